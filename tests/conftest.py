@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public data sets. Once RATEPLAN_DATA is set, a missing file fails its test."""
+    if "RATEPLAN_DATA" not in os.environ:
+        pytest.skip("RATEPLAN_DATA is not set")
+    return Path(os.environ["RATEPLAN_DATA"])
