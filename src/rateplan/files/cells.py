@@ -1,0 +1,116 @@
+"""What one cell means: its spelling, its number, and the guard that keeps it from running as a formula.
+
+Only `1,250` and `1.250` can be read in two ways, so a file's `decimal` settles just those: it is the mark
+that the file shows, or LIKELY_POINT (`1,250` is refused), or UNKNOWN_MARK (both are refused).
+"""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import datetime, time
+
+import numpy as np
+
+LIKELY_POINT = ""
+UNKNOWN_MARK = "?"
+MISSING_NUMBERS = frozenset({"na", "n/a", "nan", ".", "null"})
+FORMULA = r"'*[=+\-@\t\r]"
+SIGNED_NUMBER = r"[+-][0-9.,%$ ]*([0-9][eE][+-]?[0-9]+)?"
+
+_DRESSED = re.compile(r"([+-]?)[$€£]? ?([+-]?)([0-9.,][0-9.,' ]*?)([eE][+-]?[0-9]{1,4})? ?([%$€£]?)")
+_DIGITS = {
+    ".": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([,' ][0-9]{3})+)(\.[0-9]*)?"),
+    ",": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?"),
+}
+_PLAIN_SIGNS = str.maketrans("−’\u00a0\u202f", "-'  ")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(rf"\d+[-/.]\d+[-/.]\d+( [\d:]+)?|\d+[-/. ]+{_MONTH}([- ]\d+)?|{_MONTH}[-/. ]+\d+", re.I)
+
+
+def loosely(text: str) -> str:
+    """The text without its letter case and stray spaces."""
+    return " ".join(text.split()).casefold()
+
+
+def spelling(value: object) -> str:
+    """A value as text: numbers at their shortest, dates as ISO."""
+    if isinstance(value, float | np.floating):
+        return np.format_float_positional(value + 0, trim="-")
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def looks_like_date(text: str) -> bool:
+    """Whether this may be what a spreadsheet makes of a label such as `1-4`."""
+    return _DATE.fullmatch(text.strip()) is not None
+
+
+def is_missing_number(text: str | None) -> bool:
+    return text is None or loosely(text) in MISSING_NUMBERS
+
+
+def _reading(text: str, mark: str) -> float | None:
+    """The number that the text spells if its decimal mark is `mark`."""
+    text = text.translate(_PLAIN_SIGNS).strip()
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1].strip()
+    match = _DRESSED.fullmatch(text) if len(text) < 400 else None
+    if match is None:
+        return None
+    before, after, digits, exponent, unit = match.groups("")
+    if (before and after) or digits == "." or not _DIGITS[mark].fullmatch(digits):
+        return None
+    plain = re.sub(f"[^0-9{mark}]", "", digits).replace(",", ".")
+    value = float(f"{before}{after}{plain}e{int(exponent[1:] or 0) - 2 * (unit == '%')}")
+    return value if math.isfinite(value) else None
+
+
+def parse_number(text: str, decimal: str = ".") -> float | None:
+    """`$1,250,000`, `5%`, `(120)` or `1 250,5` as a number. None if it is no number, or may be two."""
+    if decimal in _DIGITS:
+        return _reading(text, decimal)
+    point, comma = _reading(text, "."), _reading(text, ",")
+    if point is None or comma is None:
+        return comma if point is None else point
+    is_point = text.lstrip(" -(").startswith(("$", "£")) or (decimal == LIKELY_POINT and "," not in text)
+    return point if point == comma or is_point else None
+
+
+def why_no_number(text: str) -> str:
+    """The cause, and the way out, for text that `parse_number` refused."""
+    readings = [spelling(value) for mark in _DIGITS if (value := _reading(text, mark)) is not None]
+    if len(readings) == 2:
+        return f"is ambiguous: it may be {' or '.join(readings)}. Save numbers without thousands separators."
+    if readings:
+        return "has another decimal mark than the rest of the file. Use one decimal mark throughout."
+    if looks_like_date(text):
+        return "is a date, not a number. A spreadsheet may have changed it: type it again."
+    return "is not a number. Correct it."
+
+
+def decimal_mark(cells: Iterable[str], separator: str) -> str:
+    """The decimal mark that the cells show, with the file's separator as a hint."""
+    marked = {cell for cell in cells if "." in cell or "," in cell}
+    fits = {"".join(mark for mark in _DIGITS if _reading(cell, mark) is not None) for cell in marked}
+    if separator == ",":
+        if "." in fits or "," not in fits:
+            return "."
+        return UNKNOWN_MARK if any("," not in cell and _reading(cell, ".") for cell in marked) else ","
+    if shown := fits & set(_DIGITS):
+        return shown.pop() if len(shown) == 1 else UNKNOWN_MARK
+    return UNKNOWN_MARK if separator == ";" else LIKELY_POINT
+
+
+def _is_formula(text: str) -> bool:
+    return re.match(FORMULA, text) is not None and not re.fullmatch(SIGNED_NUMBER, text)
+
+
+def guarded(text: str) -> str:
+    """The text, behind an apostrophe if a spreadsheet would run it."""
+    return "'" + text if _is_formula(text) else text
+
+
+def unguarded(text: str) -> str:
+    """The inverse of `guarded`."""
+    return text[1:] if text.startswith("'") and _is_formula(text[1:]) else text

@@ -1,0 +1,72 @@
+"""Parquet and SAS: tables that carry their own headers and types."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rateplan.errors import InputError
+from rateplan.files.rows import find_columns
+from rateplan.files.text import files_in
+
+BATCH_ROWS = 250_000
+BATCH_CELLS = 5_000_000
+XPORT_ZERO = 2.0**-260  # what pandas makes of a zero in a transport file
+
+
+def read_parquet(path: Path, columns: Collection[str], keep_all: bool) -> Iterator[pd.DataFrame]:
+    """A file, or a folder of files whose `name=value` subfolders give further columns."""
+    parts = [file for file in files_in(path) if not _is_hidden(file, path)] if path.is_dir() else [path]
+    if not parts:
+        raise InputError(f"{path}: the folder holds no Parquet files. Name a file instead.")
+    expected = None
+    for part in parts:
+        folders = (name.partition("=") for name in part.relative_to(path).parts[:-1])
+        keys = {
+            key: unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
+            for key, is_key, value in folders
+            if is_key
+        }
+        stored = [name for name in pq.read_schema(part).names if not name.startswith("__index_level_")]
+        names = stored + [key for key in keys if key not in stored]
+        needed = [names[at] for at in sorted(set(find_columns(columns or names, names, path.name)))]
+        chosen = names if keep_all else needed
+        expected = expected or chosen
+        if set(chosen) != set(expected):
+            raise InputError(
+                f"{part}: its columns differ from those of {parts[0].name}. Keep one table in a folder."
+            )
+        for frame in _frames(part, [name for name in stored if name in chosen], keep_all):
+            yield frame.assign(**{key: keys[key] for key in chosen if key not in stored})[expected]
+
+
+def _is_hidden(file: Path, folder: Path) -> bool:
+    return any(name.startswith((".", "_")) for name in file.relative_to(folder).parts)
+
+
+def _frames(path: Path, names: list[str], keep_all: bool) -> Iterator[pd.DataFrame]:
+    """With `keep_all` the types stay as stored, to be written out again. Otherwise text comes as categories."""
+    coded = None if keep_all else names
+    with pq.ParquetFile(path, read_dictionary=coded, pre_buffer=False, buffer_size=1 << 20) as file:
+        size = min(BATCH_ROWS, BATCH_CELLS // (len(names) + 1))
+        batches = file.iter_batches(size, columns=names) if file.metadata.num_rows else [file.read(names)]
+        for batch in batches:
+            yield batch.to_pandas(
+                ignore_metadata=True, types_mapper=_exact_type if keep_all else None, split_blocks=True
+            )
+
+
+def _exact_type(stored: pa.DataType) -> pd.ArrowDtype | None:
+    is_native = pa.types.is_dictionary(stored) or stored in (pa.float64(), pa.string(), pa.large_string())
+    return None if is_native else pd.ArrowDtype(stored)
+
+
+def read_sas(path: Path) -> Iterator[pd.DataFrame]:
+    is_transport = path.suffix.lower() == ".xpt"
+    encoding = "cp1252" if is_transport else "infer"
+    with pd.read_sas(path, encoding=encoding, chunksize=BATCH_ROWS // 5) as chunks:
+        for frame in chunks:
+            yield frame.replace(XPORT_ZERO, 0.0) if is_transport else frame

@@ -1,0 +1,69 @@
+"""Bad rows, gathered by cause so that all are reported at once."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rateplan.errors import InputError, counted, listing
+
+if TYPE_CHECKING:
+    from rateplan.files.rows import Rows
+
+MOST_CAUSES = 50
+ROWS_NAMED = 3
+Cause = tuple[str, str, str]  # source, what, remedy
+
+
+class Faults:
+    """Counts every bad row, but remembers which they are only for the latest batch."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[Cause] = Counter()
+        self._first_rows: dict[Cause, list[int]] = {}
+        self._batch = ("", 0)
+        self._batch_rows: dict[Cause, NDArray[np.int64]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._counts)
+
+    def add(self, rows: Rows, mask: NDArray[np.bool_], what: str, remedy: str) -> None:
+        """Note the masked rows, for the line `source: what in 2 rows (rows 5, 9) remedy`."""
+        if not mask.any():
+            return
+        self._turn_to(rows)
+        cause = (rows.source, what, remedy)
+        known = self._batch_rows.get(cause, np.empty(0, np.int64))
+        fresh = np.setdiff1d(rows.row_numbers[mask], known, assume_unique=True)
+        self._batch_rows[cause] = np.concatenate([known, fresh])
+        if cause not in self._counts and len(self._counts) >= MOST_CAUSES:
+            cause = (rows.source, "other faults", "are not listed. Correct those above and run again.")
+        self._counts[cause] += len(fresh)
+        named = {*self._first_rows.get(cause, []), *fresh[:ROWS_NAMED].tolist()}
+        self._first_rows[cause] = sorted(named)[:ROWS_NAMED]
+
+    def raise_any(self) -> None:
+        if self:
+            raise InputError("\n".join(self._line(cause) for cause in self._counts))
+
+    def reasons(self, rows: Rows) -> NDArray[np.object_]:
+        """Why each row of the latest batch is bad, and "" for the good ones."""
+        self._turn_to(rows)
+        reasons = np.full(len(rows), "", dtype=object)
+        for (_, what, remedy), numbers in self._batch_rows.items():
+            bad = np.isin(rows.row_numbers, numbers)
+            reasons[bad] = [f"{earlier} {what} {remedy}".lstrip() for earlier in reasons[bad]]
+        return reasons
+
+    def _turn_to(self, rows: Rows) -> None:
+        if self._batch != (rows.source, rows.first):
+            self._batch, self._batch_rows = (rows.source, rows.first), {}
+
+    def _line(self, cause: Cause) -> str:
+        source, what, remedy = cause
+        count, first = self._counts[cause], self._first_rows[cause]
+        where = f"{'first: ' if count > len(first) else ''}{'rows' if first[1:] else 'row'} {listing(first)}"
+        return f"{source}: {what} in {counted(count, 'row')} ({where}) {remedy}"

@@ -1,0 +1,102 @@
+"""Raw cells, and how a table is found among them: the header, the empty rows and the totals row."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from statistics import median_high
+
+import numpy as np
+import pandas as pd
+
+from rateplan.errors import InputError, counted
+from rateplan.files.cells import LIKELY_POINT, loosely, parse_number
+from rateplan.files.faults import Faults
+from rateplan.files.rows import Rows, find_columns
+
+TOP_ROWS = 100
+_TOTAL = re.compile(r"((grand|overall) )?(totals?|sum)\b.{0,30}")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A sheet or a text file. `cells[0]` is row 1, an empty cell is "", and rows may differ in length."""
+
+    cells: list[list[str]]
+    source: str
+    decimal: str = LIKELY_POINT
+    is_sheet: bool = True
+
+    def number(self, text: str) -> float | None:
+        return parse_number(text, self.decimal)
+
+    def header_index(self, columns: Collection[str] = ()) -> int:
+        """The row that names most of `columns` or, failing that, the first that is as wide as the table."""
+        top = self.cells[:TOP_ROWS]
+        filled = [[at for at, cell in enumerate(row) if cell.strip()] for row in top]
+        if not any(filled):
+            raise InputError(f"{self.source}: it is empty. A table needs a header row.")
+        several = [places for places in filled if places[1:]] or [places for places in filled if places]
+        edge = median_high(places[-1] for places in several)
+        by_shape = filled.index(next(places for places in several if places[-1] >= edge))
+        wanted = {loosely(name) for name in columns}
+        return max(range(len(top)), key=lambda at: (len(wanted & set(map(loosely, top[at]))), at >= by_shape))
+
+    def header(self, index: int, width: int) -> list[str]:
+        """The names in a row, all distinct. A column without one goes by its position."""
+        row = _fitted(self.cells[index], width)
+        names = [cell if cell.strip() else f"column {at + 1}" for at, cell in enumerate(row)]
+        find_columns([name for name in names if names.count(name) > 1], names, self.source)
+        return names
+
+    def rows(self, columns: Collection[str] = ()) -> Rows:
+        """The table under the header, with all its columns. Those in `columns` must be there."""
+        index = self.header_index(columns)
+        body = {at: row for at, row in enumerate(self.cells[index:], index + 1) if "".join(row).strip()}
+        width = max(map(len, body.values()))
+        names = self.header(index, width)
+        find_columns(columns, names, self.source)
+        expected = len(body[index + 1])
+        for number, row in body.items():
+            if not self.is_sheet and len(row) != expected:
+                raise ragged_row(self.source, number, len(row), expected)
+        frame = pd.DataFrame([_fitted(row, width) for row in body.values()], columns=names, dtype="str")
+        frame = frame.loc[:, (frame != "").any()].iloc[1:].reset_index(drop=True)
+        rows = Rows(frame, self.source, self.decimal, lines=np.array(list(body)[1:], dtype=np.int64))
+        refuse_totals(rows)
+        return rows
+
+
+def _fitted(row: list[str], width: int) -> list[str]:
+    return row + [""] * (width - len(row))
+
+
+def ragged_row(source: str, number: int, found: int, expected: int) -> InputError:
+    return InputError(
+        f"{source}: row {number} is ragged: it has {counted(found, 'cell')} and the header has {expected}. "
+        "Look for a missing or extra separator, an unclosed quote, or a note below the table."
+    )
+
+
+def refuse_totals(rows: Rows) -> None:
+    """Refuse a last row that is called a total, and that has gaps or holds a sum of the rows above."""
+    if len(rows) < 2:
+        return
+    above, last = ([loosely(cell) for cell in rows.frame.iloc[at]] for at in (-2, -1))
+    at = next(at for at, cell in enumerate(last) if cell)
+    labels = rows.frame.iloc[:, at]
+    if not _TOTAL.fullmatch(last[at]) or (labels == labels.iloc[-1]).sum() > 1:
+        return
+    has_gaps = any(upper and not lower for upper, lower in zip(above, last, strict=True))
+    columns = (rows.numbers(name, Faults()) for name in rows.headers)
+    if has_gaps or any(
+        column[-1] >= 0.999 * np.nansum(column[:-1]) > np.nanmax(column[:-1], initial=0) for column in columns
+    ):
+        raise InputError(
+            f'{rows.source}: row {rows.row_numbers[-1]} ("{labels.iloc[-1]}") is a totals row. Delete it.'
+        )
+
+
+def narrowed(rows: Rows, columns: Collection[str]) -> Rows:
+    """Only the named columns, in the table's order; all if none is named."""
+    places = sorted(set(find_columns(columns, rows.headers, rows.source)))
+    return replace(rows, frame=rows.frame.iloc[:, places]) if places else rows

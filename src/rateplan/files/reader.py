@@ -1,0 +1,156 @@
+"""The one reader for every table: in batches, whole, or as raw cells."""
+
+import csv
+import struct
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import union_categoricals
+
+from rateplan.errors import InputError, listing, suggest
+from rateplan.files.cells import loosely
+from rateplan.files.datasets import read_parquet, read_sas
+from rateplan.files.delimited import read_delimited, read_grid
+from rateplan.files.grid import TOP_ROWS, Grid, narrowed
+from rateplan.files.rows import Rows, find_columns
+from rateplan.files.text import reading
+
+__all__ = ["WORKBOOKS", "Grid", "Source", "choose_sheet", "read_batches", "read_grids", "read_rows"]
+
+WORKBOOKS = (".xlsx", ".xlsm")
+_DAMAGE = (
+    ValueError,
+    EOFError,
+    RuntimeError,
+    csv.Error,
+    struct.error,
+    zlib.error,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a table is. `label` names a frame in messages."""
+
+    origin: Path | pd.DataFrame
+    sheet: str | None = None
+    label: str = "data"
+
+
+def read_batches(source: Source, columns: Collection[str], *, keep_all: bool = False) -> Iterator[Rows]:
+    """At least one batch. `columns` must be there, and with `keep_all` a file's other columns come too."""
+    if isinstance(source.origin, pd.DataFrame):
+        rows = Rows(source.origin, source.label)
+        find_columns(columns, rows.headers, rows.source)
+        yield rows
+        return
+    with _readable(source.origin):
+        for rows in _file_batches(source.origin, source.sheet, columns, keep_all):
+            needed = narrowed(rows, columns)
+            yield rows if keep_all else needed
+
+
+def read_rows(source: Source, columns: Collection[str] = (), *, keep_all: bool = False) -> Rows:
+    """The whole table, with all its columns if none is named. A long table's repeated text becomes categories."""
+    batches = read_batches(source, columns, keep_all=keep_all)
+    first, second = next(batches), next(batches, None)
+    if second is None:
+        return first
+    repeats = [name for name, column in first.frame.items() if _is_repeated_text(column)]
+    pieces: dict[str, list[pd.Series]] = {name: [] for name in first.headers}
+    lines = []
+    for rows in chain([first, second], batches):
+        lines.append(rows.row_numbers)
+        for name, parts in pieces.items():
+            parts.append(rows.frame[name].astype("category") if name in repeats else rows.frame[name])
+    frame = pd.DataFrame({name: _joined(pieces.pop(name)) for name in first.headers}, copy=False)
+    return replace(first, frame=frame, lines=np.concatenate(lines))
+
+
+def read_grids(path: Path) -> dict[str, Grid]:
+    """The raw cells of a small file, by sheet. A text file has one entry, under its own name."""
+    with _readable(path):
+        if path.suffix.lower() not in WORKBOOKS:
+            return {path.name: read_grid(path)}
+        from rateplan.files.sheets import read_sheets
+
+        return read_sheets(path)
+
+
+def choose_sheet(path: Path, sheet: str | None, columns: Collection[str] = ()) -> Grid:
+    """The named sheet or, with no name, the only one that has the columns."""
+    grids = read_grids(path)
+    if sheet is not None:
+        named = [grid for title, grid in grids.items() if loosely(title) == loosely(sheet)]
+        if not named:
+            raise InputError(f'{path.name}: there is no sheet "{sheet}". {suggest(sheet, grids, "sheets")}')
+        return grids.get(sheet, named[0])
+    wanted = {loosely(name) for name in columns}
+    fit = {
+        title: max(len(wanted & set(map(loosely, row))) for row in grid.cells[:TOP_ROWS])
+        for title, grid in grids.items()
+        if any(map(any, grid.cells))
+    }
+    best = [title for title in fit if fit[title] == max(fit.values())] or list(grids)[:1]
+    if len(best) != 1:
+        raise InputError(
+            f"{path.name}: the table may be on any of the sheets {listing(best)}. Name its sheet."
+        )
+    return grids[best[0]]
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    if path.suffix.lower() in (".xls", ".xlsb", ".ods"):
+        raise InputError(f"{path.name}: this kind of workbook cannot be read. Save it as .xlsx or CSV.")
+    try:
+        with reading(path):
+            yield
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(
+            f"{path.name}: cannot be read as a table ({str(error)[:200]}). It may be damaged, "
+            "protected by a password, or not what its extension says. Save it again."
+        ) from None
+
+
+def _file_batches(path: Path, sheet: str | None, columns: Collection[str], keep_all: bool) -> Iterator[Rows]:
+    suffix = path.suffix.lower()
+    if suffix in WORKBOOKS:
+        return iter([choose_sheet(path, sheet, columns).rows(columns)])
+    if sheet is not None:
+        raise InputError(f'{path.name}: only a workbook has sheets. Leave out the sheet "{sheet}".')
+    if suffix in (".parquet", ".pq") or path.is_dir():
+        return _numbered(read_parquet(path, columns, keep_all), path.name)
+    if suffix in (".sas7bdat", ".xpt"):
+        return _numbered(read_sas(path), path.name)
+    return read_delimited(path, columns)
+
+
+def _numbered(frames: Iterator[pd.DataFrame], source: str) -> Iterator[Rows]:
+    first = 1
+    for frame in chain([next(frames, pd.DataFrame())], frames):
+        yield Rows(frame, source, first=first)
+        first += len(frame)
+
+
+def _is_repeated_text(column: pd.Series) -> bool:
+    return column.dtype == "str" and column.nunique() < len(column) / 4
+
+
+def _joined(parts: list[pd.Series]) -> pd.Series:
+    kinds = {str(part.cat.categories.dtype) if part.dtype == "category" else None for part in parts}
+    if len(kinds) == 1 and None not in kinds:
+        return pd.Series(union_categoricals([part.cat.as_unordered() for part in parts]))
+    return pd.concat(parts, ignore_index=True)

@@ -1,0 +1,155 @@
+"""One batch of a user's table, and its columns as codes or numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rateplan.errors import InputError, listing, suggest
+from rateplan.files import cells
+from rateplan.files.faults import Faults
+
+VALUES_NAMED = 10
+SMALL_RANGE = 1 << 16
+Codes = NDArray[np.intp]
+
+
+def _matches(name: str, headers: Sequence[str]) -> list[int]:
+    exact = [at for at, header in enumerate(headers) if header == name]
+    return exact or [at for at, header in enumerate(headers) if cells.loosely(header) == cells.loosely(name)]
+
+
+def find_columns(names: Collection[str], headers: Sequence[str], source: str) -> list[int]:
+    """The position of each named column. All that are absent or doubled are reported together."""
+    found = {name: _matches(name, headers) for name in names}
+    problems = [
+        f'{source}: duplicate header "{name}" in columns {listing(at + 1 for at in places)}. Rename one.'
+        if places
+        else f'{source}: there is no column "{name}". {suggest(name, headers, "columns")}'
+        for name, places in found.items()
+        if len(places) != 1
+    ]
+    if problems:
+        raise InputError("\n".join(problems))
+    return [places[0] for places in found.values()]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The frame is never changed. Its rows count up from `first`, unless `lines` gives their numbers."""
+
+    frame: pd.DataFrame
+    source: str = "data"
+    decimal: str = cells.LIKELY_POINT
+    first: int = 1
+    lines: NDArray[np.int64] | None = None
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @cached_property
+    def row_numbers(self) -> NDArray[np.int64]:
+        """Each row's number as the user sees it."""
+        return np.arange(self.first, self.first + len(self)) if self.lines is None else self.lines
+
+    @cached_property
+    def headers(self) -> list[str]:
+        return [str(header) for header in self.frame.columns]
+
+    def has(self, name: str) -> bool:
+        return bool(_matches(name, self.headers))
+
+    def column(self, name: str) -> pd.Series:
+        """The column with this header, or the only one that differs just by case and spaces."""
+        return self.frame.iloc[:, find_columns([name], self.headers, self.source)[0]]
+
+    def take(self, chosen: NDArray[np.bool_] | NDArray[np.integer]) -> Rows:
+        return replace(self, frame=self.frame.iloc[chosen], lines=self.row_numbers[chosen])
+
+    def distinct(self, name: str) -> tuple[Codes, list[str | None]]:
+        """A code for each row and the text of each code, None if blank. A text may recur, or be unused."""
+        codes, values = _factorize(self.column(name))
+        texts: list[str | None] = [text if text.strip() else None for text in map(cells.spelling, values)]
+        if codes.min(initial=0) < 0:
+            return np.where(codes < 0, len(texts), codes), [*texts, None]
+        return codes, texts
+
+    def number(self, text: str) -> float | None:
+        """The number that a cell of this table spells."""
+        return cells.parse_number(text, self.decimal)
+
+    def numbers(
+        self, name: str, faults: Faults, needed: NDArray[np.bool_] | None = None
+    ) -> NDArray[np.float64]:
+        """The column as floats, not to be written to. NaN is a missing cell, or one added to `faults`."""
+        plain = _plain_numbers(self.column(name), self.decimal)
+        if plain is not None and not np.isinf(plain).any():
+            return plain
+        codes, texts = self.distinct(name)
+        values = np.array([text and self.number(text) for text in texts], dtype=np.float64)
+        unread = np.isnan(values)
+        unread[unread] = [not cells.is_missing_number(texts[code]) for code in np.flatnonzero(unread)]
+        bad = unread[codes] if needed is None else unread[codes] & needed
+        for code in pd.unique(codes[bad])[:VALUES_NAMED]:
+            text, alike = str(texts[code]), bad & (codes == code)
+            faults.add(self, alike, f'{name} "{text[:60]}"', cells.why_no_number(text))
+            bad &= ~alike
+        faults.add(self, bad, f"other text in {name}", "is not a number. Is this the right column?")
+        return values[codes]
+
+    def blank(self, name: str) -> NDArray[np.bool_]:
+        """Where a column of numbers has none: an empty cell, `NA`, `N/A`, `.` or `NULL`."""
+        plain = _plain_numbers(self.column(name), self.decimal)
+        if plain is not None:
+            return np.isnan(plain)
+        codes, texts = self.distinct(name)
+        return np.array([cells.is_missing_number(text) for text in texts], dtype=np.bool_)[codes]
+
+
+def _factorize(column: pd.Series) -> tuple[Codes, Sequence[object]]:
+    """Codes, negative where missing, and their values. Categories and small integers need no hashing."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array.codes.astype(np.intp), _values(column.cat.categories)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
+        integers = column.to_numpy()
+        low, high = int(integers.min()), int(integers.max())
+        if high - low < SMALL_RANGE:
+            offsets = np.subtract(integers, low, dtype=np.intp)
+            used = np.bincount(offsets) > 0
+            codes = offsets if used.all() else (np.cumsum(used) - 1)[offsets]
+            return codes, (np.flatnonzero(used) + low).tolist()
+    try:
+        codes, values = column.factorize()
+    except (TypeError, pa.ArrowNotImplementedError):
+        codes, values = column.map(str).factorize()
+    return codes, _values(values)
+
+
+def _values(index: pd.Index) -> Sequence[object]:
+    return list(index.to_numpy()) if index.dtype.kind == "f" else index.tolist()
+
+
+def _plain_numbers(column: pd.Series, decimal: str) -> NDArray[np.float64] | None:
+    """The column as floats, if no cell needs a closer look."""
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(dtype=np.float64)
+    if column.dtype.kind not in "OU" or isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    try:
+        text = pa.array(column, from_pandas=True)
+        if decimal in (",", cells.UNKNOWN_MARK) and pc.any(pc.match_substring(text, ".")).as_py():
+            return None
+        if decimal == ",":
+            text = pc.replace_substring(text, ",", ".")
+        if pa.types.is_large_string(text.type):
+            text = pc.if_else(pc.equal(text, ""), None, text)
+        return np.asarray(text.cast(pa.float64()), dtype=np.float64)
+    except (pa.ArrowException, OverflowError):
+        return None
