@@ -7,7 +7,10 @@ that the file shows, or LIKELY_POINT (`1,250` is refused), or UNKNOWN_MARK (both
 import math
 import re
 from collections.abc import Iterable
-from datetime import datetime, time
+from contextlib import suppress
+from datetime import date, datetime, time
+from decimal import Decimal
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,7 +25,9 @@ _DIGITS = {
     ".": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([,' ][0-9]{3})+)(\.[0-9]*)?"),
     ",": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?"),
 }
+_SHAPE = str.maketrans("23456789", "11111111")
 _PLAIN_SIGNS = str.maketrans("−’\u00a0\u202f", "-'  ")
+_DATE_LAYOUTS = ("%Y-%m-%d", "%m-%d-%Y", "%d-%m-%Y", "%d-%b-%Y", "%d%b%Y", "%b-%d-%Y", "%B-%d-%Y", "%d-%B-%Y")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(rf"\d+[-/.]\d+[-/.]\d+( [\d:]+)?|\d+[-/. ]+{_MONTH}([- ]\d+)?|{_MONTH}[-/. ]+\d+", re.I)
 
@@ -34,6 +39,10 @@ def loosely(text: str) -> str:
 
 def spelling(value: object) -> str:
     """A value as text: numbers at their shortest, dates as ISO."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Decimal):
+        return format(value.normalize(), "f")
     if isinstance(value, float | np.floating):
         return np.format_float_positional(value + 0, trim="-")
     if isinstance(value, datetime) and value.time() == time():
@@ -44,6 +53,19 @@ def spelling(value: object) -> str:
 def looks_like_date(text: str) -> bool:
     """Whether this may be what a spreadsheet makes of a label such as `1-4`."""
     return _DATE.fullmatch(text.strip()) is not None
+
+
+@lru_cache(maxsize=50_000)
+def dates_of(text: str) -> set[date]:
+    """The days that the text may mean: two for `03/04/2026`, none if it is no date."""
+    if clock := re.search(r"[ T:]\d\d?:\d\d", text):
+        return dates_of(text[: clock.start()])
+    day = re.sub(r"[-/., ]+", "-", text.strip())
+    dates = set()
+    for layout in _DATE_LAYOUTS:
+        with suppress(ValueError):
+            dates.add(datetime.strptime(day, layout).date())
+    return dates
 
 
 def is_missing_number(text: str | None) -> bool:
@@ -84,21 +106,28 @@ def why_no_number(text: str) -> str:
         return f"is ambiguous: it may be {' or '.join(readings)}. Save numbers without thousands separators."
     if readings:
         return "has another decimal mark than the rest of the file. Use one decimal mark throughout."
+    if text.startswith("="):
+        return "is a formula with no saved value. Open the workbook in a spreadsheet and save it."
     if looks_like_date(text):
         return "is a date, not a number. A spreadsheet may have changed it: type it again."
     return "is not a number. Correct it."
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str:
-    """The decimal mark that the cells show, with the file's separator as a hint."""
-    marked = {cell for cell in cells if "." in cell or "," in cell}
-    fits = {"".join(mark for mark in _DIGITS if _reading(cell, mark) is not None) for cell in marked}
+    """The decimal mark that the cells show, allowing that `1.10` may be a class code and `1,2` a list."""
+    shapes = {cell.translate(_SHAPE) for cell in cells if "." in cell or "," in cell}
+    by_point, by_comma = ({cell for cell in shapes if _reading(cell, mark) is not None} for mark in ".,")
+    points, commas = by_point - by_comma, by_comma - by_point
     if separator == ",":
-        if "." in fits or "," not in fits:
-            return "."
-        return UNKNOWN_MARK if any("," not in cell and _reading(cell, ".") for cell in marked) else ","
-    if shown := fits & set(_DIGITS):
-        return shown.pop() if len(shown) == 1 else UNKNOWN_MARK
+        if commas and not any("." in cell for cell in by_point):
+            return ","
+        if any(cell.startswith("0") or "." in cell for cell in commas):
+            return UNKNOWN_MARK
+        return LIKELY_POINT if commas else "."
+    if commas:
+        return UNKNOWN_MARK if points else ","
+    if points:
+        return "." if separator != ";" or any("," in cell for cell in points) else LIKELY_POINT
     return UNKNOWN_MARK if separator == ";" else LIKELY_POINT
 
 

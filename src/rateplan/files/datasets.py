@@ -24,12 +24,7 @@ def read_parquet(path: Path, columns: Collection[str], keep_all: bool) -> Iterat
         raise InputError(f"{path}: the folder holds no Parquet files. Name a file instead.")
     expected = None
     for part in parts:
-        folders = (name.partition("=") for name in part.relative_to(path).parts[:-1])
-        keys = {
-            key: unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
-            for key, is_key, value in folders
-            if is_key
-        }
+        keys = _partition(part.relative_to(path))
         stored = [name for name in pq.read_schema(part).names if not name.startswith("__index_level_")]
         names = stored + [key for key in keys if key not in stored]
         needed = [names[at] for at in sorted(set(find_columns(columns or names, names, path.name)))]
@@ -43,20 +38,32 @@ def read_parquet(path: Path, columns: Collection[str], keep_all: bool) -> Iterat
             yield frame.assign(**{key: keys[key] for key in chosen if key not in stored})[expected]
 
 
+def _partition(part: Path) -> dict[str, str]:
+    """The values that a file's folders give, as text so that `territory=01` keeps its zero."""
+    pairs = (name.split("=", 1) for name in part.parts[:-1] if "=" in name)
+    return {key: unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for key, value in pairs}
+
+
 def _is_hidden(file: Path, folder: Path) -> bool:
     return any(name.startswith((".", "_")) for name in file.relative_to(folder).parts)
 
 
 def _frames(path: Path, names: list[str], keep_all: bool) -> Iterator[pd.DataFrame]:
-    """With `keep_all` the types stay as stored, to be written out again. Otherwise text comes as categories."""
-    coded = None if keep_all else names
+    """With `keep_all` the types stay as stored, to be written out again."""
+    coded = _coded_columns(pq.read_metadata(path))
+    types = _exact_type if keep_all else None
     with pq.ParquetFile(path, read_dictionary=coded, pre_buffer=False, buffer_size=1 << 20) as file:
         size = min(BATCH_ROWS, BATCH_CELLS // (len(names) + 1))
-        batches = file.iter_batches(size, columns=names) if file.metadata.num_rows else [file.read(names)]
-        for batch in batches:
-            yield batch.to_pandas(
-                ignore_metadata=True, types_mapper=_exact_type if keep_all else None, split_blocks=True
-            )
+        for batch in file.iter_batches(size, columns=names) if file.metadata.num_rows else [file.read(names)]:
+            yield batch.to_pandas(ignore_metadata=True, types_mapper=types, split_blocks=True)
+
+
+def _coded_columns(metadata: pq.FileMetaData) -> list[str]:
+    """The columns that take so little room that they must be stored as codes, and are best read so."""
+    if not metadata.num_row_groups:
+        return []
+    chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
+    return [chunk.path_in_schema for chunk in chunks if chunk.total_uncompressed_size < 3 * chunk.num_values]
 
 
 def _exact_type(stored: pa.DataType) -> pd.ArrowDtype | None:

@@ -90,6 +90,8 @@ def _read_top(path: Path, characters: int) -> _Top:
     cells = [[unguarded(cell) for cell in row] for row in records]
     if max(map(len, cells), default=0) > MOST_COLUMNS:
         raise InputError(f"{path.name}: over the limit of {MOST_COLUMNS:,} columns. Is it the right file?")
+    if is_whole and cells and cells[-1]:
+        _refuse_open_quote(path.name, len(cells), cells[-1][-1], separator)
     sample = islice(chain.from_iterable(cells if is_whole else cells[:-1]), SAMPLE_CELLS)
     grid = Grid(cells, path.name, decimal_mark(sample, separator), is_sheet=False)
     return _Top(grid, separator, encoding, is_whole)
@@ -98,24 +100,21 @@ def _read_top(path: Path, characters: int) -> _Top:
 def read_grid(path: Path) -> Grid:
     top = _read_top(path, MOST_GRID_CHARACTERS)
     if not top.is_whole:
-        raise InputError(
-            f"{path.name}: over the limit of {MOST_GRID_CHARACTERS // 10**6} MB for such a table."
-        )
-    if top.grid.cells and top.grid.cells[-1]:
-        _refuse_open_quote(top.grid.cells[-1][-1], len(top.grid.cells), top)
+        raise InputError(f"{path.name}: over the limit of {MOST_GRID_CHARACTERS // 10**6} MB for a table.")
     return top.grid
 
 
-def _refuse_open_quote(last_cell: str, number: int, top: _Top) -> None:
-    if top.separator in last_cell.partition("\n")[2] and last_cell.endswith("\n"):
-        raise InputError(f"{top.grid.source}: row {number} opens a quote that is never closed. Remove it.")
+def _refuse_open_quote(source: str, number: int, last_cell: str, separator: str) -> None:
+    """A quote that is never closed makes one cell of the rest of the file."""
+    if separator in last_cell.partition("\n")[2]:
+        raise InputError(f"{source}: row {number} opens a quote that is never closed. Remove it.")
 
 
 def read_delimited(path: Path, columns: Collection[str]) -> Iterator[Rows]:
     """Batches with every column, as text."""
     top = _read_top(path, BLOCK_BYTES // 4)
     if top.is_whole:
-        yield read_grid(path).rows(columns)
+        yield top.grid.rows(columns)
         return
     index = top.grid.header_index(columns)
     names = top.grid.header(index, len(top.grid.cells[index]))
@@ -132,7 +131,7 @@ def read_delimited(path: Path, columns: Collection[str]) -> Iterator[Rows]:
     if last is None:
         yield top.grid.rows(columns)
         return
-    _refuse_open_quote(str(last.frame.iloc[-1, -1]), int(last.row_numbers[-1]), top)
+    _refuse_open_quote(path.name, last.row_numbers[-1], str(last.frame.iloc[-1, -1]), top.separator)
     refuse_totals(last)
 
 
@@ -188,9 +187,13 @@ def _filled(table: pa.Table) -> np.ndarray:
 
 
 def _unguarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not any(b"'" in chunk.buffers()[2].to_pybytes() for chunk in column.chunks):
-        return column
-    return respelled(column, unguarded)
+    return respelled(column, unguarded) if holds_any(column, "'") else column
+
+
+def holds_any(column: pa.ChunkedArray, characters: str) -> bool:
+    """A quick look at the bytes behind a column of text, which spares most columns a closer one."""
+    contents = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
+    return any(byte in content for content in contents for byte in characters.encode())
 
 
 def respelled(column: pa.ChunkedArray, change: Callable[[str], str]) -> pa.ChunkedArray:

@@ -1,12 +1,14 @@
 """Raw cells, and how a table is found among them: the header, the empty rows and the totals row."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from statistics import median_high
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rateplan.errors import InputError, counted
 from rateplan.files.cells import LIKELY_POINT, loosely, parse_number
@@ -29,6 +31,11 @@ class Grid:
     def number(self, text: str) -> float | None:
         return parse_number(text, self.decimal)
 
+    def names_by_row(self, columns: Collection[str]) -> list[int]:
+        """How many of `columns` each of the top rows names."""
+        wanted = {loosely(name) for name in columns}
+        return [len(wanted & set(map(loosely, row))) for row in self.cells[:TOP_ROWS]]
+
     def header_index(self, columns: Collection[str] = ()) -> int:
         """The row that names most of `columns` or, failing that, the first that is as wide as the table."""
         top = self.cells[:TOP_ROWS]
@@ -38,14 +45,14 @@ class Grid:
         several = [places for places in filled if places[1:]] or [places for places in filled if places]
         edge = median_high(places[-1] for places in several)
         by_shape = filled.index(next(places for places in several if places[-1] >= edge))
-        wanted = {loosely(name) for name in columns}
-        return max(range(len(top)), key=lambda at: (len(wanted & set(map(loosely, top[at]))), at >= by_shape))
+        named = self.names_by_row(columns)
+        return max(range(len(top)), key=lambda at: (named[at], at >= by_shape))
 
     def header(self, index: int, width: int) -> list[str]:
         """The names in a row, all distinct. A column without one goes by its position."""
         row = _fitted(self.cells[index], width)
         names = [cell if cell.strip() else f"column {at + 1}" for at, cell in enumerate(row)]
-        find_columns([name for name in names if names.count(name) > 1], names, self.source)
+        find_columns([name for name, count in Counter(names).items() if count > 1], names, self.source)
         return names
 
     def rows(self, columns: Collection[str] = ()) -> Rows:
@@ -87,13 +94,15 @@ def refuse_totals(rows: Rows) -> None:
     if not _TOTAL.fullmatch(last[at]) or (labels == labels.iloc[-1]).sum() > 1:
         return
     has_gaps = any(upper and not lower for upper, lower in zip(above, last, strict=True))
-    columns = (rows.numbers(name, Faults()) for name in rows.headers)
-    if has_gaps or any(
-        column[-1] >= 0.999 * np.nansum(column[:-1]) > np.nanmax(column[:-1], initial=0) for column in columns
-    ):
+    if has_gaps or any(_ends_in_sum(rows.numbers(name, Faults())) for name in rows.headers):
         raise InputError(
             f'{rows.source}: row {rows.row_numbers[-1]} ("{labels.iloc[-1]}") is a totals row. Delete it.'
         )
+
+
+def _ends_in_sum(amounts: NDArray[np.float64]) -> bool:
+    """The last amount may be more than the sum, since these may be just the last rows of a long file."""
+    return bool(amounts[-1] >= 0.999 * np.nansum(amounts[:-1]) > np.nanmax(amounts[:-1], initial=0))
 
 
 def narrowed(rows: Rows, columns: Collection[str]) -> Rows:

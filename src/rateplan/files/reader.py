@@ -15,11 +15,10 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import union_categoricals
 
-from rateplan.errors import InputError, listing, suggest
-from rateplan.files.cells import loosely
+from rateplan.errors import InputError, listing
 from rateplan.files.datasets import read_parquet, read_sas
 from rateplan.files.delimited import read_delimited, read_grid
-from rateplan.files.grid import TOP_ROWS, Grid, narrowed
+from rateplan.files.grid import Grid, narrowed
 from rateplan.files.rows import Rows, find_columns
 from rateplan.files.text import reading
 
@@ -61,7 +60,7 @@ def read_batches(source: Source, columns: Collection[str], *, keep_all: bool = F
 
 
 def read_rows(source: Source, columns: Collection[str] = (), *, keep_all: bool = False) -> Rows:
-    """The whole table, with all its columns if none is named. A long table's repeated text becomes categories."""
+    """The whole table, with all its columns if none is named. A long one is kept in compact types."""
     batches = read_batches(source, columns, keep_all=keep_all)
     first, second = next(batches), next(batches, None)
     if second is None:
@@ -72,34 +71,28 @@ def read_rows(source: Source, columns: Collection[str] = (), *, keep_all: bool =
     for rows in chain([first, second], batches):
         lines.append(rows.row_numbers)
         for name, parts in pieces.items():
-            parts.append(rows.frame[name].astype("category") if name in repeats else rows.frame[name])
+            parts.append(
+                rows.frame[name].astype("category") if name in repeats else _shrunk(rows.frame[name])
+            )
     frame = pd.DataFrame({name: _joined(pieces.pop(name)) for name in first.headers}, copy=False)
     return replace(first, frame=frame, lines=np.concatenate(lines))
 
 
-def read_grids(path: Path) -> dict[str, Grid]:
-    """The raw cells of a small file, by sheet. A text file has one entry, under its own name."""
+def read_grids(path: Path, sheet: str | None = None) -> dict[str, Grid]:
+    """The raw cells of a small file: of each sheet, or of the one named. A text file has one entry."""
     with _readable(path):
         if path.suffix.lower() not in WORKBOOKS:
             return {path.name: read_grid(path)}
         from rateplan.files.sheets import read_sheets
 
-        return read_sheets(path)
+        return read_sheets(path, sheet)
 
 
 def choose_sheet(path: Path, sheet: str | None, columns: Collection[str] = ()) -> Grid:
     """The named sheet or, with no name, the only one that has the columns."""
-    grids = read_grids(path)
-    if sheet is not None:
-        named = [grid for title, grid in grids.items() if loosely(title) == loosely(sheet)]
-        if not named:
-            raise InputError(f'{path.name}: there is no sheet "{sheet}". {suggest(sheet, grids, "sheets")}')
-        return grids.get(sheet, named[0])
-    wanted = {loosely(name) for name in columns}
+    grids = read_grids(path, sheet)
     fit = {
-        title: max(len(wanted & set(map(loosely, row))) for row in grid.cells[:TOP_ROWS])
-        for title, grid in grids.items()
-        if any(map(any, grid.cells))
+        title: max(grid.names_by_row(columns)) for title, grid in grids.items() if any(map(any, grid.cells))
     }
     best = [title for title in fit if fit[title] == max(fit.values())] or list(grids)[:1]
     if len(best) != 1:
@@ -147,6 +140,10 @@ def _numbered(frames: Iterator[pd.DataFrame], source: str) -> Iterator[Rows]:
 
 def _is_repeated_text(column: pd.Series) -> bool:
     return column.dtype == "str" and column.nunique() < len(column) / 4
+
+
+def _shrunk(column: pd.Series) -> pd.Series:
+    return pd.to_numeric(column, downcast="integer") if column.dtype in ("int32", "int64") else column
 
 
 def _joined(parts: list[pd.Series]) -> pd.Series:

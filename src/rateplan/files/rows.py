@@ -129,7 +129,7 @@ def _factorize(column: pd.Series) -> tuple[Codes, Sequence[object]]:
         codes, values = column.factorize()
     except (TypeError, pa.ArrowNotImplementedError):
         codes, values = column.map(str).factorize()
-    return codes, _values(values)
+    return codes, _values(pd.Index(values))
 
 
 def _values(index: pd.Index) -> Sequence[object]:
@@ -137,19 +137,20 @@ def _values(index: pd.Index) -> Sequence[object]:
 
 
 def _plain_numbers(column: pd.Series, decimal: str) -> NDArray[np.float64] | None:
-    """The column as floats, if no cell needs a closer look."""
-    if column.dtype.kind in "fiub":
+    """The column as floats, if no cell needs a closer look. A float32 is the number that it prints as."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        values = _plain_numbers(column.cat.categories.to_series(), decimal)
+        return None if values is None else np.append(values, np.nan)[column.array.codes]
+    if column.dtype.kind in "fiub" and str(column.dtype) not in ("float32", "Float32", "float[pyarrow]"):
         return column.to_numpy(dtype=np.float64)
-    if column.dtype.kind not in "OU" or isinstance(column.dtype, pd.CategoricalDtype):
-        return None
     try:
-        text = pa.array(column, from_pandas=True)
-        if decimal in (",", cells.UNKNOWN_MARK) and pc.any(pc.match_substring(text, ".")).as_py():
-            return None
-        if decimal == ",":
-            text = pc.replace_substring(text, ",", ".")
-        if pa.types.is_large_string(text.type):
-            text = pc.if_else(pc.equal(text, ""), None, text)
+        text = pa.array(column, from_pandas=True).cast(pa.large_string())
+        if column.dtype.kind != "f" and decimal in (",", cells.UNKNOWN_MARK):
+            if pc.any(pc.match_substring(text, ".")).as_py():
+                return None
+            text = pc.replace_substring(text, ",", ".") if decimal == "," else text
+        missing = pc.is_in(text, pa.array(["", "NA", "."], text.type))
+        text = pc.if_else(missing, None, text) if pc.any(missing).as_py() else text
         return np.asarray(text.cast(pa.float64()), dtype=np.float64)
     except (pa.ArrowException, OverflowError):
         return None

@@ -6,71 +6,70 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import cast
 
-import openpyxl
+from openpyxl import Workbook, load_workbook
 from openpyxl.cell.read_only import ReadOnlyCell
 
-from rateplan.errors import InputError
-from rateplan.files.cells import LIKELY_POINT, decimal_mark, spelling
+from rateplan.errors import InputError, suggest
+from rateplan.files.cells import LIKELY_POINT, decimal_mark, loosely, spelling
 from rateplan.files.grid import Grid
 
-MOST_UNPACKED_BYTES = 1_000_000_000
-MOST_CELLS = 30_000_000
+MOST_UNPACKED_BYTES = 500_000_000
+MOST_CELLS = 15_000_000
 
 
-def read_sheets(path: Path) -> dict[str, Grid]:
-    """Every sheet. A formula gives its saved value or, if it has none, its own text."""
+def read_sheets(path: Path, sheet: str | None) -> dict[str, Grid]:
+    """Every sheet, or the one named. A formula gives its saved value or, if it has none, its own text."""
     with zipfile.ZipFile(path) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-    if unpacked > MOST_UNPACKED_BYTES:
-        raise _too_large(path, f"{MOST_UNPACKED_BYTES // 10**6:,} MB unpacked")
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return _grids(path)
-        except InputError:
-            raise
-        except Exception as error:  # openpyxl has no error type of its own for a damaged file
-            raise InputError(f"{path.name}: the workbook is damaged ({error}). Save it again.") from None
+        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+            raise _too_large(path, f"{MOST_UNPACKED_BYTES // 10**6:,} MB unpacked")
+    try:
+        with warnings.catch_warnings(action="ignore"), _opened(path, values=False) as book:
+            titles = [each.title for each in book.worksheets]
+            chosen = [title for title in titles if sheet is None or loosely(title) == loosely(sheet)]
+            if not chosen:
+                hint = suggest(str(sheet), titles, "sheets")
+                raise InputError(f'{path.name}: there is no sheet "{sheet}". {hint}')
+            return {title: _grid(path, book, title) for title in chosen}
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl has no error type of its own for a damaged file
+        raise InputError(f"{path.name}: the workbook is damaged ({error}). Save it again.") from None
+
+
+def _opened(path: Path, values: bool) -> "closing[Workbook]":
+    return closing(load_workbook(path, read_only=True, data_only=values, keep_links=False))
 
 
 def _too_large(path: Path, limit: str) -> InputError:
     return InputError(f"{path.name}: over the limit of {limit} for a workbook. Save it as CSV or Parquet.")
 
 
-def _grids(path: Path) -> dict[str, Grid]:
-    sheets: dict[str, list[list[str]]] = {}
-    formulas = set()
-    for title, rows in _sheets(path, values=False):
-        sheets[title] = []
-        for row in rows:
-            sheets[title].append([_text(cell) for cell in row])
-            formulas |= {(title, cell.coordinate) for cell in row if cell.data_type == "f"}
-    for title, rows in _sheets(path, values=True) if formulas else ():
-        for cell in (
-            cell for row in rows for cell in row if cell.value is not None or cell.data_type == "str"
-        ):
-            if (title, cell.coordinate) in formulas:
-                sheets[title][cell.row - 1][cell.column - 1] = _text(cell)
-    return {
-        title: Grid(cells, f'{path.name}, sheet "{title}"' if len(sheets) > 1 else path.name, _decimal(cells))
-        for title, cells in sheets.items()
-    }
+def _grid(path: Path, book: Workbook, title: str) -> Grid:
+    cells, formulas = [], set()
+    for row in _rows(path, book, title):
+        cells.append([_text(cell) for cell in row])
+        formulas |= {(cell.row, cell.column) for cell in row if cell.data_type == "f"}
+    if formulas:
+        with _opened(path, values=True) as saved:
+            for cell in (cell for row in _rows(path, saved, title) for cell in row):
+                has_value = cell.value is not None or cell.data_type == "str"
+                if has_value and (cell.row, cell.column) in formulas:
+                    cells[cell.row - 1][cell.column - 1] = _text(cell)
+    source = f'{path.name}, sheet "{title}"' if len(book.worksheets) > 1 else path.name
+    return Grid(cells, source, _decimal(cells))
 
 
-def _sheets(path: Path, values: bool) -> Iterator[tuple[str, Iterator[tuple[ReadOnlyCell, ...]]]]:
-    with closing(openpyxl.load_workbook(path, read_only=True, data_only=values, keep_links=False)) as book:
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()
-            yield sheet.title, _limited(sheet.iter_rows(), path)
-
-
-def _limited(rows: Iterator[tuple[ReadOnlyCell, ...]], path: Path) -> Iterator[tuple[ReadOnlyCell, ...]]:
+def _rows(path: Path, book: Workbook, title: str) -> Iterator[tuple[ReadOnlyCell, ...]]:
+    """The rows as stored, whatever size the sheet claims. A short row counts as ten cells."""
+    book[title].reset_dimensions()
     count = 0
-    for row in rows:
+    for row in book[title].iter_rows():
         count += max(len(row), 10)
         if count > MOST_CELLS:
             raise _too_large(path, f"{MOST_CELLS:,} cells in a sheet")
-        yield row
+        yield cast("tuple[ReadOnlyCell, ...]", row)
 
 
 def _text(cell: ReadOnlyCell) -> str:
