@@ -1,0 +1,45 @@
+"""A coverage: what its rates are indicated to be, and the base rate and tables filed for it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from rateplan.plan.decimals import Array
+from rateplan.plan.model import Model
+from rateplan.plan.steps import Step
+from rateplan.plan.tables import Table
+from rateplan.plan.variables import Risks, Variables
+
+ONLY_COVERAGE = "all"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """The indicated rate is `given_rate` times the models times the `given` tables. The rest is derived."""
+
+    name: str = ONLY_COVERAGE
+    title: str = ""
+    when: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the levels at which a risk has it
+    steps: tuple[Step, ...] = ()
+    base_rate: float = 1.0  # as filed
+    indicated_rate: float = 1.0
+    selected_rate: float = 1.0  # before balancing and rounding
+    off_balance: float = 1.0
+    tables: tuple[Table, ...] = ()
+    given_rate: float = 1.0
+    given: tuple[Table, ...] = ()
+    models: tuple[Model, ...] = ()
+
+    def table(self, name: str) -> Table | None:
+        return next((table for table in self.tables if table.name == name), None)
+
+    def with_table(self, changed: Table) -> Self:
+        return replace(
+            self, tables=tuple(changed if table.name == changed.name else table for table in self.tables)
+        )
+
+    def covers(self, variables: Variables, risks: Risks) -> Array | None:
+        """Which risks have this coverage, or None if all do."""
+        tests = [np.isin(risks[name], variables[name].codes(levels)) for name, levels in self.when.items()]
+        return np.all(tests, axis=0) if tests else None

@@ -1,0 +1,94 @@
+"""Decimal half-up arithmetic on printed numbers.
+
+A printed number is held as the float whose shortest spelling is that number, so `exact` recovers it.
+Rating runs in `Floats`, which notes the rows that land within a hair of a rounding tie, and only those
+rows run again in `Decimals`.
+"""
+
+import math
+from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+WIDE = Context(prec=1200, rounding=ROUND_HALF_UP)
+HAIR = 1e-12  # relative; a product of 200 floats is off by less than 1e-13
+
+
+def exact(number: float | Decimal) -> Decimal:
+    return number if isinstance(number, Decimal) else Decimal(repr(float(number)))
+
+
+def half_up(number: float | Decimal, places: int) -> Decimal:
+    return exact(number).quantize(Decimal(1).scaleb(-places), context=WIDE)
+
+
+def places_of(number: float) -> int:
+    """The decimals needed to print `number` whole."""
+    return max(0, -int(exact(number).normalize().as_tuple().exponent))
+
+
+def places_for(number: float, digits: int) -> int:
+    """The decimals that keep `digits` significant digits."""
+    return digits - 1 - math.floor(math.log10(abs(number))) if number else 0
+
+
+def round_rate(rate: float) -> float:
+    """A base rate as filed: to cents, but with at least five significant digits."""
+    return float(half_up(rate, max(2, places_for(rate, 5))))
+
+
+def spell(number: float, grouped: bool = False) -> str:
+    """The shortest plain spelling: `1000`, `0.25`, or with `grouped`, `1,000`."""
+    if not math.isfinite(number):
+        return repr(float(number))
+    return format(exact(number + 0.0).normalize(), ",f" if grouped else "f")
+
+
+class Floats:
+    """Fast arithmetic. `ties` holds, for each rounding, the positions too close to call."""
+
+    def __init__(self) -> None:
+        self.ties: list[Array] = []
+
+    def number(self, number: float) -> Any:
+        return number
+
+    def numbers(self, numbers: Array) -> Array:
+        return numbers
+
+    def round(self, numbers: Array, places: int) -> Array:
+        scale = 10.0 ** abs(places)
+        shifted = numbers * scale if places >= 0 else numbers / scale
+        shifted += 0.5
+        whole = np.floor(shifted * (1 + HAIR))
+        shifted *= 1 - HAIR
+        self.ties.append(np.flatnonzero(shifted < whole))
+        rounded: Array = whole / scale if places >= 0 else whole * scale
+        return rounded
+
+
+class Decimals(Floats):
+    """Exact arithmetic on arrays of Decimal. Use it inside `decimal.localcontext(WIDE)`."""
+
+    def number(self, number: float) -> Any:
+        return exact(number)
+
+    def numbers(self, numbers: Array) -> Array:
+        distinct, codes = np.unique(numbers, return_inverse=True)
+        return np.array([exact(number) for number in distinct], dtype=object)[codes].reshape(numbers.shape)
+
+    def round(self, numbers: Array, places: int) -> Array:
+        return np.array([half_up(number, places) for number in numbers], dtype=object)
+
+
+def round_all(numbers: Array, places: int) -> Array:
+    """Each number rounded half up, as spelled. Numbers are zero or more."""
+    floats = Floats()
+    rounded = floats.round(numbers, places)
+    ties = floats.ties[0]
+    rounded[ties] = Decimals().round(numbers[ties], places)
+    return rounded

@@ -1,0 +1,93 @@
+"""A plan's tables as data frames, with the combined view of an interaction and confidence intervals."""
+
+from __future__ import annotations
+
+import html
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import Array, spell
+from rateplan.plan.lowering import Indicated
+from rateplan.plan.tables import Stage, Table, grid
+from rateplan.plan.variables import Variables
+
+if TYPE_CHECKING:
+    from rateplan.plan.plan import Plan
+
+Z_95 = 1.959963984540054
+
+
+def parts(coverage: Coverage, table: Table, of: str | None = None) -> list[Table]:
+    """The table and those within it; with `of`, only the ones that hold that variable."""
+    within = [each for each in coverage.tables if each.keys.keys() < table.keys.keys()]
+    return [each for each in (*within, table) if of is None or of in each.keys]
+
+
+def combined(
+    variables: Variables, coverage: Coverage, table: Table, stage: Stage = "factors", of: str | None = None
+) -> Array:
+    """For each cell of an interaction, its adjustment times its main factors, or times just that of `of`."""
+    cells = grid(table.keys, variables)
+    each = (
+        part.look_up(cells) if stage == "factors" else part.unrounded(cells, stage)
+        for part in parts(coverage, table, of)
+    )
+    return math.prod(each, start=np.ones(1))
+
+
+def interval(factors: Array, std_errors: Array) -> tuple[Array, Array]:
+    """The 95% interval of factors whose logs have these standard errors."""
+    with np.errstate(over="ignore"):
+        return factors * np.exp(-Z_95 * std_errors), factors * np.exp(Z_95 * std_errors)
+
+
+def gap_notes(coverage: Coverage, table: Table) -> list[str]:
+    """For each cell, why a model could not estimate it, or nothing."""
+    gaps = [
+        gap
+        for model in coverage.models
+        for gap in model.gaps
+        if gap.cell.keys() == table.keys.keys() - table.points.keys()
+    ]
+    causes = {tuple(gap.cell.get(name) for name in table.keys): gap.cause for gap in gaps}
+    cells = (tuple(key if isinstance(key, str) else None for key in cell) for cell in table.cells)
+    return [f"not estimated: {causes[cell]}" if cell in causes else "" for cell in cells]
+
+
+def table_frame(plan: Plan, coverage: Coverage, table: Table) -> pd.DataFrame:
+    """One row a cell, indexed by its keys."""
+    keys = [list(axis) for axis in table.keys.values()]
+    index = (
+        pd.MultiIndex.from_product(keys, names=table.variables)
+        if len(keys) > 1
+        else pd.Index(keys[0], name=table.variables[0])
+    )
+    errors = Indicated(coverage, plan.variables).std_error([table.name], grid(table.keys, plan.variables))
+    low, high = interval(table.array("indicated"), errors)
+    columns = {"factor": table.factors, "selected": table.selected, "indicated": table.indicated}
+    frame = pd.DataFrame(columns | {"std_error": errors, "low": low, "high": high}, index=index)
+    if len(keys) > 1:
+        frame["combined"] = combined(plan.variables, coverage, table)
+        for name in table.keys:
+            frame[f"combined_{name}"] = combined(plan.variables, coverage, table, of=name)
+    frame["base"] = table.at_base(plan.variables).all(axis=1)
+    frame["note"] = gap_notes(coverage, table)
+    return frame
+
+
+def plan_html(plan: Plan) -> str:
+    """The filed tables, for a notebook."""
+    pieces = [f"<h3>{html.escape(plan.name)}</h3>"]
+    for coverage in plan.coverages:
+        name = f"{html.escape(coverage.name)}: " if len(plan.coverages) > 1 else ""
+        pieces.append(f"<p><b>{name}Base rate {spell(coverage.base_rate, grouped=True)}</b></p>")
+        for table in coverage.tables:
+            labels = [[plan.variables[name].label(key) for key in keys] for name, keys in table.keys.items()]
+            index = pd.MultiIndex.from_product(labels, names=table.variables)
+            frame = pd.DataFrame({"factor": table.factors}, index=index)
+            pieces.append(frame.to_html(max_rows=60, float_format=f"{{:.{table.decimals}f}}".format))
+    return "\n".join(pieces)

@@ -1,0 +1,174 @@
+"""The plan: variables, coverages and steps, indicated and filed."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from rateplan.errors import InputError, listing, suggest
+from rateplan.files.faults import Faults
+from rateplan.files.reader import Source, read_rows
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.frames import plan_html, table_frame
+from rateplan.plan.quoting import RateOptions, join, quote
+from rateplan.plan.rebase import rebase
+from rateplan.plan.steps import Cap, Step, named_tables, places_after
+from rateplan.plan.tables import Table, table_name
+from rateplan.plan.trail import Entry
+from rateplan.plan.variables import Variable
+
+
+@dataclass(frozen=True)
+class Page:
+    """A table as the manual prints it: one set of keys, and a column for each coverage that uses it."""
+
+    name: str  # the table's, with the coverages added where others have the same table on other keys
+    tables: dict[str | None, Table]  # by coverage; None for a table that a step applies
+
+    @property
+    def first(self) -> Table:
+        return next(iter(self.tables.values()))
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Plan:
+    name: str = "Rating plan"
+    filing: dict[str, str] = field(default_factory=dict)  # company, state, program, edition and dates
+    variables: dict[str, Variable]
+    coverages: tuple[Coverage, ...]
+    steps: tuple[Step, ...] = ()  # on the sum of a policy's coverages
+    step_tables: tuple[Table, ...] = ()
+    cap: Cap | None = None
+    factor_decimals: int | None = None
+    dropped: tuple[str, ...] = ()  # variables that are in the indicated plan only
+    trail: tuple[Entry, ...] = ()
+
+    def rate(
+        self,
+        risks: pd.DataFrame | str | PathLike[str],
+        *,
+        indicated: bool = False,
+        explain: bool = False,
+        policy: str | None = None,
+        keep_unrated: bool = False,
+    ) -> pd.DataFrame:
+        """The risks with `premium` added, in their own order. See `RateOptions` for the options."""
+        options = RateOptions(indicated, explain, policy, keep_unrated)
+        source = Source(risks if isinstance(risks, pd.DataFrame) else Path(risks), label="risks")
+        rows, faults = read_rows(source, options.columns(self), keep_all=True), Faults()
+        added = quote(self, rows, options, faults)
+        if not keep_unrated:
+            faults.raise_any()
+        return join(rows.frame, added)
+
+    def rebase(self, /, **bases: object) -> Plan:
+        """The same indicated rates on other bases, with the filed tables derived again."""
+        return rebase(self, bases)
+
+    def table(self, name: str, coverage: str | None = None) -> pd.DataFrame:
+        """A table's filed, selected and indicated factors, with intervals and any combined view."""
+        owner = self.coverage(coverage)
+        return table_frame(self, owner, self.find_table(name, (*owner.tables, *self.step_tables)))
+
+    @property
+    def base_rates(self) -> dict[str, float]:
+        return {coverage.name: coverage.base_rate for coverage in self.coverages}
+
+    def variable(self, name: str) -> Variable:
+        if name not in self.variables:
+            raise InputError(f'"{name}" is not a variable. {suggest(name, self.variables, "variables")}')
+        return self.variables[name]
+
+    def coverage(self, name: str | None = None) -> Coverage:
+        """The coverage of that name, or the only one."""
+        if name is None and len(self.coverages) > 1:
+            raise InputError(f"Name one of the coverages: {listing(self.base_rates)}.")
+        for coverage in self.coverages:
+            if name in (None, coverage.name):
+                return coverage
+        raise InputError(f'"{name}" is not a coverage. {suggest(str(name), self.base_rates, "coverages")}')
+
+    def find_table(self, name: str, tables: tuple[Table, ...]) -> Table:
+        """The table that a user names, with an interaction's variables in any order."""
+        known = {table.name: table for table in tables}
+        if (found := known.get(name) or known.get(usual_name(name, self.variables))) is None:
+            raise InputError(f'There is no table "{name}". {suggest(name, known, "tables")}')
+        return found
+
+    @cached_property
+    def pages(self) -> tuple[Page, ...]:
+        """Every filed table once, in the order of calculation."""
+        owned: list[tuple[str | None, Table]] = [
+            (each.name, table) for each in self.coverages for table in each.tables
+        ]
+        order = {name: position for position, name in enumerate(self.variables)}
+        owned.sort(key=lambda pair: (len(pair[1].keys), [order[name] for name in pair[1].keys]))
+        layouts: dict[str, dict[object, dict[str | None, Table]]] = {}
+        for owner, table in (*owned, *((None, table) for table in self.step_tables)):
+            layouts.setdefault(table.name, {}).setdefault(tuple(table.keys.items()), {})[owner] = table
+        return tuple(
+            Page(name if len(alike) == 1 else f"{name} ({listing(tables)})", tables)
+            for name, alike in layouts.items()
+            for tables in alike.values()
+        )
+
+    def needs(self, coverage: Coverage, indicated: bool = False) -> set[str]:
+        """The variables that a risk with this coverage must have."""
+        if indicated:
+            modelled = {
+                name for model in coverage.models for name in model.variables if self.variables[name].rated
+            }
+            return {*coverage.when, *modelled, *(name for table in coverage.given for name in table.keys)}
+        stepped = named_tables((*coverage.steps, *self.steps))
+        tables = (*coverage.tables, *(table for table in self.step_tables if table.name in stepped))
+        return {*coverage.when, *(name for table in tables for name in table.keys)}
+
+    def used(self, indicated: bool = False) -> list[str]:
+        """The variables that rating reads, in order."""
+        needed = {name for coverage in self.coverages for name in self.needs(coverage, indicated)}
+        return [name for name in self.variables if name in needed]
+
+    def columns(self, indicated: bool = False) -> list[str]:
+        return list(dict.fromkeys(self.variables[name].column for name in self.used(indicated)))
+
+    @property
+    def premium_places(self) -> int | None:
+        """The decimals of a premium, or None if the steps leave it unrounded."""
+        places = [places_after(coverage.steps) for coverage in self.coverages]
+        known = [each for each in places if each is not None]
+        return places_after(self.steps, max(known) if len(known) == len(places) else None)
+
+    def with_coverage(self, changed: Coverage) -> Plan:
+        return replace(
+            self, coverages=tuple(changed if each.name == changed.name else each for each in self.coverages)
+        )
+
+    def without(self, *names: str) -> Plan:
+        """The plan with these variables held at their base, and so with no filed table of theirs."""
+        coverages = (
+            replace(each, tables=tuple(table for table in each.tables if not table.keys.keys() & names))
+            for each in self.coverages
+        )
+        return replace(
+            self, coverages=tuple(coverages), dropped=tuple(dict.fromkeys((*self.dropped, *names)))
+        )
+
+    def noting(self, entry: Entry) -> Plan:
+        return replace(self, trail=(*self.trail, entry))
+
+    def __repr__(self) -> str:
+        return f"<Plan {self.name!r} with the tables {listing(page.name for page in self.pages)}>"
+
+    def _repr_html_(self) -> str:
+        return plan_html(self)
+
+
+def usual_name(name: str, variables: dict[str, Variable]) -> str:
+    """`b * a` or `b:a` as `a:b`. A name that is not made of variables stays as it is."""
+    names = re.split(r"\s*[:*×]\s*|\s+x\s+", name.strip())
+    return table_name(names, variables) if set(names) <= variables.keys() else name

@@ -1,0 +1,191 @@
+"""Rating coded risks: look up the factors once, then price them through the steps."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from decimal import localcontext
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import WIDE, Array, Decimals, Floats
+from rateplan.plan.steps import Step, apply_step, named_tables, places_after
+from rateplan.plan.tables import Table, distinct_risks
+from rateplan.plan.variables import Risks, take
+
+if TYPE_CHECKING:
+    from rateplan.plan.plan import Plan
+
+CHUNK = 32_768  # rows whose arrays stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Factors:
+    """All that the steps need to know about some rows. It serves for any base rates."""
+
+    count: int
+    product: dict[str, Array]  # of each coverage's tables
+    covered: dict[str, Array | None]
+    named: dict[str | None, dict[str, Array]]  # the tables that a coverage's steps, or the policy's, name
+    policies: Array | None = None  # each row's policy, numbered from 0; None if each row is one
+
+    def by_policy(self, amounts: Array) -> Array:
+        """The rows' amounts added up."""
+        if self.policies is None:
+            return amounts
+        totals = np.zeros(self.policies.max(initial=-1) + 1, dtype=amounts.dtype)
+        np.add.at(totals, self.policies, amounts)
+        return totals
+
+    def of_policy(self, values: Array) -> Array:
+        """A value that a policy's rows share."""
+        if self.policies is None:
+            return values
+        shared = np.zeros(self.policies.max(initial=-1) + 1, dtype=values.dtype)
+        shared[self.policies] = values
+        return shared
+
+    def of_row(self, values: Array) -> Array:
+        """The value of each row's policy."""
+        return values if self.policies is None else values[self.policies]
+
+
+@dataclass(frozen=True)
+class Premiums:
+    coverages: dict[str, Array]  # for each row, after the coverage's own steps
+    subtotals: Array  # for each row, the sum of its coverages
+    policies: Array  # for each policy, after the policy's steps
+    steps: dict[str | None, list[Array]] = field(
+        default_factory=dict
+    )  # the amounts after each step, if asked
+
+
+def look_up(
+    plan: Plan, risks: Risks, count: int, policies: Array | None = None, arithmetic: Floats | None = None
+) -> Factors:
+    arithmetic = arithmetic or Floats()
+
+    def read(steps: tuple[Step, ...], tables: tuple[Table, ...]) -> dict[str, Array]:
+        known = {table.name: table for table in (*plan.step_tables, *tables)}
+        return {name: arithmetic.numbers(known[name].look_up(risks)) for name in named_tables(steps)}
+
+    named: dict[str | None, dict[str, Array]] = {None: read(plan.steps, ())}
+    named |= {coverage.name: read(coverage.steps, coverage.tables) for coverage in plan.coverages}
+    covered = {coverage.name: coverage.covers(plan.variables, risks) for coverage in plan.coverages}
+    return Factors(count, _products(plan, risks, count, arithmetic), covered, named, policies)
+
+
+def _products(plan: Plan, risks: Risks, count: int, arithmetic: Floats) -> dict[str, Array]:
+    products = {coverage.name: np.full(count, arithmetic.number(1.0)) for coverage in plan.coverages}
+    for start in range(0, count, CHUNK):
+        rows = slice(start, start + CHUNK)
+        chunk = {
+            name: codes.astype(np.intp) if codes.dtype.kind in "iu" else codes
+            for name, codes in take(risks, rows).items()
+        }
+        for coverage in plan.coverages:
+            product = products[coverage.name][rows]
+            for table in coverage.tables:
+                product *= arithmetic.numbers(table.look_up(chunk))
+    return products
+
+
+def price(plan: Plan, factors: Factors, arithmetic: Floats | None = None, explain: bool = False) -> Premiums:
+    """Premiums in one arithmetic. In floats, an amount within a hair of a tie is taken to be that tie."""
+    arithmetic = arithmetic or Floats()
+    trace: dict[str | None, list[Array]] = {}
+
+    def run(owner: str | None, steps: tuple[Step, ...], amounts: Array, named: dict[str, Array]) -> Array:
+        for step in steps:
+            amounts = apply_step(step, amounts, named, arithmetic)
+            if explain:
+                trace.setdefault(owner, []).append(amounts)
+        return amounts
+
+    def charge(coverage: Coverage) -> Array:
+        amounts = factors.product[coverage.name] * arithmetic.number(coverage.base_rate)
+        amounts = run(coverage.name, coverage.steps, amounts, factors.named[coverage.name])
+        covered = factors.covered[coverage.name]
+        return _tidy(
+            amounts if covered is None else np.where(covered, amounts, arithmetic.number(0)),
+            places_after(coverage.steps),
+        )
+
+    coverages = {coverage.name: charge(coverage) for coverage in plan.coverages}
+    first, *rest = coverages.values()
+    subtotals = sum(rest, start=first)
+    shared = {name: factors.of_policy(values) for name, values in factors.named[None].items()}
+    premiums = run(None, plan.steps, factors.by_policy(subtotals), shared)
+    return Premiums(coverages, subtotals, _tidy(premiums, plan.premium_places), trace)
+
+
+def _tidy(amounts: Array, places: int | None) -> Array:
+    """Sums of rounded amounts without the float's last-digit noise."""
+    return amounts if places is None or amounts.dtype == object else amounts.round(places)
+
+
+def price_exactly(plan: Plan, risks: Risks, factors: Factors, explain: bool = False) -> Premiums:
+    """Premiums in floats, with every policy that came near a rounding tie done again in decimals."""
+    floats = Floats()
+    premiums = price(plan, factors, floats, explain)
+    if not any(len(ties) for ties in floats.ties):
+        return premiums
+    on_rows = sum(step.kind == "round" for coverage in plan.coverages for step in coverage.steps)
+    close = np.zeros(len(premiums.policies), dtype=bool)
+    for position, ties in enumerate(floats.ties):
+        close[factors.policies[ties] if position < on_rows and factors.policies is not None else ties] = True
+    rows, policies = np.flatnonzero(factors.of_row(close)), np.flatnonzero(close)
+    again, members = take(risks, rows), None
+    if factors.policies is None and risks:
+        again, row_codes = distinct_risks(again)
+        policy_codes = row_codes
+    else:
+        row_codes, policy_codes = np.arange(len(rows)), np.arange(len(policies))
+        members = None if factors.policies is None else np.searchsorted(policies, factors.policies[rows])
+    with localcontext(WIDE):
+        exact = price(
+            plan, look_up(plan, again, row_codes.max() + 1, members, Decimals()), Decimals(), explain
+        )
+
+    def patch(amounts: Array, settled: Array, by_policy: bool = False) -> Array:
+        amounts = amounts.copy()
+        amounts[policies if by_policy else rows] = settled.astype(float)[
+            policy_codes if by_policy else row_codes
+        ]
+        return amounts
+
+    return Premiums(
+        {name: patch(amounts, exact.coverages[name]) for name, amounts in premiums.coverages.items()},
+        patch(premiums.subtotals, exact.subtotals),
+        patch(premiums.policies, exact.policies, by_policy=True),
+        {
+            owner: [
+                patch(*pair, by_policy=owner is None) for pair in zip(steps, exact.steps[owner], strict=True)
+            ]
+            for owner, steps in premiums.steps.items()
+        },
+    )
+
+
+def spread(premiums: Array, shares: Array, factors: Factors, places: int | None) -> Array:
+    """Each policy's premium over its rows, pro rata to `shares`. Rounded rows still add up to the policy."""
+    if factors.policies is None:
+        return premiums
+    shares = np.where(factors.of_row(factors.by_policy(shares)) > 0, shares, 1.0)
+    per_share = factors.of_row(premiums / factors.by_policy(shares))
+    if places is None:
+        unrounded: Array = shares * per_share
+        return unrounded
+    places = max(places, 2)
+    running = pd.Series(shares).groupby(factors.policies).cumsum().mul(per_share).round(places)
+    rounded: Array = (
+        (running - running.groupby(factors.policies).shift(fill_value=0.0)).round(places).to_numpy()
+    )
+    return rounded
+
+
+def with_base_rates(plan: Plan, rates: dict[str, float]) -> Plan:
+    coverages = (replace(each, base_rate=rates.get(each.name, each.base_rate)) for each in plan.coverages)
+    return replace(plan, coverages=tuple(coverages))

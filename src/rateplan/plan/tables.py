@@ -1,0 +1,178 @@
+"""A table of factors, and how a risk finds its factor in it."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import localcontext
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+
+from rateplan.plan.decimals import WIDE, Array, Decimals, Floats
+from rateplan.plan.design import cell_codes, count_cells
+from rateplan.plan.variables import Key, Risks, Variables
+
+Stage = Literal["indicated", "selected", "factors"]
+Keys = dict[str, tuple[Key, ...]]
+
+
+@dataclass(frozen=True)
+class EachAdditional:
+    """Above a curve's last point, add `add` to the factor for each `per`, pro rata."""
+
+    per: float
+    add: tuple[float, ...]  # one for each cell of the table's other variables
+
+
+@dataclass(frozen=True)
+class Table:
+    """Factors by the keys of one or more variables, in rows with the last variable varying fastest.
+
+    A discrete variable's keys are all of its levels, in its order. A continuous variable's keys are rising
+    points; between them the factor is interpolated, and beyond them it stays level unless `each_additional`.
+    """
+
+    name: str
+    keys: Keys
+    factors: tuple[float, ...]  # as filed
+    selected: tuple[float, ...]  # before rounding
+    indicated: tuple[float, ...]  # before selections
+    decimals: int = 3
+    each_additional: EachAdditional | None = None
+    typed: bool = False  # set by hand, and filed with the digits that were typed
+    source: str = ""
+
+    @classmethod
+    def of(cls, name: str, keys: Keys, factors: Iterable[float]) -> Self:
+        """A table whose factors are the same at every stage."""
+        same = tuple(float(factor) for factor in factors)
+        return cls(name, keys, same, same, same)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(self.keys)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(keys) for keys in self.keys.values())
+
+    @cached_property
+    def points(self) -> dict[str, Array]:
+        """The points of each continuous variable."""
+        return {name: np.array(keys) for name, keys in self.keys.items() if not isinstance(keys[0], str)}
+
+    @property
+    def cells(self) -> list[tuple[Key, ...]]:
+        return list(itertools.product(*self.keys.values()))
+
+    @cached_property
+    def _arrays(self) -> dict[str, Array]:
+        return {}
+
+    def array(self, stage: Stage = "factors") -> Array:
+        """A stage's factors, flat and read-only."""
+        if stage not in self._arrays:
+            self._arrays[stage] = np.array(getattr(self, stage))
+            self._arrays[stage].flags.writeable = False
+        return self._arrays[stage]
+
+    def select(self, factors: Array) -> Self:
+        return replace(self, selected=tuple(factors.ravel().tolist()))
+
+    def at_base(self, variables: Variables) -> Array:
+        """Cells by variables: whether the variable is at its base in that cell."""
+        axes = [[key == variables[name].base for key in keys] for name, keys in self.keys.items()]
+        return np.stack([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")], axis=1)
+
+    def nearest_cell(self, risks: Risks) -> Array:
+        """Each risk's cell, taking an amount to the nearest point."""
+        nearest = {
+            name: np.searchsorted((at[1:] + at[:-1]) / 2, risks[name]) for name, at in self.points.items()
+        }
+        return cell_codes(self._sizes, risks | nearest)
+
+    def unrounded(self, risks: Risks, stage: Stage = "factors") -> Array:
+        """Each risk's factor at a stage, with no rounding after interpolation."""
+        if not self.points:
+            return self.array(stage).take(cell_codes(self._sizes, risks))
+        return self._interpolate(risks, stage, Floats())
+
+    def look_up(self, risks: Risks) -> Array:
+        """Each risk's filed factor. An interpolated one is rounded like the table."""
+        factors = self.unrounded(risks)
+        if not self.points:
+            return factors
+        floats = Floats()
+        factors = floats.round(factors, self.decimals)
+        if len(ties := floats.ties[0]):
+            close = {name: np.broadcast_to(risks[name], factors.shape)[ties] for name in self.keys}
+            distinct, codes = distinct_risks(close)
+            with localcontext(WIDE):
+                settled = Decimals().round(self._interpolate(distinct, "factors", Decimals()), self.decimals)
+            factors[ties] = settled.astype(float)[codes]
+        return factors
+
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        return dict(zip(self.keys, self.shape, strict=True))
+
+    def _interpolate(self, risks: Risks, stage: Stage, arithmetic: Floats) -> Array:
+        """The sum over the surrounding cells, divided last so that a tie comes out exactly."""
+        lower, sides, width = {}, [], arithmetic.number(1)
+        for name, points in self.points.items():
+            amounts = risks[name].clip(points[0], points[-1])
+            lower[name] = np.searchsorted(points[1:-1], amounts, side="right")
+            x, edges = arithmetic.numbers(amounts), arithmetic.numbers(points)
+            low, high = edges.take(lower[name]), edges[1:].take(lower[name])
+            stride = int(np.prod(self.shape[self.variables.index(name) + 1 :]))
+            sides.append([(0, high - x), (stride, x - low)])
+            width = width * (high - low)
+        factors, cells = arithmetic.numbers(self.array(stage)), cell_codes(self._sizes, risks | lower)
+        total = arithmetic.number(0)
+        for corner in itertools.product(*sides):
+            term = factors[sum(shift for shift, _ in corner) :].take(cells)
+            for _, weight in corner:
+                term = term * weight
+            total = total + term
+        interpolated: Array = total / width
+        return (
+            interpolated
+            if self.each_additional is None
+            else interpolated + self._extension(risks, arithmetic)
+        )
+
+    def _extension(self, risks: Risks, arithmetic: Floats) -> Array:
+        assert self.each_additional is not None
+        ((name, points),) = self.points.items()
+        others = {other: size for other, size in self._sizes.items() if other != name}
+        add = arithmetic.numbers(np.array(self.each_additional.add)).take(cell_codes(others, risks))
+        excess = arithmetic.numbers(np.maximum(risks[name], points[-1])) - arithmetic.number(points[-1])
+        extension: Array = add * excess / arithmetic.number(self.each_additional.per)
+        return extension
+
+
+def table_name(names: Iterable[str], variables: Variables) -> str:
+    """`occupancy:sprinklered`, in the order of the plan's variables."""
+    wanted = set(names)
+    return ":".join(name for name in variables if name in wanted)
+
+
+def grid(keys: Mapping[str, Sequence[Key]], variables: Variables) -> Risks:
+    """One risk for each cell of a table with these keys."""
+    count_cells({name: len(axis) for name, axis in keys.items()})
+    axes = np.meshgrid(*(variables[name].codes(axis) for name, axis in keys.items()), indexing="ij")
+    return {name: axis.ravel() for name, axis in zip(keys, axes, strict=True)}
+
+
+def distinct_risks(risks: Risks) -> tuple[Risks, Array]:
+    """The distinct risks, and each risk's position among them."""
+    import pandas as pd
+
+    codes = np.zeros(1, dtype=np.intp)
+    for values in risks.values():
+        own, distinct = pd.factorize(values)
+        codes = pd.factorize(codes * len(distinct) + own)[0]
+    one_of_each = np.empty(codes.max() + 1, dtype=np.intp)
+    one_of_each[codes] = np.arange(len(codes))
+    return {name: values[one_of_each] for name, values in risks.items()}, codes

@@ -1,0 +1,25 @@
+"""The audit trail: what each pass did to a plan, and why."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Change:
+    """One cell that a selection moved. In an interaction, `combined_*` multiply in its main tables."""
+
+    cell: tuple[str, ...]
+    indicated: float
+    before: float
+    after: float
+    combined_before: float | None = None
+    combined_after: float | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    action: str  # "set", "monotone", "refit", "balance", "rebase" and so on
+    summary: str
+    reason: str = ""
+    coverage: str | None = None
+    table: str | None = None
+    changes: tuple[Change, ...] = ()

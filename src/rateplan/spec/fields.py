@@ -1,0 +1,130 @@
+"""The kinds of value that a spec holds, and the base of its sections."""
+
+import math
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import pandas as pd
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    WithJsonSchema,
+)
+
+from rateplan.errors import InputError, suggest
+from rateplan.files.cells import parse_number, spelling
+from rateplan.files.condition import Condition, parse_condition
+from rateplan.files.reader import Source
+
+T = TypeVar("T")
+_STRING = WithJsonSchema({"type": "string"})
+_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
+
+
+def text(value: object) -> str:
+    if value is None or isinstance(value, dict | list | tuple):
+        raise InputError("expected one word or number. Put quotes around text that holds a comma or a colon.")
+    return spelling(value)
+
+
+def number(value: object) -> float:
+    parsed = parse_number(text(value))
+    if parsed is None or not math.isfinite(parsed):
+        raise InputError(f'"{value}" is not a number.')
+    return parsed
+
+
+def _positive(value: object) -> float:
+    if (parsed := number(value)) <= 0:
+        raise InputError(f"{value} must be above zero.")
+    return parsed
+
+
+def _amount(value: object) -> float:
+    if (parsed := number(value)) < 0:
+        raise InputError(f"{value} cannot be negative.")
+    return parsed
+
+
+def _percent(value: object) -> float:
+    if abs(parsed := number(value)) > 1 and "%" not in str(value):
+        raise InputError(
+            f"{value} would be {parsed:.0%}. Write {value}% or {parsed:.0%}, whichever you mean."
+        )
+    return parsed
+
+
+def _path(value: object, info: ValidationInfo) -> Path:
+    """A path relative to the spec. It is noted as an input, which no output may replace."""
+    context = info.context or {"folder": Path(), "inputs": []}
+    path: Path = context["folder"] / Path(
+        value if isinstance(value, PathLike) else text(value).replace("\\", "/")
+    )
+    if not path.exists():
+        near = suggest(
+            path.name, sorted(each.name for each in path.parent.glob(f"*{path.suffix}")), "such files"
+        )
+        raise InputError(f'"{value}" does not exist; paths are relative to the spec. {near}')
+    context["inputs"].append(path)
+    return path
+
+
+def _path_or_frame(value: object, info: ValidationInfo) -> Path | pd.DataFrame:
+    return value if isinstance(value, pd.DataFrame) else _path(value, info)
+
+
+def shorthand(key: str) -> BeforeValidator:
+    """Lets a bare value stand for `{key: value}`."""
+    return BeforeValidator(
+        lambda value: value if isinstance(value, dict) else {key: value}, json_schema_input_type=Any
+    )
+
+
+def parsed_by(parse: Callable[[str], object]) -> PlainValidator:
+    return PlainValidator(lambda value: parse(text(value)))
+
+
+Text = Annotated[str, PlainValidator(text), _SCALAR]
+Number = Annotated[float, PlainValidator(number), _SCALAR]
+Positive = Annotated[float, PlainValidator(_positive), _SCALAR]
+Amount = Annotated[float, PlainValidator(_amount), _SCALAR]
+Percent = Annotated[float, PlainValidator(_percent), _SCALAR]
+Places = Annotated[int, Field(ge=-6, le=12)]
+File = Annotated[Path, PlainValidator(_path), _STRING]
+FileOrFrame = Annotated[Path | pd.DataFrame, PlainValidator(_path_or_frame), _STRING]
+Where = Annotated[Condition, parsed_by(parse_condition), _STRING]
+Several = Annotated[
+    list[T],
+    BeforeValidator(
+        lambda value: value if isinstance(value, list | tuple) else [value], json_schema_input_type=Any
+    ),
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True, defer_build=True)
+
+    def one_of(self, *keys: str, required: bool = True) -> str | None:
+        """Which of some keys that exclude each other was given."""
+        given = [key for key in keys if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise InputError(f"`{given[0]}` and `{given[1]}` do not go together. Keep one.")
+        if required and not given:
+            raise InputError(f"give one of {', '.join(keys)}.")
+        return next(iter(given), None)
+
+
+class FileSection(Section):
+    """A table in a file or, from Python, in a data frame."""
+
+    file: FileOrFrame
+    sheet: Text | None = None
+
+    def source(self, label: str) -> Source:
+        return Source(self.file, self.sheet, label)

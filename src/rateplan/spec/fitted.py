@@ -1,0 +1,46 @@
+"""A model that rateplan fits."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import WithJsonSchema, model_validator
+
+from rateplan.errors import InputError
+from rateplan.spec.fields import Number, Positive, Section, Several, Text, Where, parsed_by
+from rateplan.spec.formula import Formula, parse_formula
+
+FamilyName = Literal["poisson", "gamma", "tweedie", "gaussian", "inverse_gaussian", "negative_binomial"]
+
+
+class FittedSpec(Section):
+    family: FamilyName
+    response: Text
+    formula: Annotated[Formula, parsed_by(parse_formula), WithJsonSchema({"type": "string"})]
+    coverage: Text | None = None
+    link: Text = "log"
+    per: Text | None = None  # the response is divided and weighted by this; by default, the exposure
+    average: bool = False  # the response is divided already
+    weight: Text | None = None  # a further prior weight
+    power: Number | None = None  # Tweedie's
+    alpha: Positive | None = None  # the negative binomial's; estimated if not given
+    offset: Several[Text] = []
+    where: Where | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.link != "log":
+            raise InputError(
+                f"link: {self.link} is not multiplicative, so it has no factor tables. Use `link: log`."
+            )
+        if (self.family == "tweedie") != (self.power is not None):
+            raise InputError("`power` goes with `family: tweedie`, which needs it. 1.5 is usual.")
+        if self.power is not None and not 1 <= self.power <= 3:
+            raise InputError(f"a Tweedie power of {self.power:g} is not between 1 and 3.")
+        if self.alpha is not None and self.family != "negative_binomial":
+            raise InputError("`alpha` goes only with `family: negative_binomial`.")
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the fit reads, besides the variables'."""
+        named = [column for column in (self.response, self.per, self.weight) if column]
+        return [*named, *(self.where.columns if self.where else ())]

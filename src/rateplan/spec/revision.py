@@ -1,0 +1,164 @@
+"""The sections that turn an indicated plan into a filed one: selections, steps, target and cap."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from rateplan.errors import InputError
+from rateplan.files.cells import parse_number
+from rateplan.plan.steps import Cap, Factor, Fee, Floor, Minimum, Round, Step
+from rateplan.spec.fields import Amount, File, Percent, Places, Positive, Section, Several, Text, shorthand
+
+ACTIONS = ("set", "move", "limit", "limit_change", "monotone", "smooth", "shrink", "drop", "review")
+
+
+class CapSpec(Section):
+    up: Percent | None = None
+    down: Percent | None = None
+
+    @model_validator(mode="after")
+    def _limits(self) -> Self:
+        if (self.up is None and self.down is None) or (self.up or 0) < 0 or abs(self.down or 0) > 1:
+            raise InputError("give `up`, `down` or both as sizes, such as {up: 15%, down: 10%}.")
+        return self
+
+    @property
+    def cap(self) -> Cap:
+        return Cap(self.up, None if self.down is None else abs(self.down))
+
+
+class Limit(Section):
+    min: Positive | None = None
+    max: Positive | None = None
+
+    @model_validator(mode="after")
+    def _keeps_the_base(self) -> Self:
+        if not (self.min or self.max) or (self.min or 1) > 1 or (self.max or 1) < 1:
+            raise InputError(
+                "give a `min` of 1 or less, a `max` of 1 or more, or both. The base stays 1.000."
+            )
+        return self
+
+
+class Shrink(Section):
+    claims: Positive | None = None  # for full credibility
+    exposure: Positive | None = None
+
+    @model_validator(mode="after")
+    def _standard(self) -> Self:
+        self.one_of("claims", "exposure")
+        return self
+
+
+class SelectionSpec(Section):
+    table: Text | None = None
+    coverage: Several[Text] | None = None  # by default, all that have the table
+    set: dict[Any, Any] | None = None
+    move: Percent | None = None
+    limit: Limit | None = None
+    limit_change: CapSpec | None = None
+    monotone: Literal["increasing", "decreasing"] | None = None
+    smooth: Positive | None = None
+    along: Text | None = None  # the variable to make monotone or smooth, where the table has two ordered ones
+    shrink: Annotated[Shrink, shorthand("claims")] | None = None
+    drop: Text | None = None
+    review: Several[File] | None = None  # review workbooks, as underwriters returned them
+    refit: bool = False
+    reason: Text = ""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.action in ("drop", "review") and (self.table or self.coverage):
+            raise InputError(f"`{self.action}` takes no `table` or `coverage`.")
+        if self.action not in ("drop", "review") and not self.table:
+            raise InputError("name the `table` that this selection changes.")
+        if self.action != "review" and not self.reason.strip():
+            raise InputError("a selection needs a `reason`, which the filing will show.")
+        if self.move is not None and not 0 <= self.move <= 1:
+            raise InputError("`move` is the part of the way from current to indicated, from 0% to 100%.")
+        return self
+
+    @property
+    def action(self) -> str:
+        return str(self.one_of(*ACTIONS))
+
+
+def _selection(value: Any) -> Any:
+    """A bare file name, or `file:`, is a review workbook."""
+    if not isinstance(value, dict):
+        return {"review": value}
+    return {"review" if key == "file" else key: item for key, item in value.items()}
+
+
+SelectionEntry = Annotated[SelectionSpec, BeforeValidator(_selection, json_schema_input_type=Any)]
+
+
+class StepSpec(Section):
+    round: Places | None = None
+    minimum: Amount | None = None
+    fee: Amount | None = None
+    factor: Text | None = None  # a number, or the name of a hand-set table
+    floor: Positive | None = None
+    tables: list[Text] | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.one_of("round", "minimum", "fee", "factor", "floor") == "floor") != bool(self.tables):
+            raise InputError("`floor` and `tables` go together: {floor: 0.6, tables: [alarm, claim_free]}.")
+        if (constant := parse_number(self.factor or "")) is not None and constant <= 0:
+            raise InputError(f"the factor is {self.factor}. A factor must be above zero.")
+        return self
+
+    @property
+    def step(self) -> Step:
+        if self.round is not None:
+            return Round(self.round)
+        if self.minimum is not None:
+            return Minimum(self.minimum)
+        if self.fee is not None:
+            return Fee(self.fee)
+        if self.floor is not None:
+            return Floor(self.floor, tuple(self.tables or ()))
+        return Factor(parse_number(str(self.factor)) or str(self.factor))
+
+
+class Goal(Section):
+    """What balancing aims at, for the whole plan or for one coverage."""
+
+    change: Percent | None = None
+    average_premium: Positive | None = None
+    loss_ratio: Percent | None = None
+    losses: Text | None = None  # the book's column of expected losses; by default, the indicated rate
+
+    @model_validator(mode="after")
+    def _sensible(self) -> Self:
+        if (
+            self.one_of("change", "average_premium", "loss_ratio", required=False) != "loss_ratio"
+            and self.losses
+        ):
+            raise InputError("`losses` goes only with `loss_ratio`.")
+        if (self.change or 0) <= -1 or (self.loss_ratio is not None and self.loss_ratio <= 0):
+            raise InputError("no premium above zero can meet this target.")
+        return self
+
+    @property
+    def kind(self) -> str | None:
+        return self.one_of("change", "average_premium", "loss_ratio", required=False)
+
+
+class TargetSpec(Goal):
+    coverages: dict[Text, Goal] = {}
+    after_cap: bool = False
+
+    @property
+    def goals(self) -> dict[str | None, Goal]:
+        """By coverage, and under None for the whole plan. Empty for `target: none`."""
+        goals: dict[str | None, Goal] = {**self.coverages, None: self}
+        return {name: goal for name, goal in goals.items() if goal.kind}
+
+
+def _target(value: Any) -> Any:
+    return {} if str(value).lower() == "none" else value if isinstance(value, dict) else {"change": value}
+
+
+TargetEntry = Annotated[TargetSpec, BeforeValidator(_target, json_schema_input_type=Any)]

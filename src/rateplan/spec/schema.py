@@ -1,0 +1,191 @@
+"""The whole spec."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Discriminator, Field, InstanceOf, PrivateAttr, Tag, WithJsonSchema
+
+from rateplan.plan.coverage import ONLY_COVERAGE
+from rateplan.plan.plan import Plan
+from rateplan.spec.fields import (
+    File,
+    FileSection,
+    Percent,
+    Positive,
+    Section,
+    Several,
+    Text,
+    Where,
+    shorthand,
+)
+from rateplan.spec.fitted import FittedSpec
+from rateplan.spec.imported import ImportedSpec
+from rateplan.spec.revision import CapSpec, SelectionEntry, StepSpec, TargetEntry
+from rateplan.spec.tables import TableEntry
+from rateplan.spec.variables import VariableSpec
+from rateplan.spec.yaml_text import Place
+
+
+class DataSpec(FileSection):
+    exposure: Text | None = None
+    claims: Text | None = None  # the claim count; by default, the response of the first count model
+    period: Text | None = None
+    where: Where | None = None
+    holdout: Where | None = None
+    final_fit: Literal["training", "all"] = "training"
+
+
+class BookSpec(FileSection):
+    policy: Text | None = None
+    weight: Text | None = None
+    where: Where | None = None
+    by: Several[Text] = []  # further columns to show the change by
+    competitors: Several[Text] = []  # columns of competitors' premiums
+
+
+class CurrentSpec(Section):
+    file: File | None = None
+    premium: Text | None = None
+    plan: Annotated[InstanceOf[Plan], WithJsonSchema({"not": {}})] | None = None  # from Python only
+
+
+class CoverageSpec(Section):
+    title: Text | None = None
+    base_rate: Positive | None = None
+    when: dict[Text, Several[Text]] = {}
+    tables: dict[Text, TableEntry] = {}
+    steps: list[StepSpec] = []
+
+
+class FilingSpec(Section):
+    company: Text | None = None
+    state: Text | None = None
+    program: Text | None = None
+    edition: Text | None = None
+    new_business: Text | None = None
+    renewals: Text | None = None
+    indicated_change: Percent | None = None
+    written_premium: Positive | None = None
+
+
+class ProseSpec(Section):
+    """What only the actuary can write."""
+
+    indication: Text = ""
+    data: Text = ""
+    methods: Text = ""
+    variables: dict[Text, Text] = {}  # why each one bears on loss
+    limitations: Text = ""
+    reliances: Text = ""
+    signature: Text = ""
+
+
+class DocumentsSpec(Section):
+    templates: File | None = None
+    logo: File | None = None
+    currency: Text = "$"
+    footer: Text = ""
+    examples: list[dict[Text, Text]] = []  # risks to work through, by column; the rest is at its base
+
+
+class ChecksSpec(Section):
+    prohibited: Several[Text] = []
+    thin_claims: Positive = 30
+    jump: Percent = 0.25
+
+
+class RoundingSpec(Section):
+    factors: Annotated[int, Field(ge=0, le=15)] | None = None
+
+
+class WorkbookSpec(Section):
+    """A workbook with one hand-set table to a sheet."""
+
+    file: File
+    sheets: Several[Text] | None = None
+
+
+def _or_empty(value: Any) -> Any:
+    return {} if value is None else value
+
+
+def _current(value: Any) -> Any:
+    return value if isinstance(value, dict) else {"plan" if isinstance(value, Plan) else "file": value}
+
+
+def _form(tables: Any) -> str:
+    return (
+        "<each>"
+        if isinstance(tables, dict) and not isinstance(tables.get("file"), str | Path)
+        else "<workbook>"
+    )
+
+
+ModelSpec = Annotated[
+    Annotated[FittedSpec, Tag("<fitted>")] | Annotated[ImportedSpec, Tag("<imported>")],
+    Discriminator(
+        lambda model: "<imported>" if isinstance(model, dict) and "coefficients" in model else "<fitted>"
+    ),
+]
+Tables = Annotated[
+    Annotated[dict[Text, TableEntry], Tag("<each>")]
+    | Annotated[WorkbookSpec, shorthand("file"), Tag("<workbook>")],
+    Discriminator(_form),
+]
+
+
+class Spec(Section):
+    name: Text = "Rating plan"
+    filing: FilingSpec = Field(default_factory=FilingSpec)
+    data: Annotated[DataSpec, shorthand("file")] | None = None
+    variables: dict[Text, Annotated[VariableSpec, BeforeValidator(_or_empty)]]
+    coverages: dict[Text, Annotated[CoverageSpec, BeforeValidator(_or_empty)]] = {}
+    base_rate: Positive | None = None
+    tables: Tables = {}
+    models: dict[Text, ModelSpec] = {}
+    selections: list[SelectionEntry] = []
+    rounding: RoundingSpec = Field(default_factory=RoundingSpec)
+    steps: list[StepSpec] = []
+    book: Annotated[BookSpec, shorthand("file")] | None = None
+    current: Annotated[CurrentSpec, BeforeValidator(_current, json_schema_input_type=Any)] | None = None
+    target: TargetEntry | None = None
+    cap: CapSpec | None = None
+    checks: ChecksSpec = Field(default_factory=ChecksSpec)
+    prose: ProseSpec = Field(default_factory=ProseSpec)
+    documents: DocumentsSpec = Field(default_factory=DocumentsSpec)
+
+    _label: str = PrivateAttr("spec")
+    _lines: dict[Place, int] = PrivateAttr(default_factory=dict)
+    _inputs: list[Path] = PrivateAttr(default_factory=list)
+
+    def model_post_init(self, context: Any, /) -> None:
+        if context:
+            self._label, self._lines, self._inputs = context["label"], context["lines"], context["inputs"]
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The spec's file, and every file that it names."""
+        return list(dict.fromkeys(self._inputs))
+
+    def place(self, *place: str | int) -> str:
+        return describe_place(self._label, self._lines, place)
+
+    @property
+    def fitted(self) -> dict[str, FittedSpec]:
+        return {name: model for name, model in self.models.items() if isinstance(model, FittedSpec)}
+
+    @property
+    def all_coverages(self) -> dict[str, CoverageSpec]:
+        """Those under `coverages`, or those that models name, or the only one."""
+        named = {model.coverage: CoverageSpec() for model in self.models.values() if model.coverage}
+        return self.coverages or named or {ONLY_COVERAGE: CoverageSpec()}
+
+    def models_of(self, coverage: str) -> list[str]:
+        return [name for name, model in self.models.items() if model.coverage in (None, coverage)]
+
+
+def describe_place(label: str, lines: dict[Place, int], place: Place) -> str:
+    """`plan.yaml:14: variables.occupancy.base`. List items count from 1."""
+    line = next((lines[place[:size]] for size in range(len(place), -1, -1) if place[:size] in lines), None)
+    path = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
+    return ": ".join(filter(None, [f"{label}:{line}" if line else label, path]))

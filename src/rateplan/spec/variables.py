@@ -1,0 +1,277 @@
+"""The `variables` section, and the variables that it describes."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, model_validator
+
+from rateplan.errors import InputError, listing
+from rateplan.files.cells import parse_number
+from rateplan.files.faults import Faults
+from rateplan.files.reader import read_rows
+from rateplan.files.rows import Rows
+from rateplan.plan.decimals import Array, spell
+from rateplan.plan.variables import Banded, Categorical, Continuous, Variable
+from rateplan.spec.fields import FileSection, Number, Section, Several, Text, number, shorthand
+
+MAX_LEVELS = 50_000
+MAX_NUMERIC_LEVELS = 200  # found in the data; past it, they are more likely amounts than codes
+
+
+class MappingSpec(FileSection):
+    """A file that turns a column's values, such as ZIP codes, into levels or amounts."""
+
+    key: Text | None = None  # its column of values; by default, named like the variable's column
+    value: Text | None = None  # its column of results; by default, named like the variable
+
+
+class Outside(Section):
+    rule: Literal["refer", "flat"] | None = None
+    extend: Number | None = None
+
+
+def _pair(value: Any) -> Any:
+    if value != "data" and not (isinstance(value, list | tuple) and len(value) == 2):
+        raise InputError("write [lowest, highest], or `data`.")
+    return () if value == "data" else value
+
+
+class VariableSpec(Section):
+    column: Text | None = None
+    title: Text | None = None
+    description: Text = ""
+    base: Text | None = None
+    rated: bool = True
+    levels: list[Text] | None = None
+    labels: dict[Text, Text] = {}
+    ordered: bool = False
+    groups: dict[Text, Several[Text]] | None = None
+    mapping: Annotated[MappingSpec, shorthand("file")] | None = None
+    bands: list[Text] | None = None
+    closed: Literal["left", "right"] = "left"
+    range: Annotated[tuple[Number, ...], BeforeValidator(_pair, json_schema_input_type=Any)] | None = None
+    points: list[Number] | None = None
+    below: Annotated[Outside, shorthand("rule")] | None = None
+    above: Annotated[Outside, shorthand("rule")] | None = None
+    unknown: Text | None = None
+    missing: Text | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        self.one_of("levels", "bands", "range", required=False)
+        self.one_of("levels", "groups", "bands", "points", required=False)
+        self.one_of("groups", "mapping", required=False)
+        self.one_of("groups", "range", required=False)
+        own = {"categorical": {"labels", "ordered"}, "banded": {"closed"}, "continuous": {"below", "above"}}
+        for kind, keys in own.items():
+            if kind != self.kind and (stray := keys & self.model_fields_set):
+                raise InputError(f"`{min(stray)}` is for a {kind} variable, and this one is {self.kind}.")
+        if self.kind != "categorical" and self.unknown is not None and self.mapping is None:
+            raise InputError(
+                "`unknown` is for levels and mappings. Amounts have `below`, `above` and `missing`."
+            )
+        return self
+
+    @property
+    def kind(self) -> str:
+        if self.range is not None or self.points is not None:
+            return "continuous"
+        return "categorical" if self.bands is None else "banded"
+
+    @property
+    def needs_values(self) -> bool:
+        """Whether its levels or its range are left to a table or to the data."""
+        stated = self.levels or self.groups or self.mapping or self.bands or self.points or self.range
+        return not stated
+
+
+def draft_variable(
+    name: str, spec: VariableSpec, keys: Sequence[str] = (), rows: Rows | None = None
+) -> Variable:
+    """The variable with a provisional base. What the spec leaves open comes from a table's keys, or rows."""
+    column = spec.column or name
+    common: dict[str, Any] = {
+        "name": name,
+        "column": column,
+        "description": spec.description,
+        "rated": spec.rated,
+    }
+    common |= {"title": spec.title or _title(name), "mapping": _mapping(name, spec)}
+    if spec.kind == "categorical":
+        mapped = list(spec.groups or ()) or natural_order(set(common["mapping"].values()))
+        levels = tuple(spec.levels or mapped or keys or (_levels_in(rows, column, spec) if rows else ()))
+        return _categorical(Categorical(**common, levels=levels, base="", ordered=spec.ordered), spec)
+    common["mapping"] = {value: spell(number(amount)) for value, amount in common["mapping"].items()}
+    common |= {key: spell(number(amount)) for key in ("unknown", "missing") if (amount := getattr(spec, key))}
+    if spec.bands is not None:
+        edges = [-math.inf if re.fullmatch(r"-\.?inf", edge, re.I) else number(edge) for edge in spec.bands]
+        _require_rising(edges, "bands are lower edges, which")
+        return Banded(**common, levels=tuple(map(spell, edges)), base=spell(edges[0]), closed=spec.closed)
+    return _continuous(Continuous(**common, low=0, high=0, base=0), spec, keys, rows)
+
+
+def with_base(variable: Variable, typed: object) -> Variable:
+    key: Any = variable.key(typed)
+    return replace(variable, base=key)
+
+
+def usual_base(variable: Variable, values: Array, exposure: Array) -> object:
+    """The level with the most exposure, or a round amount near the middle of the exposure."""
+    if not isinstance(variable, Continuous):
+        return variable.levels[int(np.bincount(values, exposure, 1).argmax())]
+    some = slice(None, None, 1 + len(values) // 50_000)
+    middle = np.quantile(values[some], 0.5, weights=exposure[some] + 1e-12, method="inverted_cdf")
+    return _round_within(variable, float(middle))
+
+
+def natural_order(levels: set[str]) -> list[str]:
+    """Levels sorted as a person would: 2 before 10, and B2 before B10."""
+
+    def rank(level: str) -> tuple[float, list[tuple[int, str]], str]:
+        amount = parse_number(level)
+        words = [
+            (len(word) if word.isdecimal() else 99, word) for word in re.findall(r"\d+|\D+", level.casefold())
+        ]
+        return math.inf if amount is None else amount, words, level
+
+    return sorted(levels, key=rank)
+
+
+def _title(name: str) -> str:
+    return name[:1].upper() + name[1:].replace("_", " ")
+
+
+def _mapping(name: str, spec: VariableSpec) -> dict[str, str]:
+    pairs = [(value, group) for group, values in (spec.groups or {}).items() for value in values]
+    if spec.mapping:
+        columns = spec.mapping.key or spec.column or name, spec.mapping.value or name
+        if columns[0] == columns[1]:
+            raise InputError("say which column is mapped: `column: zip`, with a file of zip and its results.")
+        rows, faults, texts = read_rows(spec.mapping.source(f"mapping of {name}"), columns), Faults(), []
+        for column in columns:
+            codes, values = rows.distinct(column)
+            if column == columns[1] and spec.kind != "categorical":
+                values = [
+                    None if (amount := rows.number(value or "")) is None else spell(amount)
+                    for value in values
+                ]
+            texts.append(np.array([(value or "").strip() for value in values], dtype=object)[codes])
+            faults.add(
+                rows, texts[-1] == "", column, "is empty or unreadable. Fill it in, or remove the row."
+            )
+        faults.raise_any()
+        pairs = list(zip(*texts, strict=True))
+    mapping = dict(pairs)
+    for value, result in pairs:
+        if mapping[value] != result:
+            raise InputError(f'"{value}" goes to both "{result}" and "{mapping[value]}". Keep one.')
+    return mapping
+
+
+def _levels_in(rows: Rows, column: str, spec: VariableSpec) -> list[str]:
+    codes, values = rows.distinct(column)
+    used = np.flatnonzero(np.bincount(codes))
+    if len(used) > MAX_LEVELS:
+        raise _too_many(column, len(used))
+    texts = {
+        re.sub(r"^(-?\d+)\.0+$", r"\1", text.strip()) for code in used if (text := values[code]) is not None
+    }
+    amounts = [parse_number(text) for text in texts] if len(texts) > MAX_NUMERIC_LEVELS else [None]
+    if None not in amounts and (
+        len(texts) > len(rows) / 5 or _look_like_amounts(np.array(amounts, dtype=float))
+    ):
+        raise _too_many(column, len(texts))
+    return natural_order(texts | {level for level in (spec.missing, spec.unknown) if level})
+
+
+def _look_like_amounts(numbers: Array) -> bool:
+    """Codes are whole, and of about one length or numbered from the start."""
+    widely_spread = numbers.max() > 200 * max(numbers.min(), 1) and numbers.max() > 10 * len(numbers)
+    return bool((numbers % 1).any() or (widely_spread and numbers.max() > 99_999))
+
+
+def _too_many(column: str, count: int) -> InputError:
+    return InputError(
+        f"{column} has {count:,} distinct values, and each would be a level. If it is an amount, add "
+        "`range: data` or `bands: [...]`. If they are codes, list them under `levels:` or use a `mapping:`."
+    )
+
+
+def _categorical(variable: Categorical, spec: VariableSpec) -> Categorical:
+    if not variable.levels:
+        raise InputError("it has no levels. List them with `levels: [...]`, or give `bands` or a `range`.")
+    if twice := [level for level, count in Counter(variable.levels).items() if count > 1]:
+        raise InputError(f"each level must stand once: {listing(twice)}.")
+    if len(variable.levels) > MAX_LEVELS:
+        raise InputError(
+            f"it has {len(variable.levels):,} levels, and the limit is {MAX_LEVELS:,}. Group them."
+        )
+    level = variable.key
+    return replace(
+        variable,
+        base=variable.levels[0],
+        mapping={value: level(result) for value, result in variable.mapping.items()},
+        labels={level(key): label for key, label in spec.labels.items()},
+        unknown=spec.unknown and level(spec.unknown),
+        missing=spec.missing and level(spec.missing),
+    )
+
+
+def _continuous(
+    variable: Continuous, spec: VariableSpec, keys: Sequence[str], rows: Rows | None
+) -> Continuous:
+    span = (
+        spec.range or spec.points or sorted({number(key) for key in keys}) or _range_in(variable, spec, rows)
+    )
+    _require_rising(span, "the ends of a range, and points,")
+    _require_rising(spec.points or span, "points")
+    below, above = spec.below or Outside(), spec.above or Outside()
+    low, high = span[0] if below.extend is None else below.extend, span[-1]
+    if low > span[0] or (above.extend is not None and above.extend <= high):
+        raise InputError(
+            f"an extension's limit must lie outside the range, {spell(span[0])} to {spell(high)}."
+        )
+    points = tuple(sorted({low, high, *spec.points})) if spec.points else ()
+    if points and (points[0], points[-1]) != (low, high):
+        raise InputError(f"the points must lie within the range, {spell(low)} to {spell(high)}.")
+    variable = replace(variable, low=low, high=high, points=points, below=below.rule or "refer")
+    variable = replace(
+        variable, above=above.rule or ("refer" if above.extend is None else "extend"), limit=above.extend
+    )
+    middle = math.sqrt(low * high) if low > 0 else (low + high) / 2
+    return replace(variable, base=_round_within(variable, middle))
+
+
+def _range_in(variable: Continuous, spec: VariableSpec, rows: Rows | None) -> list[float]:
+    """The data's range and the stated base, widened to two significant digits."""
+    if rows is None:
+        raise InputError(
+            "`range: data` needs `data`, a `book` or a hand-set table. Or state [lowest, highest]."
+        )
+    faults = Faults()
+    amounts = variable.amounts(rows, faults)
+    if np.isnan(amounts).all():
+        faults.raise_any()
+    ends = [np.nanmin(amounts), np.nanmax(amounts), *([number(spec.base)] if spec.base else [])]
+    return [_two_digits(min(ends), -1), _two_digits(max(ends), 1)]
+
+
+def _two_digits(amount: float, direction: int) -> float:
+    unit = 10.0 ** (math.floor(math.log10(abs(amount))) - 1) if amount else 1
+    widened = float(f"{direction * math.ceil(direction * amount / unit - 1e-9) * unit:.2g}")
+    return max(widened, float(amount)) if direction > 0 else min(widened, float(amount))
+
+
+def _round_within(variable: Continuous, amount: float) -> float:
+    rounded = (float(f"{amount:.{digits}g}") for digits in range(1, 18))
+    return next((each for each in rounded if variable.low <= each <= variable.high), variable.high)
+
+
+def _require_rising(numbers: Sequence[float], what: str) -> None:
+    if len(numbers) < 2 or not (np.diff(numbers) > 0).all():
+        raise InputError(f"{what} must be two or more rising numbers, not {listing(map(spell, numbers))}.")

@@ -1,0 +1,119 @@
+"""YAML as text: every scalar stays as it was typed, and every key remembers its line."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import yaml
+
+from rateplan.errors import InputError
+
+MAX_CHARACTERS = 10_000_000
+MAX_DEPTH = 20
+MAX_VALUES = 1_000_000  # with every alias written out
+
+Place = tuple[str | int, ...]
+
+
+def read_yaml(text: str, name: str) -> tuple[Any, dict[Place, int]]:
+    """The document as dicts, lists, text and None, and the line of each place in it."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{name}: a spec may have {MAX_CHARACTERS:,} characters. Move tables into files.")
+    events = yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    reader = _Reader(name, (event for event in events if not isinstance(event, yaml.StreamStartEvent)))
+    try:
+        return reader.document(), reader.lines
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(
+            f"{name}:{line}: this is not YAML: {error.problem}. Check the indents (spaces, not tabs) and "
+            "brackets, and put quotes around text that holds : , # [ ] { } or starts with * & % > |."
+        ) from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{name}: this is not YAML: {str(error).splitlines()[0]}.") from None
+
+
+@dataclass
+class _Reader:
+    name: str
+    events: Iterator[Any]
+    lines: dict[Place, int] = field(default_factory=dict)
+    anchors: dict[str, tuple[Any, int]] = field(default_factory=dict)
+    values: int = 0
+
+    def document(self) -> Any:
+        if isinstance(next(self.events), yaml.StreamEndEvent):
+            return None
+        document = self._value(next(self.events), ())
+        next(self.events)
+        if not isinstance(after := next(self.events), yaml.StreamEndEvent):
+            self._fail(after, "a second document starts here. Remove the `---` line.")
+        return document
+
+    def _value(self, event: Any, place: Place) -> Any:
+        self.lines.setdefault(place, event.start_mark.line + 1)
+        if len(place) > MAX_DEPTH:
+            self._fail(event, f"a spec may be nested {MAX_DEPTH} levels deep.")
+        before = self.values
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                self._fail(
+                    event, f"*{event.anchor} has no anchor above it. Put quotes around it if it is text."
+                )
+            value, size = self.anchors[str(event.anchor)]
+        elif isinstance(event, yaml.ScalarEvent):
+            value, size = event.value or None, 1
+        else:
+            value, size = (
+                (self._mapping if isinstance(event, yaml.MappingStartEvent) else self._list)(place),
+                1,
+            )
+        self.values += size
+        if self.values > MAX_VALUES:
+            self._fail(
+                event, f"a spec may hold {MAX_VALUES:,} values, aliases included. Move tables into files."
+            )
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.values - before
+        return value
+
+    def _mapping(self, place: Place) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        while not isinstance(key := next(self.events), yaml.MappingEndEvent):
+            if not isinstance(key, yaml.ScalarEvent):
+                self._fail(key, "a key must be plain text. Put quotes around it.")
+            if key.value in mapping:
+                self._fail(
+                    key, f'"{key.value}" already stands on line {self.lines[*place, key.value]}. Keep one.'
+                )
+            self.lines[*place, key.value] = (key.start_mark.line + 1) if key.start_mark else 1
+            mapping[key.value] = self._value(next(self.events), (*place, key.value))
+        return {**mapping.pop("<<"), **mapping} if isinstance(mapping.get("<<"), dict) else mapping
+
+    def _list(self, place: Place) -> list[Any]:
+        items: list[Any] = []
+        events = []
+        while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
+            items.append(self._value(event, (*place, len(items))))
+            events.append(event)
+        self._refuse_thousands(items, events)
+        return items
+
+    def _refuse_thousands(self, items: list[Any], events: list[Any]) -> None:
+        """`[1,000, 2,500]` would otherwise be four items."""
+        tight = [
+            at
+            for at in range(1, len(items))
+            if events[at].start_mark.index == events[at - 1].end_mark.index + 1
+        ]
+        for at in tight:
+            joined = f"{items[at - 1]},{items[at]}"
+            spaced_elsewhere = len(tight) < len(items) - 1
+            if re.fullmatch(r"\$?[1-9]\d{0,2},\d{3}", joined) and (spaced_elsewhere or joined[-3] == "0"):
+                self._fail(
+                    events[at], f"{joined} reads as two items. Drop the comma, or put a space after it."
+                )
+
+    def _fail(self, event: Any, message: str) -> NoReturn:
+        raise InputError(f"{self.name}:{event.start_mark.line + 1}: {message}")
