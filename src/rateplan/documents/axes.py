@@ -1,0 +1,41 @@
+"""The scales of a chart, which its picture and its Excel form share."""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from rateplan.documents.view import Chart
+
+Floats = NDArray[np.float64]
+
+CROWDED = 60  # more levels or points than this get finer marks
+
+
+def y_ticks(chart: Chart) -> list[float]:
+    """Round numbers around every value, and around as much of the intervals as leaves the values legible."""
+    anchors = [0.0 for series in chart.series if series.style == "bars"]
+    anchors += [] if chart.reference is None else [chart.reference]
+    values = finite([anchors, *(series.values for series in chart.series)])
+    low, high = values.min(), values.max()
+    reach = max(high - low, 0.25 * abs(high)) or 1.0
+    bounds = finite([values, *(bound for series in chart.series for bound in (series.low, series.high))])
+    low, high = max(bounds.min(), low - reach), min(bounds.max(), high + reach)
+    margin = 0.02 * (high - low) or 0.1 * reach
+    return round_numbers(low - margin if low < 0 else max(low - margin, 0), high + margin, 7)
+
+
+def round_numbers(low: float, high: float, most: int) -> list[float]:
+    return [float(tick) for tick in MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)]
+
+
+def as_floats(values: Collection[object]) -> Floats:
+    return np.asarray(values, dtype=float)
+
+
+def finite(groups: Iterable[Collection[object] | None]) -> Floats:
+    """The finite numbers of all the groups together, or 1 if there are none."""
+    values = np.concatenate([as_floats(group) for group in groups if group is not None])
+    kept: Floats = values[np.isfinite(values)]
+    return kept if len(kept) else np.ones(1)

@@ -1,0 +1,96 @@
+"""A table as printed cells, with the widths that its columns need."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from rateplan.documents.formats import TEXT, Format
+from rateplan.documents.view import Column, Mark, Marks, Table
+
+WIDEST = 60  # characters; longer text wraps
+WRAPPED = 16  # text is not squeezed narrower than this
+CREDIT_SHADES = ("#eaf2fa", "#d3e4f4", "#b7d3ed", "#9ac1e5")
+SURCHARGE_SHADES = ("#fdf0e6", "#fbdfc9", "#f8caa6", "#f4b383")
+SHADE_STEP = 0.15  # on the log scale
+BASE_FILL, FLAG_FILL = "#e6edf5", "#fff1c2"
+
+
+class Cell(NamedTuple):
+    text: str
+    number: Decimal | None  # as printed
+    format: Format
+    marks: tuple[Mark, ...]
+    fill: str
+
+
+@dataclass(frozen=True)
+class PrintedColumn:
+    header: str
+    group: str
+    cells: list[Cell]
+    numeric: bool
+    width: float  # in characters, with the header on two lines
+    least: float  # the same, with text wrapped
+
+
+def printed(table: Table, currency: str) -> list[PrintedColumn]:
+    count = len(table.columns[0].values)
+    row_marks = _marked(table.marks, [()] * count)
+    if table.total and count:
+        row_marks[-1] += ("total",)
+    return [_measured(column, _cells(column, row_marks, currency)) for column in table.columns]
+
+
+def spans(columns: Sequence[PrintedColumn]) -> list[tuple[str, int]]:
+    """The spanning headers, each with the number of columns under it; none if no column has a group."""
+    groups = [column.group for column in columns]
+    return [(group, len(list(run))) for group, run in groupby(groups)] if any(groups) else []
+
+
+def _marked(marks: Marks, rows: Sequence[tuple[Mark, ...]]) -> list[tuple[Mark, ...]]:
+    marked = list(rows)
+    for mark, mask in marks.items():
+        for row in np.flatnonzero(list(mask)):
+            marked[row] += (mark,)
+    return marked
+
+
+def _cells(column: Column, row_marks: Sequence[tuple[Mark, ...]], currency: str) -> list[Cell]:
+    formats = [column.format] * len(row_marks) if isinstance(column.format, Format) else column.format
+    cells = []
+    for value, format, marks in zip(column.values, formats, _marked(column.marks, row_marks), strict=True):
+        number = format.number(value)
+        text = format.show(value) if number is None else format.spell(number, currency)
+        cells.append(Cell(text, number, format, marks, _fill(marks, number if column.shaded else None)))
+    return cells
+
+
+def _fill(marks: Collection[Mark], shaded: Decimal | None) -> str:
+    if "flagged" in marks:
+        return FLAG_FILL
+    if shaded is not None and shaded > 0 and shaded != 1:
+        shades = CREDIT_SHADES if shaded < 1 else SURCHARGE_SHADES
+        return shades[min(int(abs(math.log(shaded)) / SHADE_STEP), len(shades) - 1)]
+    return BASE_FILL if "base" in marks else ""
+
+
+def _measured(column: Column, cells: list[Cell]) -> PrintedColumn:
+    numeric = column.format != TEXT
+    texts = {cell.text + " †" * ("flagged" in cell.marks) for cell in cells}
+    longest = max(map(_breadth, texts), default=0)
+    words = [word for text in (column.header, *texts) for word in text.split()]
+    unbroken = min(max(map(_breadth, words), default=1), 2 * WRAPPED)
+    width = min(max(longest, unbroken, _breadth(column.header) * 0.6), WIDEST)
+    return PrintedColumn(
+        column.header, column.group, cells, numeric, width, max(unbroken, min(width, WRAPPED))
+    )
+
+
+def _breadth(text: str) -> float:
+    """The width of a text, in digits."""
+    return len(text) + 0.45 * sum(letter.isupper() or letter in "mw%" for letter in text)

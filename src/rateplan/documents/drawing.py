@@ -1,0 +1,221 @@
+"""Charts as SVG.
+
+Matplotlib spends most of a small chart's time on tick objects, so the axes are switched off, and
+their few lines and labels are drawn directly.
+"""
+
+import io
+import math
+import textwrap
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+from matplotlib import style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Polygon
+from matplotlib.ticker import LogLocator, MaxNLocator
+from mpl_toolkits.mplot3d import Axes3D
+
+from rateplan.documents.axes import CROWDED, Floats, as_floats, finite, round_numbers, y_ticks
+from rateplan.documents.formats import NUMBER, TEXT, Format
+from rateplan.documents.palette import GRID, MUTED, VOLUME, series_colours
+from rateplan.documents.view import Chart, Series, Surface
+
+WIDTH, HEIGHT = 504, 150  # points: the whole picture's width, and the plot's height
+LEFT, RIGHT = 56, 52
+LETTER, LINE = 4.6, 10.0  # the room that a label's character and line take
+MOST_IN_LEGEND = 16
+STYLE = {
+    "font.size": 7.5,
+    "text.color": "#333333",
+    "text.parse_math": False,
+    "text.hinting": "no_hinting",
+    "legend.frameon": False,
+    "legend.borderpad": 0,
+    "legend.columnspacing": 1.2,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rateplan",
+}
+
+
+@lru_cache(maxsize=512)
+def svg(chart: Chart | Surface, currency: str) -> bytes:
+    """The picture, drawn once however many documents show it. Its title is left to the document."""
+    picture = io.BytesIO()
+    with style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the reader's fonts draw the text, not matplotlib's
+        figure = _surface(chart) if isinstance(chart, Surface) else _chart(chart, currency)
+        figure.savefig(picture, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    return picture.getvalue()
+
+
+def _chart(chart: Chart, currency: str) -> Figure:
+    x = np.arange(len(chart.x), dtype=float) if chart.by_level else as_floats(chart.x)
+    limits, labels, slanted = _level_scale(chart) if chart.by_level else _number_scale(chart, currency)
+    names = [textwrap.shorten(TEXT.show(series.name), 60) for series in chart.series][:MOST_IN_LEGEND]
+    across = max(1, int((WIDTH - LEFT) / (LETTER * max(map(len, names)) + 34)))
+    top = 8 + (len(names) > 1) * 12 * math.ceil(len(names) / across)
+    depths = [
+        0.7 * LETTER * len(text) + 6 if slanted else LINE * (text.count("\n") + 1) for text in labels.values()
+    ]
+    bottom = max(depths, default=0) + 22
+    height = bottom + HEIGHT + top
+    figure = Figure((WIDTH / 72, height / 72))
+    axes = figure.add_axes((LEFT / WIDTH, bottom / height, 1 - (LEFT + RIGHT) / WIDTH, HEIGHT / height))
+    axes.set_axis_off()
+    axes.set(xscale="log" if chart.log_x else "linear", xlim=limits)
+    _x_axis(axes, labels, slanted)
+    axes.text(0.5, (4 - bottom) / HEIGHT, TEXT.show(chart.x_title), ha="center", transform=axes.transAxes)
+    _y_axis(axes, chart, currency)
+    if chart.volume:
+        _volume(axes, x, chart.volume, limits, spaced=chart.by_level)
+    handles = _all_series(axes, x, chart.series)
+    if len(names) > 1:
+        axes.legend(handles[: len(names)], names, ncols=across, loc=(0, 1.03))
+    return figure
+
+
+Scale = tuple[tuple[float, float], dict[float, str], bool]  # limits, labels by position, whether they slant
+
+
+def _level_scale(chart: Chart) -> Scale:
+    names = [TEXT.show(level) for level in chart.x]
+    limits = (-0.6, len(names) - 0.4)
+    room = max(1, int((WIDTH - LEFT - RIGHT) / max(len(names), 1) / LETTER))
+    wrapped = [textwrap.wrap(name, room, break_long_words=False) for name in names[:CROWDED]]
+    if len(names) <= CROWDED and all(len(w) <= 3 and max(map(len, w), default=0) <= room for w in wrapped):
+        return limits, {at: "\n".join(lines) for at, lines in enumerate(wrapped)}, False
+    shown = range(0, len(names), math.ceil(len(names) / 30))
+    return limits, {at: names[at][:21] + "…" * (len(names[at]) > 21) for at in shown}, True
+
+
+def _number_scale(chart: Chart, currency: str) -> Scale:
+    x = finite([chart.x, *(series.x for series in chart.series)])
+    low, high = x.min(), x.max()
+    if chart.log_x:
+        limits = (low / 1.05, high * 1.05)
+        ticks = LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,)).tick_values(*limits)
+    else:
+        margin = 0.02 * (high - low) or 0.5
+        limits = (low - margin, high + margin)
+        ticks = round_numbers(*limits, 7)
+    inside = [tick for tick in ticks if limits[0] <= tick <= limits[1]]
+    return limits, dict(zip(inside, _tick_labels(inside, chart.x_format, currency), strict=True)), False
+
+
+def _x_axis(axes: Axes, labels: dict[float, str], slanted: bool) -> None:
+    along = axes.get_xaxis_transform()
+    marks = np.tile([0, -0.02, np.nan], len(labels))
+    axes.plot(np.repeat(list(labels), 3), marks, color=MUTED, lw=0.6, transform=along, clip_on=False)
+    axes.plot([0, 1], [0, 0], color=MUTED, lw=0.6, transform=axes.transAxes, clip_on=False)
+    angle, side = (40, "right") if slanted else (0, "center")
+    for at, text in labels.items():
+        axes.text(
+            at, -0.035, text, ha=side, va="top", rotation=angle, rotation_mode="anchor", transform=along
+        )
+
+
+def _y_axis(axes: Axes, chart: Chart, currency: str) -> None:
+    ticks = y_ticks(chart)
+    axes.set_ylim(ticks[0], ticks[-1])
+    across = axes.get_yaxis_transform()
+    axes.plot(
+        np.tile([0, 1, np.nan], len(ticks)),
+        np.repeat(ticks, 3),
+        color=GRID,
+        lw=0.5,
+        transform=across,
+        zorder=0,
+    )
+    if chart.reference is not None:
+        axes.plot([0, 1], [chart.reference] * 2, color=MUTED, lw=0.7, transform=across, zorder=1.5)
+    for tick, text in zip(ticks, _tick_labels(ticks, chart.y_format, currency), strict=True):
+        axes.text(-0.01, tick, text, ha="right", va="center_baseline", transform=across)
+    axes.figure.text(0.01, _middle(axes), TEXT.show(chart.y_title), rotation=90, ha="center", va="center")
+
+
+def _volume(axes: Axes, x: Floats, volume: Series, limits: tuple[float, float], spaced: bool) -> None:
+    heights = np.nan_to_num(as_floats(volume.values))
+    ticks = round_numbers(0, heights.max() or 1, 3)
+    scale = 0.45 / ticks[-1]
+    edges = np.concatenate([limits[:1], (x[1:] + x[:-1]) / 2, limits[1:]])
+    left, right = (x - 0.35, x + 0.35) if spaced and len(x) <= CROWDED else (edges[:-1], edges[1:])
+    _bars(axes, left, right, heights * scale, VOLUME).set(transform=axes.get_xaxis_transform(), zorder=0.5)
+    for tick, text in zip(ticks, _tick_labels(ticks, NUMBER, ""), strict=True):
+        axes.text(1.01, tick * scale, text, va="center_baseline", color=MUTED, transform=axes.transAxes)
+    name = TEXT.show(volume.name) + " (bars)"
+    axes.figure.text(0.99, _middle(axes), name, rotation=90, ha="center", va="center", color=MUTED)
+
+
+def _all_series(axes: Axes, x: Floats, every: Sequence[Series]) -> list[Artist]:
+    width = 0.8 / max(1, sum(series.style == "bars" for series in every))
+    left = x - 0.4
+    handles: list[Artist] = []
+    for series, colour in zip(every, series_colours(len(every)), strict=True):
+        if series.style == "bars":
+            handles.append(_bars(axes, left, left + width, np.nan_to_num(as_floats(series.values)), colour))
+            left = left + width
+        else:
+            handles.append(_curve(axes, x if series.x is None else as_floats(series.x), series, colour))
+    return handles
+
+
+def _curve(axes: Axes, x: Floats, series: Series, colour: str) -> Artist:
+    fine = len(x) > CROWDED
+    if series.low is not None and series.high is not None:
+        low, high = (np.clip(as_floats(bound), *axes.get_ylim()) for bound in (series.low, series.high))
+        if series.style == "points":
+            whiskers = np.column_stack([low, high, np.full(len(x), np.nan)]).ravel()
+            axes.plot(np.repeat(x, 3), whiskers, color=colour, lw=0.3 if fine else 1.6, alpha=0.35)
+        else:
+            axes.fill_between(x, low, high, color=colour, alpha=0.15, lw=0)
+    dashes = {"points": "none", "dashed": "--"}.get(series.style, "-")
+    marker = "o" if series.style in ("points", "joined") else ""
+    size = 1.8 if fine else 4.5
+    return axes.plot(
+        x, as_floats(series.values), color=colour, lw=1.3, ls=dashes, marker=marker, ms=size, mew=0
+    )[0]
+
+
+def _bars(axes: Axes, left: Floats, right: Floats, heights: Floats, colour: str) -> Artist:
+    """Any number of bars as one shape."""
+    x = np.column_stack([left, left, right, right]).ravel()
+    y = np.outer(heights, [0, 1, 1, 0]).ravel()
+    return axes.add_artist(Polygon(np.column_stack([x, y]), facecolor=colour, lw=0))
+
+
+def _surface(surface: Surface) -> Figure:
+    heights = surface.heights
+    figure = Figure((WIDTH / 72, 3.4))
+    axes = Axes3D(figure, (0, 0.07, 1, 1), elev=24, azim=-130)
+    figure.add_axes(axes)
+    x, y = np.meshgrid(as_floats(heights.index), as_floats(heights.columns), indexing="ij")
+    axes.plot_surface(
+        x, y, heights.to_numpy(float), rcount=16, ccount=16, cmap="Blues", edgecolor=MUTED, lw=0.2
+    )
+    titles = (heights.index.name, heights.columns.name, surface.z_title)
+    for axis, title in zip((axes.xaxis, axes.yaxis, axes.zaxis), titles, strict=True):
+        axis.set_major_locator(MaxNLocator(4))
+        axis.set_major_formatter(lambda tick, _: NUMBER.show(tick))
+        axis.set_label_text(TEXT.show(title))
+        axis.labelpad = 10
+    axes.set_box_aspect((1.4, 1.4, 0.8))
+    return figure
+
+
+def _tick_labels(ticks: Collection[float], format: Format, currency: str) -> list[str]:
+    """Labels with the fewest decimals that spell every tick, and in millions where they are long."""
+    plain, millions = format.fitting(ticks), replace(format, decimals=None)
+    return [
+        millions.show(tick / 1e6, currency) + "M" if abs(tick) >= 1e6 else plain.show(tick, currency)
+        for tick in ticks
+    ]
+
+
+def _middle(axes: Axes) -> float:
+    return float(np.mean(axes.get_position().intervaly))

@@ -1,0 +1,242 @@
+"""A document as a workbook: a contents sheet, then a sheet for each section that has something to show."""
+
+import io
+import math
+from collections.abc import Sequence
+from itertools import accumulate, zip_longest
+from pathlib import Path
+
+from xlsxwriter import Workbook
+from xlsxwriter.format import Format as CellStyle
+from xlsxwriter.image import Image
+from xlsxwriter.utility import quote_sheetname
+
+from rateplan.documents.cells import Cell, PrintedColumn, printed, spans
+from rateplan.documents.excel_charts import CHART_HEIGHT, DATA_SHEET, ChartData
+from rateplan.documents.palette import GRID, INK, MUTED
+from rateplan.documents.view import Block, Bullets, Chart, Column, Document, KeyFigures, Rules, Surface, Table
+from rateplan.files.workbook import new_workbook, sheet_names
+
+Style = dict[str, object]
+
+PROSE_WIDTH, NARROWEST, PORTRAIT = 95, 11, 115  # characters
+LINE, TALLEST = 13.5, 409  # points
+FROZEN_ROWS = 9  # a header lower than this would freeze too much of the screen
+TITLE: Style = {"bold": True, "font_size": 15, "font_color": INK}
+CAPTION: Style = {"bold": True, "font_size": 11, "font_color": INK}
+NOTE: Style = {"font_color": MUTED, "italic": True}
+LINK: Style = {"font_color": "#14569c", "underline": 1}
+HEADER: Style = {"bold": True, "font_color": "white", "bg_color": INK, "text_wrap": True, "valign": "bottom"}
+MARKS: dict[str, Style] = {
+    "base": {"bold": True},
+    "total": {"bold": True, "top": 1, "top_color": INK},
+    "flagged": {},
+    "inserted": LINK,
+    "deleted": {"font_strikeout": True, "font_color": "#b3261e"},
+}
+
+
+def write_workbook(document: Document, path: Path) -> None:
+    headings = document.outline()
+    filled = [heading for heading in headings if heading.section.blocks]
+    titles = [
+        f"{heading.label.removeprefix(document.section_word)} {heading.section.title}" for heading in filled
+    ]
+    contents, _, *names = sheet_names(["Contents", DATA_SHEET, *titles])
+    sheets = {heading.path: name for heading, name in zip(filled, names, strict=True)}
+    with new_workbook(path) as workbook:
+        book = _Book(workbook, document)
+        front = _cover(_Sheet(book, contents, []), document)
+        for heading in headings:
+            front.entry(heading.text, len(heading.path), sheets.get(heading.path))
+        for name in names:
+            workbook.add_worksheet(name)
+        for heading in filled:
+            _section(book, sheets[heading.path], heading.text, heading.section.blocks)
+
+
+class _Book:
+    """What a workbook's sheets share."""
+
+    def __init__(self, workbook: Workbook, document: Document) -> None:
+        self.workbook, self.document = workbook, document
+        self.charts = ChartData(workbook, document.currency)
+        self._styles: dict[tuple[tuple[str, object], ...], CellStyle] = {}
+
+    def style(self, style: Style) -> CellStyle:
+        key = tuple(style.items())
+        if key not in self._styles:
+            self._styles[key] = self.workbook.add_format({"font_size": 10, "valign": "top"} | style)
+        return self._styles[key]
+
+
+class _Sheet:
+    """A worksheet, filled from the top down."""
+
+    def __init__(self, book: _Book, name: str, tables: Sequence[list[PrintedColumn]]) -> None:
+        self.book, self.row = book, 0
+        self.cells = book.workbook.get_worksheet_by_name(name) or book.workbook.add_worksheet(name)
+        wanted = zip_longest(*([column.width + 2 for column in table] for table in tables), fillvalue=0.0)
+        self.widths = [max(NARROWEST, *column) for column in wanted] or [26]
+        while sum(self.widths) < PROSE_WIDTH:
+            self.widths.append(NARROWEST)
+        for column, width in enumerate(self.widths):
+            self.cells.set_column(column, column, width)
+        self._set_up_printing(book.document)
+
+    def line(self, text: str, style: Style) -> None:
+        self.cells.write_string(self.row, 0, text, self.book.style(style | {"valign": "bottom"}))
+        self.row += 1
+
+    def prose(self, text: str, style: Style, first: int = 0) -> None:
+        """Text wrapped in merged cells. Excel does not fit such a row's height itself."""
+        reach = list(accumulate(self.widths[first:]))
+        span = min(len(reach), 1 + sum(width < PROSE_WIDTH for width in reach))
+        lines = _lines(text, reach[span - 1])
+        rows = math.ceil(lines * LINE / TALLEST)
+        self._spanning(text, style | {"text_wrap": True}, first, span, rows)
+        for _ in range(rows):
+            self.cells.set_row(self.row, lines * LINE / rows + 1.5)
+            self.row += 1
+
+    def entry(self, text: str, depth: int, sheet: str | None) -> None:
+        """A line of the contents."""
+        style = self.book.style((LINK if sheet else {}) | {"indent": depth - 1, "bold": depth == 1})
+        self._spanning("", {}, 0, len(self.widths))
+        if sheet:
+            self.cells.write_url(self.row, 0, f"internal:{quote_sheetname(sheet)}!A1")
+        self.cells.write_string(self.row, 0, text, style)
+        self.row += 1
+
+    def table(self, table: Table, columns: list[PrintedColumn], only: bool) -> None:
+        if table.title:
+            self.line(table.title, CAPTION)
+        top = self.row
+        self._header(columns)
+        if only:
+            self.cells.repeat_rows(top, self.row - 1)
+            if self.row <= FROZEN_ROWS:
+                self.cells.freeze_panes(self.row, 0)
+        for cells in zip(*(column.cells for column in columns), strict=True):
+            for at, cell in enumerate(cells):
+                self._cell(at, cell, columns[at].numeric)
+            self._fit_height([cell.text for cell in cells])
+            if "base" in cells[0].marks:
+                self.cells.write_string(self.row, len(cells), " (base)", self.book.style(NOTE))
+            self.row += 1
+        for note in table.notes:
+            self.prose(note, NOTE)
+
+    def chart(self, chart: Chart) -> None:
+        self.cells.insert_chart(self.row, 0, self.book.charts.draw(chart), {"description": chart.title})
+        self.cells.set_row_pixels(self.row, CHART_HEIGHT + 4)  # in one row, no page break can cut it
+        self.row += 1
+
+    def _header(self, columns: list[PrintedColumn]) -> None:
+        first = 0
+        for group, span in spans(columns):
+            rule: Style = {"bottom": 1, "bottom_color": "white"} if group else {}
+            self._spanning(group, HEADER | rule | {"align": "center"}, first, span)
+            first += span
+        self.row += bool(first)
+        for at, column in enumerate(columns):
+            self._spanning(column.header, HEADER | _aligned(column.numeric, at), at, 1)
+        self._fit_height([column.header + "  " for column in columns])
+        self.row += 1
+
+    def _cell(self, at: int, cell: Cell, numeric: bool) -> None:
+        style: Style = {"bottom": 1, "bottom_color": GRID, "valign": "vcenter"} | _aligned(numeric, at)
+        for mark in cell.marks:
+            style |= MARKS[mark]
+        if cell.fill:
+            style["bg_color"] = cell.fill
+        if cell.number is None:
+            self.cells.write_string(self.row, at, cell.text, self.book.style(style | {"text_wrap": True}))
+        else:
+            style["num_format"] = cell.format.excel(self.book.document.currency, cell.number)
+            self.cells.write_number(self.row, at, float(cell.number), self.book.style(style))
+
+    def _spanning(self, text: str, style: Style, first: int, span: int, rows: int = 1) -> None:
+        if span * rows > 1:
+            self.cells.merge_range(
+                self.row, first, self.row + rows - 1, first + span - 1, "", self.book.style(style)
+            )
+        self.cells.write_string(self.row, first, text, self.book.style(style))
+
+    def _fit_height(self, texts: list[str]) -> None:
+        lines = max(map(_lines, texts, self.widths))
+        if lines > 1:
+            self.cells.set_row(self.row, min(lines * LINE + 1.5, TALLEST))
+
+    def _set_up_printing(self, document: Document) -> None:
+        self.cells.hide_gridlines(2)
+        self.cells.set_paper(1)
+        self.cells.set_margins(left=0.6, right=0.6, top=0.9, bottom=0.9)
+        self.cells.fit_to_pages(1, 0)
+        if sum(self.widths) > PORTRAIT:
+            self.cells.set_landscape()
+        self.cells.set_header(f"&L{_margin_text(document.header)}&R&8 &A")
+        self.cells.set_footer(f"&L{_margin_text(document.footer)}&R&8 Page &P of &N")
+
+
+def _cover(sheet: _Sheet, document: Document) -> _Sheet:
+    if document.logo:
+        logo = Image(io.BytesIO(document.logo.data))
+        scale = min(56 * logo.y_dpi / logo.height, 300 * logo.x_dpi / logo.width) / 96
+        sheet.cells.insert_image(0, 0, logo, {"x_scale": scale, "y_scale": scale, "description": "Logo"})
+        sheet.row = 4
+    sheet.line(document.title, TITLE | {"font_size": 20})
+    sheet.line(document.subtitle, {"font_size": 13, "font_color": MUTED})
+    sheet.row += 1
+    for label, value in document.facts.items():
+        sheet.cells.write_string(sheet.row, 0, label, sheet.book.style({"font_color": MUTED}))
+        sheet.prose(value, {}, first=1)
+    sheet.row += 1
+    sheet.line("Contents", CAPTION)
+    return sheet
+
+
+def _section(book: _Book, name: str, title: str, blocks: Sequence[Block]) -> None:
+    blocks = [_native(block) for block in blocks]
+    tables = {
+        at: printed(each, book.document.currency) for at, each in enumerate(blocks) if isinstance(each, Table)
+    }
+    sheet = _Sheet(book, name, list(tables.values()))
+    sheet.line(title, TITLE)
+    for at, block in enumerate(blocks):
+        sheet.row += 1
+        match block:
+            case str():
+                sheet.prose(block, {})
+            case Bullets(items):
+                for item in items:
+                    sheet.prose(f"• {item}", {})
+            case Rules():
+                for rule, text in block.numbered():
+                    sheet.line(rule, CAPTION)
+                    sheet.prose(text, {})
+            case Table():
+                sheet.table(block, tables[at], only=len(tables) == 1)
+            case Chart():
+                sheet.chart(block)
+
+
+def _native(block: Block) -> Block:
+    """The nearest thing to a block that a worksheet has."""
+    if isinstance(block, KeyFigures):
+        values, formats = zip(*block.items.values(), strict=True)
+        return Table([Column("Key figure", list(block.items)), Column("Value", values, formats)])
+    return block.fan() if isinstance(block, Surface) else block
+
+
+def _aligned(numeric: bool, column: int) -> Style:
+    return {"align": "right"} if numeric else {"align": "left", "indent": min(column, 1)}
+
+
+def _lines(text: str, width: float) -> int:
+    return sum(max(1, math.ceil(len(line) / width)) for line in text.split("\n"))
+
+
+def _margin_text(phrases: Sequence[str]) -> str:
+    """Text for a page's margin, where `&` starts a code and Excel allows 255 characters in all."""
+    return "&8 " + " · ".join(phrases).replace("&", "&&")[:220].rstrip("&")

@@ -1,0 +1,155 @@
+"""Charts as Excel's own, over a last sheet that holds their numbers."""
+
+from collections.abc import Collection
+
+import numpy as np
+from xlsxwriter import Workbook
+from xlsxwriter.chart import Chart as NativeChart
+
+from rateplan.documents.axes import CROWDED, as_floats, finite, round_numbers, y_ticks
+from rateplan.documents.formats import COUNT, TEXT, Format
+from rateplan.documents.palette import GRID, INK, MUTED, series_colours
+from rateplan.documents.view import Chart, Series
+
+Options = dict[str, object]
+Cells = list[str | int]  # a sheet's name, and a range in it
+
+DATA_SHEET = "Chart data"
+CHART_HEIGHT = 320  # pixels
+MOST_SERIES = 250  # Excel stops at 255
+FONT = {"size": 9, "bold": False, "color": "#333333"}
+
+
+class ChartData:
+    """Each chart takes the next free rows of the data sheet, which is added with the first of them."""
+
+    def __init__(self, workbook: Workbook, currency: str) -> None:
+        self._workbook, self._currency = workbook, currency
+        self._top = self._column = 0
+
+    def draw(self, chart: Chart) -> NativeChart:
+        self._sheet = self._workbook.get_worksheet_by_name(DATA_SHEET) or self._workbook.add_worksheet(
+            DATA_SHEET
+        )
+        self._sheet.write_string(self._top, 0, chart.title)
+        self._sheet.fit_to_pages(1, 0)
+        self._column = 0
+        x = self._store(chart.x_title, chart.x, text=chart.by_level)
+        bars = all(series.style == "bars" for series in chart.series)
+        native = self._workbook.add_chart(
+            {"type": "column" if bars else "line" if chart.by_level else "scatter"}
+        )
+        shown = chart.series[:MOST_SERIES]
+        for series, colour in zip(shown, series_colours(len(shown)), strict=True):
+            native.add_series(
+                self._series(series, x) | _look(series, colour, bars) | self._interval(series, colour)
+            )
+        if chart.volume:
+            self._add_volume(native, chart.volume, x, chart.by_level)
+        self._dress(native, chart)
+        self._top += max(len(series.values) for series in shown) + 3
+        return native
+
+    def _store(self, name: str, values: Collection[object], text: bool = False) -> Cells:
+        first, column = self._top + 2, self._column
+        self._column += 1
+        self._sheet.set_column(column, column, 18)
+        self._sheet.write_string(first - 1, column, name)
+        if text:
+            for row, level in enumerate(values, first):
+                self._sheet.write_string(row, column, TEXT.show(level))
+        else:
+            self._sheet.write_column(
+                first, column, [n if np.isfinite(n) else None for n in as_floats(values)]
+            )
+        return [DATA_SHEET, first, column, first + len(values) - 1, column]
+
+    def _series(self, series: Series, x: Cells) -> Options:
+        name = [DATA_SHEET, self._top + 1, self._column]
+        values = self._store(series.name, series.values)
+        return {
+            "name": name,
+            "values": values,
+            "categories": x if series.x is None else self._store("at", series.x),
+        }
+
+    def _interval(self, series: Series, colour: str) -> Options:
+        if series.low is None or series.high is None:
+            return {}
+        values = as_floats(series.values)
+        reaches = [values - as_floats(series.low), as_floats(series.high) - values]
+        below, above = np.nan_to_num(reaches, posinf=0, neginf=0)
+        bars = {
+            "type": "custom",
+            "minus_values": self._store("Interval below", below),
+            "minus_data": below.tolist(),
+            "plus_values": self._store("Interval above", above),
+            "plus_data": above.tolist(),
+        }
+        return {
+            "y_error_bars": bars
+            | {"end_style": 0, "line": {"color": colour, "transparency": 55, "width": 1.25}}
+        }
+
+    def _add_volume(self, native: NativeChart, volume: Series, x: Cells, by_level: bool) -> None:
+        """Bars on a second axis. A scatter chart has no bars, so there thick error bars stand in."""
+        series = self._series(volume, x) | {"y2_axis": True}
+        grey = {"color": MUTED, "transparency": 75}
+        holder = self._workbook.add_chart({"type": "column"}) if by_level else native
+        if by_level:
+            holder.add_series(series | {"fill": grey, "gap": 40})
+            native.combine(holder)
+        else:
+            stems = {"type": "percentage", "value": 100, "direction": "minus", "end_style": 0}
+            holder.add_series(
+                series | {"marker": {"type": "none"}, "y_error_bars": stems | {"line": grey | {"width": 6}}}
+            )
+        top = round_numbers(0, 2.2 * np.nan_to_num(as_floats(volume.values)).max() or 1, 5)[-1]
+        holder.set_y2_axis(self._axis(f"{volume.name} (bars)", COUNT, [top]) | {"min": 0, "max": top})
+
+    def _dress(self, native: NativeChart, chart: Chart) -> None:
+        ticks = y_ticks(chart)
+        scale = {
+            "min": ticks[0],
+            "max": ticks[-1],
+            "major_unit": round(ticks[1] - ticks[0], 12),
+            "crossing": "min",
+        }
+        grid = {"major_gridlines": {"visible": True, "line": {"color": GRID}}, "line": {"none": True}}
+        native.set_y_axis(self._axis(chart.y_title, chart.y_format, ticks) | scale | grid)
+        x = finite([[] if chart.by_level else chart.x])
+        x_ticks = [] if chart.by_level else round_numbers(x.min(), x.max(), 7)
+        logarithmic = {"log_base": 10, "min": 10 ** np.floor(np.log10(x.min()))} if chart.log_x else {}
+        native.set_x_axis(
+            self._axis(chart.x_title, chart.x_format, x_ticks) | logarithmic | {"crossing": "min"}
+        )
+        native.set_title({"name": _literal(chart.title), "name_font": {"size": 11, "color": INK}})
+        native.set_legend({"none": len(chart.series) == 1, "position": "bottom", "font": FONT})
+        native.set_chartarea({"border": {"color": GRID}})
+        native.set_size({"width": 660, "height": CHART_HEIGHT})
+
+    def _axis(self, title: str, format: Format, ticks: list[float]) -> Options:
+        number_format = format.fitting(ticks).excel(self._currency) if ticks else "General"
+        return {"name": _literal(title), "name_font": FONT, "num_font": FONT, "num_format": number_format}
+
+
+def _look(series: Series, colour: str, bars: bool) -> Options:
+    solid = {"color": colour}
+    if bars:
+        return {"fill": solid, "gap": 25}
+    line = solid | {"width": 1.5, "dash_type": "dash" if series.style == "dashed" else "solid"}
+    marker = {
+        "type": "circle",
+        "size": 3 if len(series.values) > CROWDED else 6,
+        "fill": solid,
+        "border": solid,
+    }
+    return {
+        "line": {"none": True} if series.style == "points" else line,
+        "marker": marker if series.style in ("points", "joined") else {"type": "none"},
+    }
+
+
+def _literal(title: str) -> str:
+    """XlsxWriter reads a title such as `Zone!A1` as a reference, unless something follows it."""
+    return TEXT.show(title).replace("!", "!\u200b")

@@ -1,0 +1,174 @@
+"""What a document says, free of any file format. An exhibit is written once in these types."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Self, TypeAlias
+
+import pandas as pd
+
+from rateplan.documents.formats import NUMBER, TEXT, Format
+
+Mark: TypeAlias = Literal["base", "total", "flagged", "inserted", "deleted"]
+Marks: TypeAlias = Mapping[Mark, Collection[bool]]  # for each mark, one truth value a row
+
+
+@dataclass(frozen=True)
+class Column:
+    """`format` may be one a row. Neighbours with the same `group` stand under one spanning header."""
+
+    header: str
+    values: Collection[object]
+    format: Format | Sequence[Format] = TEXT
+    marks: Marks = field(default_factory=dict)
+    group: str = ""
+    shaded: bool = False  # coloured by the distance from 1.000
+
+
+@dataclass(frozen=True)
+class Table:
+    """`marks` apply to whole rows. The first `keys` columns are repeated when a wide table is split."""
+
+    columns: Sequence[Column]
+    title: str = ""
+    marks: Marks = field(default_factory=dict)
+    total: bool = False  # the last row is a total
+    notes: Sequence[str] = ()
+    keys: int = 1
+
+
+def columns(frame: pd.DataFrame, **shown: tuple[str, Format]) -> list[Column]:
+    """Columns of a frame, as `name=(header, format)`. Those that it lacks or leaves empty are left out."""
+    return [
+        Column(header, frame[name], format)
+        for name, (header, format) in shown.items()
+        if name in frame and frame[name].notna().any()
+    ]
+
+
+@dataclass(frozen=True)
+class Series:
+    """`low` and `high` bound an interval. On a numeric axis a series may bring its own `x`."""
+
+    name: str
+    values: Collection[float]
+    style: Literal["line", "dashed", "points", "joined", "bars"] = "line"
+    low: Collection[float] | None = None
+    high: Collection[float] | None = None
+    x: Collection[float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Series over levels or, when `x_format` is not text, over numbers. `volume` stands behind as bars.
+
+    The `bars` style is for charts over levels in which every series has it.
+    """
+
+    title: str
+    x: Collection[object]
+    series: Sequence[Series]
+    x_title: str = ""
+    y_title: str = ""
+    x_format: Format = TEXT
+    y_format: Format = NUMBER
+    volume: Series | None = None
+    reference: float | None = None  # the height of a guide line, such as 1.000
+    log_x: bool = False
+
+    @property
+    def by_level(self) -> bool:
+        return self.x_format == TEXT
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Heights in perspective. The frame's index and columns are numbers, and their names title the axes."""
+
+    title: str
+    heights: pd.DataFrame
+    z_title: str = ""
+
+    def fan(self, most: int = 8) -> Chart:
+        """The same heights as a curve for each of a few columns."""
+        chosen = self.heights.iloc[:, :: -(-self.heights.shape[1] // most)]
+        curves = [Series(f"{chosen.columns.name} {NUMBER.show(y)}", z) for y, z in chosen.items()]
+        return Chart(self.title, chosen.index, curves, str(chosen.index.name), self.z_title, NUMBER)
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Numbered rules: each one's text under its name."""
+
+    items: Mapping[str, str]
+
+    def numbered(self) -> list[tuple[str, str]]:
+        return [(f"Rule {n}. {name}", text) for n, (name, text) in enumerate(self.items.items(), 1)]
+
+
+@dataclass(frozen=True)
+class KeyFigures:
+    """A few headline numbers, each under its label."""
+
+    items: Mapping[str, tuple[object, Format]]
+
+
+Block: TypeAlias = str | Bullets | Rules | KeyFigures | Table | Chart | Surface  # a string is a paragraph
+
+
+@dataclass(frozen=True)
+class Section:
+    """Sections are numbered 1, 1.1, ... unless they carry a `label` of their own, such as `Table 4`."""
+
+    title: str
+    blocks: Sequence[Block] = ()
+    sections: Sequence[Self] = ()
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Logo:
+    data: bytes
+    kind: Literal["png", "jpeg"]
+
+
+@dataclass(frozen=True)
+class Document:
+    """`facts` stand on the cover. Every page carries the phrases of `header` and `footer`."""
+
+    title: str
+    sections: Sequence[Section]
+    subtitle: str = ""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    header: Sequence[str] = ()
+    footer: Sequence[str] = ()
+    section_word: str = "Section"
+    logo: Logo | None = None
+    currency: str = "$"
+
+    def outline(self) -> list["Heading"]:
+        """Every section in reading order, numbered."""
+        return list(_headings(self.sections, (), self.section_word))
+
+
+@dataclass(frozen=True)
+class Heading:
+    section: Section
+    path: tuple[int, ...]
+    label: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.label}{'' if self.label[0].isdigit() else '.'} {self.section.title}"
+
+
+def _headings(sections: Sequence[Section], parent: tuple[int, ...], word: str) -> Iterator[Heading]:
+    for position, section in enumerate(sections, 1):
+        path = (*parent, position)
+        number = ".".join(map(str, path)) if parent else f"{word} {position}".strip()
+        yield Heading(section, path, section.label or number)
+        yield from _headings(section.sections, path, word)
