@@ -3,6 +3,7 @@ import html
 import re
 import shutil
 import subprocess
+import zipfile
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -78,6 +79,14 @@ def test_a_workbook_holds_printed_numbers_and_no_formulas(written, awkward):
     sheet = workbook["Table 1 Occupancy"]
     assert [cell.value for cell in sheet[8]][:5] == ["Retail", 3100, 1.2, 1.235, 0.235]
     assert (sheet["C8"].font.strike, sheet["D8"].font.underline, sheet.freeze_panes) == (True, "single", "A7")
+
+
+def test_an_excel_chart_takes_its_intervals_from_the_data_sheet(written):
+    workbook = openpyxl.load_workbook(written / "manual.xlsx")
+    with zipfile.ZipFile(written / "manual.xlsx") as package:
+        chart = ElementTree.fromstring(package.read("xl/charts/chart3.xml"))
+    cells = workbook["Chart data"][chart.find(".//{*}plus//{*}f").text.split("!")[1].replace("$", "")]
+    assert [cell.value for (cell,) in cells] == pytest.approx([0.1, 0.12345, 0.08, 0.161])
 
 
 def test_every_contents_link_leads_to_a_sheet(written):

@@ -26,7 +26,7 @@ from rateplan.documents.formats import NUMBER, TEXT, Format
 from rateplan.documents.palette import GRID, MUTED, VOLUME, series_colours
 from rateplan.documents.view import Chart, Series, Surface
 
-WIDTH, HEIGHT = 504, 150  # points: the whole picture's width, and the plot's height
+WIDTH, HEIGHT = 504, 136  # points: the whole picture's width, and the plot's height
 LEFT, RIGHT = 56, 52
 LETTER, LINE = 4.6, 10.0  # the room that a label's character and line take
 MOST_IN_LEGEND = 16

@@ -101,7 +101,9 @@ class _Sheet:
 
     def entry(self, text: str, depth: int, sheet: str | None) -> None:
         """A line of the contents."""
-        style = self.book.style((LINK if sheet else {}) | {"indent": depth - 1, "bold": depth == 1})
+        style = self.book.style(
+            (LINK if sheet else {}) | {"align": "left", "indent": depth - 1, "bold": depth == 1}
+        )
         self._spanning("", {}, 0, len(self.widths))
         if sheet:
             self.cells.write_url(self.row, 0, f"internal:{quote_sheetname(sheet)}!A1")

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.chart import Chart as NativeChart
+from xlsxwriter.utility import xl_range_abs
 
 from rateplan.documents.axes import CROWDED, as_floats, finite, round_numbers, y_ticks
 from rateplan.documents.formats import COUNT, TEXT, Format
@@ -12,7 +13,6 @@ from rateplan.documents.palette import GRID, INK, MUTED, series_colours
 from rateplan.documents.view import Chart, Series
 
 Options = dict[str, object]
-Cells = list[str | int]  # a sheet's name, and a range in it
 
 DATA_SHEET = "Chart data"
 CHART_HEIGHT = 320  # pixels
@@ -50,7 +50,8 @@ class ChartData:
         self._top += max(len(series.values) for series in shown) + 3
         return native
 
-    def _store(self, name: str, values: Collection[object], text: bool = False) -> Cells:
+    def _store(self, name: str, values: Collection[object], text: bool = False) -> str:
+        """Write a column of the data sheet, and give the reference to it."""
         first, column = self._top + 2, self._column
         self._column += 1
         self._sheet.set_column(column, column, 18)
@@ -62,9 +63,9 @@ class ChartData:
             self._sheet.write_column(
                 first, column, [n if np.isfinite(n) else None for n in as_floats(values)]
             )
-        return [DATA_SHEET, first, column, first + len(values) - 1, column]
+        return f"='{DATA_SHEET}'!{xl_range_abs(first, column, first + len(values) - 1, column)}"
 
-    def _series(self, series: Series, x: Cells) -> Options:
+    def _series(self, series: Series, x: str) -> Options:
         name = [DATA_SHEET, self._top + 1, self._column]
         values = self._store(series.name, series.values)
         return {
@@ -91,7 +92,7 @@ class ChartData:
             | {"end_style": 0, "line": {"color": colour, "transparency": 55, "width": 1.25}}
         }
 
-    def _add_volume(self, native: NativeChart, volume: Series, x: Cells, by_level: bool) -> None:
+    def _add_volume(self, native: NativeChart, volume: Series, x: str, by_level: bool) -> None:
         """Bars on a second axis. A scatter chart has no bars, so there thick error bars stand in."""
         series = self._series(volume, x) | {"y2_axis": True}
         grey = {"color": MUTED, "transparency": 75}
