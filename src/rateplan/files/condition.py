@@ -73,9 +73,7 @@ def parse_condition(text: str) -> Condition:
         return f" {len(operands) - 1} "
 
     if re.search(r"(?<![\w.])\d{1,3},0\d\d\b", re.sub(r"\".*?\"|'.*?'", "", text)):
-        raise InputError(
-            f"{text[:200]} is ambiguous. Write 1000 for 1,000, and a space after a list's commas."
-        )
+        raise InputError(f"{text[:200]} is ambiguous. Write 1000 for 1,000, and a space after a list's commas.")
     skeleton = _TOKEN.sub(placeholder, text)
     if re.search(r"(?<![=!<>])=(?![=<>])", skeleton):
         raise InputError(f"{text[:200]} has a single =. Write == to compare.")

@@ -1,7 +1,8 @@
 """Parquet and SAS: tables that carry their own headers and types."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import cast
 from urllib.parse import unquote
 
 import pandas as pd
@@ -9,15 +10,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rateplan.errors import InputError
-from rateplan.files.rows import find_columns
 from rateplan.files.text import files_in
 
 BATCH_ROWS = 250_000
 BATCH_CELLS = 5_000_000
 XPORT_ZERO = 2.0**-260  # what pandas makes of a zero in a transport file
+Choice = Callable[[list[str], str], list[str]]  # from a table's headers and name to the columns wanted
 
 
-def read_parquet(path: Path, columns: Collection[str], keep_all: bool) -> Iterator[pd.DataFrame]:
+def read_parquet(path: Path, choose: Choice) -> Iterator[pd.DataFrame]:
     """A file, or a folder of files whose `name=value` subfolders give further columns."""
     parts = [file for file in files_in(path) if not _is_hidden(file, path)] if path.is_dir() else [path]
     if not parts:
@@ -26,15 +27,11 @@ def read_parquet(path: Path, columns: Collection[str], keep_all: bool) -> Iterat
     for part in parts:
         keys = _partition(part.relative_to(path))
         stored = [name for name in pq.read_schema(part).names if not name.startswith("__index_level_")]
-        names = stored + [key for key in keys if key not in stored]
-        needed = [names[at] for at in sorted(set(find_columns(columns or names, names, path.name)))]
-        chosen = names if keep_all else needed
+        chosen = choose(stored + [key for key in keys if key not in stored], path.name)
         expected = expected or chosen
         if set(chosen) != set(expected):
-            raise InputError(
-                f"{part}: its columns differ from those of {parts[0].name}. Keep one table in a folder."
-            )
-        for frame in _frames(part, [name for name in stored if name in chosen], keep_all):
+            raise InputError(f"{part}: its columns differ from those of {parts[0].name}. Keep one table in a folder.")
+        for frame in _frames(part, [name for name in stored if name in chosen]):
             yield frame.assign(**{key: keys[key] for key in chosen if key not in stored})[expected]
 
 
@@ -48,14 +45,21 @@ def _is_hidden(file: Path, folder: Path) -> bool:
     return any(name.startswith((".", "_")) for name in file.relative_to(folder).parts)
 
 
-def _frames(path: Path, names: list[str], keep_all: bool) -> Iterator[pd.DataFrame]:
-    """With `keep_all` the types stay as stored, to be written out again."""
+def _frames(path: Path, names: list[str]) -> Iterator[pd.DataFrame]:
     coded = _coded_columns(pq.read_metadata(path))
-    types = _exact_type if keep_all else None
     with pq.ParquetFile(path, read_dictionary=coded, pre_buffer=False, buffer_size=1 << 20) as file:
         size = min(BATCH_ROWS, BATCH_CELLS // (len(names) + 1))
         for batch in file.iter_batches(size, columns=names) if file.metadata.num_rows else [file.read(names)]:
-            yield batch.to_pandas(ignore_metadata=True, types_mapper=types, split_blocks=True)
+            pairs = zip(batch.schema.names, batch.columns, strict=True)
+            yield pd.DataFrame({name: _series(column) for name, column in pairs}, range(len(batch)), copy=False)
+
+
+def _series(column: pa.Array) -> pd.Series:
+    """Only floats and text have a gap of their own in pandas: an integer with one would turn into a float."""
+    kind = column.type
+    is_text = pa.types.is_dictionary(kind) or kind in (pa.string(), pa.large_string())
+    is_plain = is_text or pa.types.is_floating(kind) or (pa.types.is_integer(kind) and not column.null_count)
+    return cast("pd.Series", column.to_pandas(types_mapper=None if is_plain else pd.ArrowDtype))
 
 
 def _coded_columns(metadata: pq.FileMetaData) -> list[str]:
@@ -64,11 +68,6 @@ def _coded_columns(metadata: pq.FileMetaData) -> list[str]:
         return []
     chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
     return [chunk.path_in_schema for chunk in chunks if chunk.total_uncompressed_size < 3 * chunk.num_values]
-
-
-def _exact_type(stored: pa.DataType) -> pd.ArrowDtype | None:
-    is_native = pa.types.is_dictionary(stored) or stored in (pa.float64(), pa.string(), pa.large_string())
-    return None if is_native else pd.ArrowDtype(stored)
 
 
 def read_sas(path: Path) -> Iterator[pd.DataFrame]:

@@ -157,7 +157,7 @@ def _tables(path: Path, top: _Top, index: int, names: list[str]) -> Iterator[tup
             encoding=top.encoding,
         ),
         pyarrow.csv.ParseOptions(
-            top.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_odd_row
+            delimiter=top.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_odd_row
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import median_high
 
 import numpy as np
@@ -95,17 +95,9 @@ def refuse_totals(rows: Rows) -> None:
         return
     has_gaps = any(upper and not lower for upper, lower in zip(above, last, strict=True))
     if has_gaps or any(_ends_in_sum(rows.numbers(name, Faults())) for name in rows.headers):
-        raise InputError(
-            f'{rows.source}: row {rows.row_numbers[-1]} ("{labels.iloc[-1]}") is a totals row. Delete it.'
-        )
+        raise InputError(f'{rows.source}: row {rows.row_numbers[-1]} ("{labels.iloc[-1]}") is a totals row. Delete it.')
 
 
 def _ends_in_sum(amounts: NDArray[np.float64]) -> bool:
     """The last amount may be more than the sum, since these may be just the last rows of a long file."""
     return bool(amounts[-1] >= 0.999 * np.nansum(amounts[:-1]) > np.nanmax(amounts[:-1], initial=0))
-
-
-def narrowed(rows: Rows, columns: Collection[str]) -> Rows:
-    """Only the named columns, in the table's order; all if none is named."""
-    places = sorted(set(find_columns(columns, rows.headers, rows.source)))
-    return replace(rows, frame=rows.frame.iloc[:, places]) if places else rows

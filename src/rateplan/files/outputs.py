@@ -67,10 +67,8 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause = (
-            error.args[0] if error.args and isinstance(error.args[0], OSError) else error
-        )  # XlsxWriter wraps it
-        if not isinstance(cause, OSError):
+        cause = next((each for each in (error, *error.args) if isinstance(each, OSError)), None)
+        if cause is None:  # XlsxWriter passes an OSError as the argument of its own error
             raise
         raise InputError(
             f"{path}: cannot be written ({cause.strerror or cause}). Earlier outputs are unchanged. "
@@ -94,9 +92,7 @@ def _refuse_unsafe(path: Path, inputs: list[Path]) -> None:
         raise InputError(f"{path}: a folder is in the way. Move it, or write elsewhere.")
     for lock in (f"~${path.name}", f".~lock.{path.name}#"):
         if path.exists() and path.with_name(lock).exists():
-            raise InputError(
-                f"{path}: it is open in a spreadsheet. Close it or, if it is closed, delete {lock}."
-            )
+            raise InputError(f"{path}: it is open in a spreadsheet. Close it. If it is closed, delete {lock}.")
 
 
 def _names(folder: Path) -> list[str]:
@@ -107,11 +103,10 @@ def _read_record(path: Path) -> dict[str, str]:
     """Names and fingerprints. A damaged record claims nothing, and none claims a file outside its folder."""
     try:
         record = dict(json.loads(path.read_bytes()))
-        return {
-            name: record[name] for name in record if not Path(name).anchor and ".." not in Path(name).parts
-        }
+        inside = [name for name in record if not Path(name).anchor and ".." not in Path(name).parts]
     except (FileNotFoundError, ValueError, TypeError):
         return {}
+    return {name: record[name] for name in inside}
 
 
 def _is_intact(path: Path, expected: str | None) -> bool:

@@ -16,10 +16,10 @@ import pyarrow as pa
 from pandas.api.types import union_categoricals
 
 from rateplan.errors import InputError, listing
-from rateplan.files.datasets import read_parquet, read_sas
+from rateplan.files.datasets import Choice, read_parquet, read_sas
 from rateplan.files.delimited import read_delimited, read_grid
-from rateplan.files.grid import Grid, narrowed
-from rateplan.files.rows import Rows, find_columns
+from rateplan.files.grid import Grid
+from rateplan.files.rows import Rows, find_columns, present
 from rateplan.files.text import reading
 
 __all__ = ["WORKBOOKS", "Grid", "Source", "choose_sheet", "read_batches", "read_grids", "read_rows"]
@@ -46,22 +46,30 @@ class Source:
     label: str = "data"
 
 
-def read_batches(source: Source, columns: Collection[str], *, keep_all: bool = False) -> Iterator[Rows]:
-    """At least one batch. `columns` must be there, and with `keep_all` a file's other columns come too."""
+def read_batches(
+    source: Source, columns: Collection[str], *, optional: Collection[str] = (), keep_all: bool = False
+) -> Iterator[Rows]:
+    """At least one batch, with `columns` and those of `optional` that exist. `keep_all` brings the rest."""
     if isinstance(source.origin, pd.DataFrame):
         rows = Rows(source.origin, source.label)
         find_columns(columns, rows.headers, rows.source)
         yield rows
         return
+
+    def choose(headers: list[str], place: str) -> list[str]:
+        places = find_columns([*columns, *present(optional, headers)], headers, place)
+        return headers if keep_all or not columns else [headers[at] for at in sorted(set(places))]
+
     with _readable(source.origin):
-        for rows in _file_batches(source.origin, source.sheet, columns, keep_all):
-            needed = narrowed(rows, columns)
-            yield rows if keep_all else needed
+        for rows in _file_batches(source.origin, source.sheet, columns, choose):
+            yield replace(rows, frame=rows.frame[choose(rows.headers, rows.source)])
 
 
-def read_rows(source: Source, columns: Collection[str] = (), *, keep_all: bool = False) -> Rows:
+def read_rows(
+    source: Source, columns: Collection[str] = (), *, optional: Collection[str] = (), keep_all: bool = False
+) -> Rows:
     """The whole table, with all its columns if none is named. A long one is kept in compact types."""
-    batches = read_batches(source, columns, keep_all=keep_all)
+    batches = read_batches(source, columns, optional=optional, keep_all=keep_all)
     first, second = next(batches), next(batches, None)
     if second is None:
         return first
@@ -71,9 +79,7 @@ def read_rows(source: Source, columns: Collection[str] = (), *, keep_all: bool =
     for rows in chain([first, second], batches):
         lines.append(rows.row_numbers)
         for name, parts in pieces.items():
-            parts.append(
-                rows.frame[name].astype("category") if name in repeats else _shrunk(rows.frame[name])
-            )
+            parts.append(rows.frame[name].astype("category") if name in repeats else _shrunk(rows.frame[name]))
     frame = pd.DataFrame({name: _joined(pieces.pop(name)) for name in first.headers}, copy=False)
     return replace(first, frame=frame, lines=np.concatenate(lines))
 
@@ -91,14 +97,10 @@ def read_grids(path: Path, sheet: str | None = None) -> dict[str, Grid]:
 def choose_sheet(path: Path, sheet: str | None, columns: Collection[str] = ()) -> Grid:
     """The named sheet or, with no name, the only one that has the columns."""
     grids = read_grids(path, sheet)
-    fit = {
-        title: max(grid.names_by_row(columns)) for title, grid in grids.items() if any(map(any, grid.cells))
-    }
+    fit = {title: max(grid.names_by_row(columns)) for title, grid in grids.items() if any(map(any, grid.cells))}
     best = [title for title in fit if fit[title] == max(fit.values())] or list(grids)[:1]
     if len(best) != 1:
-        raise InputError(
-            f"{path.name}: the table may be on any of the sheets {listing(best)}. Name its sheet."
-        )
+        raise InputError(f"{path.name}: the table may be on any of the sheets {listing(best)}. Name its sheet.")
     return grids[best[0]]
 
 
@@ -118,14 +120,14 @@ def _readable(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _file_batches(path: Path, sheet: str | None, columns: Collection[str], keep_all: bool) -> Iterator[Rows]:
+def _file_batches(path: Path, sheet: str | None, columns: Collection[str], choose: Choice) -> Iterator[Rows]:
     suffix = path.suffix.lower()
     if suffix in WORKBOOKS:
         return iter([choose_sheet(path, sheet, columns).rows(columns)])
     if sheet is not None:
         raise InputError(f'{path.name}: only a workbook has sheets. Leave out the sheet "{sheet}".')
     if suffix in (".parquet", ".pq") or path.is_dir():
-        return _numbered(read_parquet(path, columns, keep_all), path.name)
+        return _numbered(read_parquet(path, choose), path.name)
     if suffix in (".sas7bdat", ".xpt"):
         return _numbered(read_sas(path), path.name)
     return read_delimited(path, columns)

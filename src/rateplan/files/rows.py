@@ -19,11 +19,16 @@ from rateplan.files.faults import Faults
 VALUES_NAMED = 10
 SMALL_RANGE = 1 << 16
 Codes = NDArray[np.intp]
+Distinct = tuple[Codes, list[str | None]]
 
 
 def _matches(name: str, headers: Sequence[str]) -> list[int]:
     exact = [at for at, header in enumerate(headers) if header == name]
     return exact or [at for at, header in enumerate(headers) if cells.loosely(header) == cells.loosely(name)]
+
+
+def present(names: Collection[str], headers: Sequence[str]) -> list[str]:
+    return [name for name in names if _matches(name, headers)]
 
 
 def find_columns(names: Collection[str], headers: Sequence[str], source: str) -> list[int]:
@@ -73,21 +78,23 @@ class Rows:
     def take(self, chosen: NDArray[np.bool_] | NDArray[np.integer]) -> Rows:
         return replace(self, frame=self.frame.iloc[chosen], lines=self.row_numbers[chosen])
 
-    def distinct(self, name: str) -> tuple[Codes, list[str | None]]:
+    def distinct(self, name: str) -> Distinct:
         """A code for each row and the text of each code, None if blank. A text may recur, or be unused."""
-        codes, values = _factorize(self.column(name))
-        texts: list[str | None] = [text if text.strip() else None for text in map(cells.spelling, values)]
-        if codes.min(initial=0) < 0:
-            return np.where(codes < 0, len(texts), codes), [*texts, None]
-        return codes, texts
+        if name not in self._latest:
+            self._latest.clear()
+            self._latest[name] = _coded(self.column(name))
+        return self._latest[name]
+
+    @cached_property
+    def _latest(self) -> dict[str, Distinct]:
+        """The last answer of `distinct`, which is often asked for twice. Callers must not change it."""
+        return {}
 
     def number(self, text: str) -> float | None:
         """The number that a cell of this table spells."""
         return cells.parse_number(text, self.decimal)
 
-    def numbers(
-        self, name: str, faults: Faults, needed: NDArray[np.bool_] | None = None
-    ) -> NDArray[np.float64]:
+    def numbers(self, name: str, faults: Faults, needed: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
         """The column as floats, not to be written to. NaN is a missing cell, or one added to `faults`."""
         plain = _plain_numbers(self.column(name), self.decimal)
         if plain is not None and not np.isinf(plain).any():
@@ -111,6 +118,14 @@ class Rows:
             return np.isnan(plain)
         codes, texts = self.distinct(name)
         return np.array([cells.is_missing_number(text) for text in texts], dtype=np.bool_)[codes]
+
+
+def _coded(column: pd.Series) -> Distinct:
+    codes, values = _factorize(column)
+    texts: list[str | None] = [text if text.strip() else None for text in map(cells.spelling, values)]
+    if codes.min(initial=0) < 0:
+        return np.where(codes < 0, len(texts), codes), [*texts, None]
+    return codes, texts
 
 
 def _factorize(column: pd.Series) -> tuple[Codes, Sequence[object]]:

@@ -9,6 +9,7 @@ from charset_normalizer import from_bytes
 
 from rateplan.errors import InputError
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MOST_TEXT_BYTES = 200_000_000
 
 
@@ -24,10 +25,11 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def encoding_of(content: bytes, name: str) -> str:
-    """Which of UTF-8, UTF-16 and Windows text the bytes are."""
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    """The first of UTF-8, UTF-16 and Windows text that the bytes can be."""
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=10)
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
-        raise InputError(f"{name}: this is not a text file that can be read. Save it as UTF-8 text.")
+        raise InputError(f"{name}: this is not text, or it has NUL characters. Save it as UTF-8 text.")
     return match.encoding
 
 
@@ -36,9 +38,7 @@ def read_text(path: Path) -> str:
     with reading(path), path.open("rb") as file:
         content = file.read(MOST_TEXT_BYTES + 1)
     if len(content) > MOST_TEXT_BYTES:
-        raise InputError(
-            f"{path.name}: over the limit of {MOST_TEXT_BYTES // 10**6} MB. Is it the right file?"
-        )
+        raise InputError(f"{path.name}: over the limit of {MOST_TEXT_BYTES // 10**6} MB. Is it the right file?")
     text = content.decode(encoding_of(content, path.name))
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 

@@ -14,7 +14,7 @@ MOST_NAME_CHARACTERS = 31
 def new_workbook(path: Path, *, constant_memory: bool = False) -> Workbook:
     """A workbook in which text stays text, and whose bytes are the same from run to run."""
     options = {"strings_to_formulas": False, "strings_to_urls": False, "constant_memory": constant_memory}
-    workbook = Workbook(str(path), options)
+    workbook = Workbook(str(path), {**options, "default_date_format": "yyyy-mm-dd"})
     workbook.set_properties({"created": datetime(2000, 1, 1)})
     return workbook
 

@@ -1,5 +1,6 @@
 """Writes a table batch by batch, in the format that its extension names."""
 
+import gzip
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -15,7 +16,7 @@ from rateplan.files.delimited import holds_any, respelled
 from rateplan.files.outputs import staged_file
 
 _PLAIN_NUMBER = r"^(0|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]*)\.[0-9]+)?$"
-MOST_CELL_CHARACTERS = 32_767
+TEXT = pa.large_string()
 
 
 def write_table(path: Path, frames: Iterable[pd.DataFrame], inputs: Iterable[Path] = ()) -> None:
@@ -41,9 +42,7 @@ def _array(column: pd.Series) -> pa.Array:
         array = pa.array(column.map(spelling, na_action="ignore"), from_pandas=True)
     if pa.types.is_dictionary(array.type):
         array = array.cast(array.type.value_type)
-    return (
-        array.cast(pa.large_string()) if array.type in (pa.null(), pa.string(), pa.string_view()) else array
-    )
+    return array.cast(TEXT) if array.type in (pa.null(), pa.string(), pa.string_view()) else array
 
 
 def _write_parquet(path: Path, schema: pa.Schema, tables: Iterator[pa.Table]) -> None:
@@ -53,92 +52,79 @@ def _write_parquet(path: Path, schema: pa.Schema, tables: Iterator[pa.Table]) ->
 
 
 def _write_text(path: Path, schema: pa.Schema, tables: Iterator[pa.Table]) -> None:
-    """pyarrow's own writer would quote every cell of text, and so every number that came from a CSV file."""
+    """pyarrow's own writer would quote all text, and so every number that came from a CSV file."""
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
-    header = pa.table([pa.array([name], pa.large_string()) for name in schema.names], schema.names)
-    with pa.output_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None) as stream:
-        for table in chain([header], tables):
-            if len(table):
-                fields = [_fields(column, separator) for column in table.columns]
-                lines = pc.binary_join_element_wise(*fields, _text(separator)).combine_chunks()
-                stream.write(
-                    pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), _text("\n"))[
-                        0
-                    ].as_buffer()
-                )
-                stream.write(b"\n")
+    header = pa.table([pa.array([name], TEXT) for name in schema.names], schema.names)
+    with gzip.GzipFile(path, "wb", 3, mtime=0) if path.suffix.lower() == ".gz" else path.open("wb") as file:
+        for table in filter(len, chain([header], tables)):
+            fields = [_fields(column, separator) for column in table.columns]
+            lines = pc.binary_join_element_wise(*fields, _text(separator)).combine_chunks()
+            page = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), _text("\n"))
+            file.write(page[0].as_buffer())
+            file.write(b"\n")
 
 
 def _text(text: str) -> pa.Scalar:
-    return pa.scalar(text, pa.large_string())
+    return pa.scalar(text, TEXT)
 
 
 def _fields(column: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
     """The column as the fields of a CSV file: guarded, and quoted where that is needed."""
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        return column.cast(pa.large_string()).fill_null("")
-    if column.type != pa.large_string():
-        column = pa.chunked_array([_spelled(column)])
-    column = column.fill_null("")
-    if holds_any(column, "=+-@\t\r"):
-        column = respelled(column, guarded)
+    text = _spelled(column).fill_null("")
+    if not pa.types.is_primitive(column.type) and holds_any(text, "=+-@\t\r"):
+        text = respelled(text, guarded)
     special = separator + '";\t\r\n'
-    if not holds_any(column, special):
-        return column
-    quoted = pc.binary_join_element_wise(
-        _text('"'), pc.replace_substring(column, '"', '""'), _text('"'), _text("")
-    )
-    return pc.if_else(pc.match_substring_regex(column, f"[{special}]"), quoted, column)
+    if not holds_any(text, special):
+        return text
+    doubled = pc.replace_substring(text, '"', '""')
+    quoted = pc.binary_join_element_wise(_text(""), doubled, _text(""), _text('"'))
+    return pc.if_else(pc.match_substring_regex(text, f"[{special}]"), quoted, text)
 
 
-def _spelled(column: pa.ChunkedArray) -> pa.Array:
-    values = column.combine_chunks()
-    values, codes = (values, None) if pa.types.is_nested(column.type) else (pc.unique(values), values)
-    texts = pa.array(
-        [None if value is None else spelling(value) for value in values.to_pylist()], pa.large_string()
-    )
-    return texts if codes is None else texts.take(pc.index_in(codes, values))
+def _spelled(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kind = column.type
+    if kind in (TEXT, pa.date32()) or pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return column.cast(TEXT)
+    values = column if pa.types.is_nested(kind) else pc.unique(column)
+    texts = pa.chunked_array([[None if each is None else spelling(each) for each in values.to_pylist()]], TEXT)
+    return texts if values is column else texts.take(pc.index_in(column, values))
 
 
 def _write_sheet(path: Path, schema: pa.Schema, tables: Iterator[pa.Table]) -> None:
     from rateplan.files.workbook import MOST_SHEET_ROWS, new_workbook
 
-    kept = []
+    whole = schema.empty_table()
     for table in tables:
-        kept.append(table.cast(schema))
-        if sum(map(len, kept)) >= MOST_SHEET_ROWS:
-            raise InputError(
-                f"{path.name}: a sheet holds {MOST_SHEET_ROWS - 1:,} rows. Write .csv or .parquet."
-            )
-    whole = pa.table([_typed(column) for column in pa.concat_tables(kept).columns], schema.names)
-    workbook = new_workbook(path, constant_memory=True)
-    sheet = workbook.add_worksheet()
-    sheet.freeze_panes(1, 0)
-    bold, iso = workbook.add_format({"bold": True}), workbook.add_format({"num_format": "yyyy-mm-dd"})
-    for at, name in enumerate(schema.names):
-        sheet.set_column(at, at, max(12, len(name) + 3), iso if pa.types.is_date(whole[at].type) else None)
-        sheet.write_string(0, at, name, bold)
-    records = (
-        record
-        for batch in whole.to_batches(10_000)
-        for record in zip(*(column.to_pylist() for column in batch.columns), strict=True)
-    )
-    for row, record in enumerate(records, 1):
-        for at, value in enumerate(record):
-            if value not in (None, "") and (sheet.write_string if isinstance(value, str) else sheet.write)(
-                row, at, value
-            ):
-                raise InputError(
-                    f"{path.name}: row {row + 1} does not fit in a sheet. Write .csv or .parquet."
-                )
-    workbook.close()
+        whole = pa.concat_tables([whole, table.cast(schema)])
+        if len(whole) >= MOST_SHEET_ROWS:
+            raise _too_large(path, f"{MOST_SHEET_ROWS - 1:,} rows")
+    whole = pa.table([_typed(column) for column in whole.columns], schema.names)
+    with new_workbook(path, constant_memory=True) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell) if cell[2] else 0)
+        for at, name in enumerate(schema.names):
+            sheet.set_column(at, at, max(12, len(name) + 3))
+        sheet.write_row(0, 0, schema.names, workbook.add_format({"bold": True}))
+        for row, record in enumerate(_records(whole), 1):
+            if sheet.write_row(row, 0, record):
+                raise _too_large(path, "16,384 columns, and 32,767 characters in a cell")
+
+
+def _too_large(path: Path, limit: str) -> InputError:
+    return InputError(f"{path.name}: a sheet holds at most {limit}. Write .csv or .parquet instead.")
+
+
+def _records(table: pa.Table) -> Iterator[tuple[object, ...]]:
+    for batch in table.to_batches(10_000):
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 def _typed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Numbers where a sheet holds them without loss, dates and booleans as they are, and the rest as text."""
     if pa.types.is_date(column.type) or pa.types.is_boolean(column.type):
         return column
-    if pa.types.is_floating(column.type) and not pc.any(pc.is_inf(column)).as_py():
+    if column.type == pa.float64() and not pc.any(pc.is_inf(column)).as_py():
         return pc.if_else(pc.is_nan(column), None, column)
     text = _spelled(column)
     if not pc.all(pc.match_substring_regex(text, _PLAIN_NUMBER)).as_py():
