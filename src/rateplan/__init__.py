@@ -1,0 +1,24 @@
+"""rateplan compiles GLMs into rating plans: factor tables, manuals and dislocation."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rateplan.errors import InputError
+
+if TYPE_CHECKING:
+    from rateplan.api import build, compare, fit, interactions, load, write
+    from rateplan.compiled import Build
+    from rateplan.importers.live import from_model
+    from rateplan.plan.plan import Plan
+
+__all__ = ["Build", "InputError", "Plan", "build", "compare", "fit", "from_model", "interactions", "load", "write"]
+__version__ = "0.1.0"
+
+_HOMES = {"Build": "compiled", "Plan": "plan.plan", "from_model": "importers.live"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'rateplan' has no attribute {name!r}")
+    return getattr(import_module(f"rateplan.{_HOMES.get(name, 'api')}"), name)

@@ -69,9 +69,7 @@ class Spline:
 
     @property
     def kinks(self) -> list[float]:
-        return (
-            list(self.knots) if self.degree == 1 and self.formula == "x" else expressions.kinks(self.formula)
-        )
+        return list(self.knots) if self.degree == 1 and self.formula == "x" else expressions.kinks(self.formula)
 
 
 Curve: TypeAlias = Expression | Spline

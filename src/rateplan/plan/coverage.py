@@ -35,9 +35,7 @@ class Coverage:
         return next((table for table in self.tables if table.name == name), None)
 
     def with_table(self, changed: Table) -> Self:
-        return replace(
-            self, tables=tuple(changed if table.name == changed.name else table for table in self.tables)
-        )
+        return replace(self, tables=tuple(changed if table.name == changed.name else table for table in self.tables))
 
     def covers(self, variables: Variables, risks: Risks) -> Array | None:
         """Which risks have this coverage, or None if all do."""

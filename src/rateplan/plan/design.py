@@ -56,9 +56,7 @@ class Block:
 
     def scale(self, risks: Risks) -> Array:
         """The product of the curves for each risk."""
-        return math.prod(
-            (curve_values(curve, risks[curve.variable]) for curve in self.curves), start=np.ones(1)
-        )
+        return math.prod((curve_values(curve, risks[curve.variable]) for curve in self.curves), start=np.ones(1))
 
     def value(self, coefficients: Array, risks: Risks) -> Array:
         """The block's part of the linear predictor."""
@@ -92,9 +90,7 @@ def make_blocks(columns: Sequence[tuple[Atom, ...]], variables: Variables) -> li
     return blocks
 
 
-def _split(
-    atoms: tuple[Atom, ...], variables: Variables
-) -> tuple[dict[str, int], dict[int, float], tuple[Curve, ...]]:
+def _split(atoms: tuple[Atom, ...], variables: Variables) -> tuple[dict[str, int], dict[int, float], tuple[Curve, ...]]:
     """A column's discrete variables with their sizes, its weight in each of their cells, and its curves."""
     sizes: dict[str, int] = {}
     weights = {0: 1.0}
@@ -107,9 +103,7 @@ def _split(
             continue
         own, size = level_weights(atom, variable), len(variable.levels)
         if atom.variable in sizes:
-            weights = {
-                cell: weight * own[cell % size] for cell, weight in weights.items() if cell % size in own
-            }
+            weights = {cell: weight * own[cell % size] for cell, weight in weights.items() if cell % size in own}
         else:
             sizes[atom.variable] = size
             count_cells(sizes)

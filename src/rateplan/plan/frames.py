@@ -74,7 +74,7 @@ def table_frame(plan: Plan, coverage: Coverage, table: Table) -> pd.DataFrame:
         frame["combined"] = combined(plan.variables, coverage, table)
         for name in table.keys:
             frame[f"combined_{name}"] = combined(plan.variables, coverage, table, of=name)
-    frame["base"] = table.at_base(plan.variables).all(axis=1)
+    frame["base"] = np.asarray(table.at_base(plan.variables).all(axis=1))
     frame["note"] = gap_notes(coverage, table)
     return frame
 
@@ -86,8 +86,7 @@ def plan_html(plan: Plan) -> str:
         name = f"{html.escape(coverage.name)}: " if len(plan.coverages) > 1 else ""
         pieces.append(f"<p><b>{name}Base rate {spell(coverage.base_rate, grouped=True)}</b></p>")
         for table in coverage.tables:
-            labels = [[plan.variables[name].label(key) for key in keys] for name, keys in table.keys.items()]
-            index = pd.MultiIndex.from_product(labels, names=table.variables)
+            index = pd.MultiIndex.from_tuples(table.labels(plan.variables), names=table.variables)
             frame = pd.DataFrame({"factor": table.factors}, index=index)
             pieces.append(frame.to_html(max_rows=60, float_format=f"{{:.{table.decimals}f}}".format))
     return "\n".join(pieces)

@@ -26,9 +26,7 @@ if TYPE_CHECKING:
 Linear = TypeVar("Linear", Array, "csr_array")
 
 
-def difference(
-    function: Callable[[Risks], Linear], names: Sequence[str], risks: Risks, base: Risks
-) -> Linear:
+def difference(function: Callable[[Risks], Linear], names: Sequence[str], risks: Risks, base: Risks) -> Linear:
     """The part of `function` that needs all of `names` off their base. It is exactly 0 where one is on it."""
 
     def within(rest: Sequence[str], at: Risks) -> Linear:
@@ -103,13 +101,9 @@ class Indicated:
         self.coverage, self.variables = coverage, variables
         effects = [effect for model in coverage.models for effect in model_effects(model, variables)]
         self.typed = {table.name: table for table in coverage.given}
-        while (
-            True
-        ):  # a hand-set table is lowered too once it is re-based, or shares its name with a lowered one
+        while True:  # a hand-set table is lowered too once it is re-based, or shares its name with a lowered one
             self.lowered = Lowered(effects, variables)
-            joining = [
-                name for name, table in self.typed.items() if not table.typed or name in self.lowered.tables
-            ]
+            joining = [name for name, table in self.typed.items() if not table.typed or name in self.lowered.tables]
             if not joining:
                 break
             effects = effects + [table_effect(self.typed.pop(name)) for name in joining]
@@ -133,9 +127,7 @@ class Indicated:
         names = [self.lowered.tables[table] for table in tables if table in self.lowered.tables]
         if not names or not self.coverage.models:
             return np.full(count, np.nan)
-        errors: Array = np.sqrt(
-            sum(self._variance(model, names, risks, count) for model in self.coverage.models)
-        )
+        errors: Array = np.sqrt(sum(self._variance(model, names, risks, count) for model in self.coverage.models))
         return errors
 
     def _variance(self, model: Model, tables: list[tuple[str, ...]], risks: Risks, count: int) -> Array:
@@ -145,14 +137,10 @@ class Indicated:
         weights = csr_array((count, width))
         for block, names in itertools.product(model.blocks(self.variables), tables):
             if block.variables.issuperset(names):
-                weights += difference(
-                    partial(block.rows, width, count=count), names, risks, self.lowered.base
-                )
+                weights += difference(partial(block.rows, width, count=count), names, risks, self.lowered.base)
         if model.covariance is not None:
             chunks = (weights[start : start + 1000] for start in range(0, count, 1000))
-            return np.concatenate(
-                [chunk.multiply(chunk @ model.covariance).sum(axis=1) for chunk in chunks]
-            ).clip(0)
+            return np.concatenate([chunk.multiply(chunk @ model.covariance).sum(axis=1) for chunk in chunks]).clip(0)
         estimated = [not (term.fixed or term.aliased) for term in model.terms]
         errors = np.array([term.std_error for term in model.terms], dtype=float)[estimated]
         weights = weights[:, np.flatnonzero(estimated)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -103,9 +104,7 @@ class Plan:
     @cached_property
     def pages(self) -> tuple[Page, ...]:
         """Every filed table once, in the order of calculation."""
-        owned: list[tuple[str | None, Table]] = [
-            (each.name, table) for each in self.coverages for table in each.tables
-        ]
+        owned: list[tuple[str | None, Table]] = [(each.name, table) for each in self.coverages for table in each.tables]
         order = {name: position for position, name in enumerate(self.variables)}
         owned.sort(key=lambda pair: (len(pair[1].keys), [order[name] for name in pair[1].keys]))
         layouts: dict[str, dict[object, dict[str | None, Table]]] = {}
@@ -120,9 +119,7 @@ class Plan:
     def needs(self, coverage: Coverage, indicated: bool = False) -> set[str]:
         """The variables that a risk with this coverage must have."""
         if indicated:
-            modelled = {
-                name for model in coverage.models for name in model.variables if self.variables[name].rated
-            }
+            modelled = {name for model in coverage.models for name in model.variables if self.variables[name].rated}
             return {*coverage.when, *modelled, *(name for table in coverage.given for name in table.keys)}
         stepped = named_tables((*coverage.steps, *self.steps))
         tables = (*coverage.tables, *(table for table in self.step_tables if table.name in stepped))
@@ -144,9 +141,7 @@ class Plan:
         return places_after(self.steps, max(known) if len(known) == len(places) else None)
 
     def with_coverage(self, changed: Coverage) -> Plan:
-        return replace(
-            self, coverages=tuple(changed if each.name == changed.name else each for each in self.coverages)
-        )
+        return replace(self, coverages=tuple(changed if each.name == changed.name else each for each in self.coverages))
 
     def without(self, *names: str) -> Plan:
         """The plan with these variables held at their base, and so with no filed table of theirs."""
@@ -154,9 +149,7 @@ class Plan:
             replace(each, tables=tuple(table for table in each.tables if not table.keys.keys() & names))
             for each in self.coverages
         )
-        return replace(
-            self, coverages=tuple(coverages), dropped=tuple(dict.fromkeys((*self.dropped, *names)))
-        )
+        return replace(self, coverages=tuple(coverages), dropped=tuple(dict.fromkeys((*self.dropped, *names))))
 
     def noting(self, entry: Entry) -> Plan:
         return replace(self, trail=(*self.trail, entry))
@@ -168,7 +161,12 @@ class Plan:
         return plan_html(self)
 
 
-def usual_name(name: str, variables: dict[str, Variable]) -> str:
+def variable_names(table: str) -> list[str]:
+    """The variables in a table's name, such as `a:b`, `a * b` or `a x b`."""
+    return re.split(r"\s*[:*×]\s*|\s+x\s+", table.strip())
+
+
+def usual_name(table: str, variables: Collection[str]) -> str:
     """`b * a` or `b:a` as `a:b`. A name that is not made of variables stays as it is."""
-    names = re.split(r"\s*[:*×]\s*|\s+x\s+", name.strip())
-    return table_name(names, variables) if set(names) <= variables.keys() else name
+    names = variable_names(table)
+    return table_name(names, variables) if set(names) <= set(variables) else table

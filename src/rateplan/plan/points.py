@@ -16,21 +16,14 @@ MAX_POINTS = 2000
 _SHARES = np.linspace(0, 1, 13)
 
 
-def curve_points(
-    variable: Continuous, plans: Sequence[Lowered], kept: Sequence[float] = ()
-) -> tuple[float, ...]:
+def curve_points(variable: Continuous, plans: Sequence[Lowered], kept: Sequence[float] = ()) -> tuple[float, ...]:
     """The variable's points in every table of these plans: ends, base, corners, and enough between."""
     if variable.points:
         return tuple(sorted({*variable.points, variable.base, *kept}))
-    kinks = [
-        at for plan in plans for effect in plan.effects for name, at in effect.kinks if name == variable.name
-    ]
+    kinks = [at for plan in plans for effect in plan.effects for name, at in effect.kinks if name == variable.name]
     stops = sorted({variable.base, variable.high, *kept, *kinks})
     errors = [
-        _error(variable, plan, names)
-        for plan in plans
-        for names in plan.tables.values()
-        if variable.name in names
+        _error(variable, plan, names) for plan in plans for names in plan.tables.values() if variable.name in names
     ]
     points = [variable.low]
     for stop in (stop for stop in stops if variable.low < stop <= variable.high):
@@ -64,9 +57,7 @@ def _error(variable: Continuous, plan: Lowered, names: tuple[str, ...]) -> Calla
         other = plan.variables[name]
         if name != variable.name:
             others[name] = (
-                np.linspace(other.low, other.high, 9).tolist()
-                if isinstance(other, Continuous)
-                else other.levels
+                np.linspace(other.low, other.high, 9).tolist() if isinstance(other, Continuous) else other.levels
             )
     directions = sum(isinstance(plan.variables[name], Continuous) for name in names)
 

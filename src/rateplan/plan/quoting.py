@@ -37,9 +37,7 @@ class RateOptions:
 def code_risks(plan: Plan, rows: Rows, faults: Faults, indicated: bool = False) -> Risks:
     """The plan's variables for each row. A row needs only those of the coverages that it has."""
     deciding = {name for coverage in plan.coverages for name in coverage.when}
-    risks = {
-        name: variable.code(rows, faults) for name, variable in plan.variables.items() if name in deciding
-    }
+    risks = {name: variable.code(rows, faults) for name, variable in plan.variables.items() if name in deciding}
     needs = [(plan.needs(each, indicated), each.covers(plan.variables, risks)) for each in plan.coverages]
     for name in plan.used(indicated):
         if name not in risks:
@@ -50,12 +48,17 @@ def code_risks(plan: Plan, rows: Rows, faults: Faults, indicated: bool = False) 
     return risks
 
 
+def policy_identifiers(rows: Rows, column: str) -> pd.Series:
+    identifiers = rows.column(column)
+    return identifiers if identifiers.dtype.kind in "iuf" else identifiers.astype("str").str.strip()
+
+
 def code_policies(rows: Rows, column: str | None, faults: Faults) -> Array | None:
     """Each row's policy, numbered from 0, or None if every row is a policy of its own."""
     if column is None:
         return None
-    codes, identifiers = pd.factorize(rows.column(column))
-    blank = np.append(identifiers.astype(str).str.strip() == "", True)[codes]
+    codes, identifiers = pd.factorize(policy_identifiers(rows, column))
+    blank = np.append(identifiers == "", True)[codes]
     faults.add(rows, blank, column, "is missing. Give every row its policy.")
     codes[codes < 0] = len(identifiers)
     return None if len(identifiers) == len(rows) else codes
@@ -65,9 +68,7 @@ def require_shared(rows: Rows, factors: Factors, values: Array, what: str, fault
     """Report the policies whose rows disagree on something that belongs to the policy."""
     if factors.policies is not None:
         differs = factors.by_policy(values != factors.of_row(factors.of_policy(values)))
-        faults.add(
-            rows, factors.of_row(differs), what, "differs within one policy. Give all of its rows one value."
-        )
+        faults.add(rows, factors.of_row(differs), what, "differs within one policy. Give all of its rows one value.")
 
 
 def read_factors(plan: Plan, rows: Rows, policies: Array | None, faults: Faults) -> tuple[Risks, Factors]:
@@ -82,9 +83,7 @@ def quote(plan: Plan, rows: Rows, options: RateOptions, faults: Faults) -> pd.Da
     """The columns that rating adds to these rows. A row with a fault has a premium that must not be used."""
     policies = code_policies(rows, options.policy, faults)
     columns = (
-        _indicated(plan, rows, options, faults)
-        if options.indicated
-        else _filed(plan, rows, policies, options, faults)
+        _indicated(plan, rows, options, faults) if options.indicated else _filed(plan, rows, policies, options, faults)
     )
     added = pd.DataFrame(columns, index=rows.frame.index, copy=False)
     if options.keep_unrated:
@@ -107,9 +106,7 @@ def join(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([frame.rename(columns=renamed), added], axis=1)
 
 
-def _filed(
-    plan: Plan, rows: Rows, policies: Array | None, options: RateOptions, faults: Faults
-) -> dict[str, Array]:
+def _filed(plan: Plan, rows: Rows, policies: Array | None, options: RateOptions, faults: Faults) -> dict[str, Array]:
     risks, factors = read_factors(plan, rows, policies, faults)
     premiums = price_exactly(plan, risks, factors, options.explain)
     columns: dict[str, Array] = {}
@@ -119,12 +116,8 @@ def _filed(
                 *coverage.tables,
                 *(t for t in plan.step_tables if t.name in factors.named[coverage.name]),
             ]
-            parts = _factor_columns(
-                coverage.base_rate, ((table.name, table.look_up(risks)) for table in tables)
-            )
-            parts |= _step_columns(
-                [step.kind for step in coverage.steps], premiums.steps.get(coverage.name, [])
-            )
+            parts = _factor_columns(coverage.base_rate, ((table.name, table.look_up(risks)) for table in tables))
+            parts |= _step_columns([step.kind for step in coverage.steps], premiums.steps.get(coverage.name, []))
             columns |= _of_coverage(plan, coverage, parts, factors.covered[coverage.name], len(rows))
         if len(plan.coverages) > 1:
             columns[f"premium_{coverage.name}"] = premiums.coverages[coverage.name]
@@ -144,14 +137,10 @@ def _indicated(plan: Plan, rows: Rows, options: RateOptions, faults: Faults) -> 
     total = np.zeros(len(rows))
     for coverage in plan.coverages:
         exact, covered = Indicated(coverage, plan.variables), coverage.covers(plan.variables, risks)
-        rates = np.where(
-            np.ones(len(rows), dtype=bool) if covered is None else covered, exact.rate(risks), 0.0
-        )
+        rates = np.where(np.ones(len(rows), dtype=bool) if covered is None else covered, exact.rate(risks), 0.0)
         total += rates
         if options.explain:
-            parts = _factor_columns(
-                exact.base_rate, ((name, exact.factor(name, risks)) for name in exact.tables)
-            )
+            parts = _factor_columns(exact.base_rate, ((name, exact.factor(name, risks)) for name in exact.tables))
             columns |= _of_coverage(plan, coverage, parts, covered, len(rows))
         if len(plan.coverages) > 1:
             columns[f"premium_{coverage.name}"] = rates

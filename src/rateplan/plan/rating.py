@@ -57,9 +57,7 @@ class Premiums:
     coverages: dict[str, Array]  # for each row, after the coverage's own steps
     subtotals: Array  # for each row, the sum of its coverages
     policies: Array  # for each policy, after the policy's steps
-    steps: dict[str | None, list[Array]] = field(
-        default_factory=dict
-    )  # the amounts after each step, if asked
+    steps: dict[str | None, list[Array]] = field(default_factory=dict)  # the amounts after each step, if asked
 
 
 def look_up(
@@ -145,15 +143,11 @@ def price_exactly(plan: Plan, risks: Risks, factors: Factors, explain: bool = Fa
         row_codes, policy_codes = np.arange(len(rows)), np.arange(len(policies))
         members = None if factors.policies is None else np.searchsorted(policies, factors.policies[rows])
     with localcontext(WIDE):
-        exact = price(
-            plan, look_up(plan, again, row_codes.max() + 1, members, Decimals()), Decimals(), explain
-        )
+        exact = price(plan, look_up(plan, again, row_codes.max() + 1, members, Decimals()), Decimals(), explain)
 
     def patch(amounts: Array, settled: Array, by_policy: bool = False) -> Array:
         amounts = amounts.copy()
-        amounts[policies if by_policy else rows] = settled.astype(float)[
-            policy_codes if by_policy else row_codes
-        ]
+        amounts[policies if by_policy else rows] = settled.astype(float)[policy_codes if by_policy else row_codes]
         return amounts
 
     return Premiums(
@@ -161,9 +155,7 @@ def price_exactly(plan: Plan, risks: Risks, factors: Factors, explain: bool = Fa
         patch(premiums.subtotals, exact.subtotals),
         patch(premiums.policies, exact.policies, by_policy=True),
         {
-            owner: [
-                patch(*pair, by_policy=owner is None) for pair in zip(steps, exact.steps[owner], strict=True)
-            ]
+            owner: [patch(*pair, by_policy=owner is None) for pair in zip(steps, exact.steps[owner], strict=True)]
             for owner, steps in premiums.steps.items()
         },
     )
@@ -180,9 +172,7 @@ def spread(premiums: Array, shares: Array, factors: Factors, places: int | None)
         return unrounded
     places = max(places, 2)
     running = pd.Series(shares).groupby(factors.policies).cumsum().mul(per_share).round(places)
-    rounded: Array = (
-        (running - running.groupby(factors.policies).shift(fill_value=0.0)).round(places).to_numpy()
-    )
+    rounded: Array = (running - running.groupby(factors.policies).shift(fill_value=0.0)).round(places).to_numpy()
     return rounded
 
 

@@ -12,7 +12,7 @@ from rateplan.errors import InputError, located
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.lowering import Lowered, table_effect
 from rateplan.plan.rating import look_up
-from rateplan.plan.samples import sample_risks
+from rateplan.plan.samples import SAMPLE_SIZE, sample_risks
 from rateplan.plan.steps import named_tables
 from rateplan.plan.tables import Table, grid, table_name
 from rateplan.plan.tabulate import round_plan, tabulate
@@ -28,17 +28,13 @@ def rebase(plan: Plan, bases: Mapping[str, object]) -> Plan:
     moved = {name for name in bases if variables[name].base != plan.variables[name].base}
     if not moved:
         return plan
-    selected = [
-        table for each in plan.coverages for table in each.tables if table.selected != table.indicated
-    ]
+    selected = [table for each in plan.coverages for table in each.tables if table.selected != table.indicated]
     kept = {name: points.tolist() for table in selected for name, points in table.points.items()}
     coverages = tuple(_release(plan, coverage, moved) for coverage in plan.coverages)
     fresh = tabulate(replace(plan, variables=variables, coverages=coverages), kept).without(*plan.dropped)
     coverages = tuple(_carry_over(*pair, fresh) for pair in zip(plan.coverages, fresh.coverages, strict=True))
     fresh = round_plan(replace(fresh, coverages=coverages))
-    names = ", ".join(
-        f"{name} to {variables[name].label(variables[name].base)}" for name in bases if name in moved
-    )
+    names = ", ".join(f"{name} to {variables[name].label(variables[name].base)}" for name in bases if name in moved)
     effect = f"No indicated rate changes; filed rates move by up to {_shift(plan, fresh):.3%}."
     return fresh.noting(Entry("rebase", f"Moved the base of {names}. {effect}"))
 
@@ -48,9 +44,7 @@ def _moved(plan: Plan, name: str, base: object) -> Variable:
         variable = plan.variable(name)
         key: Any = variable.key(base)
         if key != variable.base and (not variable.rated or name in plan.dropped):
-            raise InputError(
-                f"{name} is held at its base, which therefore sets the rates. Change it in the spec."
-            )
+            raise InputError(f"{name} is held at its base, which therefore sets the rates. Change it in the spec.")
         return replace(variable, base=key)
 
 
@@ -65,9 +59,7 @@ def _release(plan: Plan, coverage: Coverage, moved: set[str]) -> Coverage:
     shifting = {name for table in coverage.tables if moved & set(table.keys) for name in table.keys}
     for name in named_tables(coverage.steps):
         if coverage.table(name) and shifting.issuperset(name.split(":")):
-            raise InputError(
-                f"The table {name} is under a floor, which a new base would alter. Change it in the spec."
-            )
+            raise InputError(f"The table {name} is under a floor, which a new base would alter. Change it in the spec.")
     return replace(coverage, given=given)
 
 
@@ -85,16 +77,13 @@ def _carry_over(old: Coverage, new: Coverage, plan: Plan) -> Coverage:
         if table.name in lowered.tables:
             departures = lowered.factor(table.variables, grid(table.keys, plan.variables))
             new = new.with_table(table.select(table.array("selected") * departures))
-    return replace(
-        new, selected_rate=new.indicated_rate * lowered.constant * (old.selected_rate / old.indicated_rate)
-    )
+    return replace(new, selected_rate=new.indicated_rate * lowered.constant * (old.selected_rate / old.indicated_rate))
 
 
 def _shift(old: Plan, new: Plan) -> float:
     """The largest change in a coverage's filed rate, over made-up risks."""
     risks = sample_risks(old.variables)
-    count = len(next(iter(risks.values())))
-    before, after = (look_up(plan, risks, count).product for plan in (old, new))
+    before, after = (look_up(plan, risks, SAMPLE_SIZE).product for plan in (old, new))
     ratios = [
         after[b.name] * b.base_rate / (before[a.name] * a.base_rate)
         for a, b in zip(old.coverages, new.coverages, strict=True)

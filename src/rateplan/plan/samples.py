@@ -5,25 +5,21 @@ import numpy as np
 from rateplan.plan.decimals import Array, spell
 from rateplan.plan.variables import Banded, Categorical, Continuous, Key, Risks, Variable, Variables
 
+SAMPLE_SIZE = 20_000
 
-def sample_risks(variables: Variables, count: int = 5000, extended: bool = False) -> Risks:
+
+def sample_risks(variables: Variables, count: int = SAMPLE_SIZE, extended: bool = False) -> Risks:
     """Seeded risks that spread over every level and range; with `extended`, over the extensions instead."""
     random = np.random.default_rng(0)
-    return {
-        name: random.permutation(_spread(variable, count, extended)) for name, variable in variables.items()
-    }
+    return {name: random.permutation(_spread(variable, count, extended)) for name, variable in variables.items()}
 
 
 def _spread(variable: Variable, count: int, extended: bool) -> Array:
     if not isinstance(variable, Continuous):
         return np.arange(count) % len(variable.levels)
-    low, high = (
-        (variable.high, variable.top) if extended and variable.limit else (variable.low, variable.high)
-    )
+    low, high = (variable.high, variable.top) if extended and variable.limit else (variable.low, variable.high)
     spacing = np.geomspace if low > 0 else np.linspace
-    return np.concatenate([np.linspace(low, high, count // 2), spacing(low, high, count - count // 2)]).clip(
-        low, high
-    )
+    return np.concatenate([np.linspace(low, high, count // 2), spacing(low, high, count - count // 2)]).clip(low, high)
 
 
 def example_value(variable: Variable, key: Key) -> str | None:
@@ -37,9 +33,7 @@ def example_value(variable: Variable, key: Key) -> str | None:
     if variable.mapping:
         amounts = np.array([float(amount) for amount in variable.mapping.values()])
         fits = (
-            variable.band(amounts) == variable.positions[str(key)]
-            if isinstance(variable, Banded)
-            else amounts == key
+            variable.band(amounts) == variable.positions[str(key)] if isinstance(variable, Banded) else amounts == key
         )
         return list(variable.mapping)[int(fits.argmax())] if fits.any() else None
     if isinstance(variable, Continuous):

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from rateplan.plan.decimals import HAIR, Array, Floats, places_of
+from rateplan.plan.decimals import HAIR, Array, Floats, places_of, spell
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,27 @@ def apply_step(step: Step, amounts: Array, factors: Mapping[str, Array], arithme
             discount = math.prod((factors[name] for name in tables[1:]), start=factors[tables[0]])
             after = amounts * np.maximum(discount, arithmetic.number(least)) / discount
     return after
+
+
+def describe_step(step: Step, currency: str = "") -> str:
+    """The step as an instruction."""
+    match step:
+        case Round(places):
+            unit = spell(10.0**-places, grouped=True)
+            return f"Round to the nearest {currency}{unit}, with a half going up"
+        case Minimum(amount):
+            return f"Raise to the minimum premium of {currency}{_money(amount)} if below it"
+        case Fee(amount):
+            return f"Add a fee of {currency}{_money(amount)}"
+        case Factor(by):
+            return f"Multiply by the {by} factor" if isinstance(by, str) else f"Multiply by {spell(by)}"
+        case Floor(least, tables):
+            group = f"the factors of {', '.join(tables)}"
+            return f"If {group} multiply to less than {spell(least)}, use {spell(least)} in their place"
+
+
+def _money(amount: float) -> str:
+    return f"{amount:,.2f}" if 0 < places_of(amount) <= 2 else spell(amount, grouped=True)
 
 
 def named_tables(steps: Iterable[Step]) -> list[str]:

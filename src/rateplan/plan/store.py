@@ -45,9 +45,7 @@ def from_json(text: str) -> Plan:
         if not isinstance(stored, dict) or stored.pop("format", None) != FORMAT:
             raise InputError("this is not a plan.json written by `rateplan build`.")
         if (version := stored.pop("format_version", None)) != VERSION:
-            raise InputError(
-                f"its format version is {version}, and this release reads {VERSION}. Upgrade rateplan."
-            )
+            raise InputError(f"its format version is {version}, and this release reads {VERSION}. Upgrade rateplan.")
         for table in _tables(stored):
             _unpack_rows(table)
         (plan,) = _adapter().validate_python([stored])

@@ -85,11 +85,19 @@ class Table:
         axes = [[key == variables[name].base for key in keys] for name, keys in self.keys.items()]
         return np.stack([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")], axis=1)
 
+    def anchors(self, variables: Variables) -> Array:
+        """The cells that stay 1.000: the base, and an adjustment table's base rows and columns."""
+        at_base, one = self.at_base(variables), self.array("indicated") == 1
+        edges = np.asarray(at_base.any(axis=1))
+        return edges if one[edges].all() else at_base.all(axis=1) & one
+
+    def labels(self, variables: Variables) -> list[tuple[str, ...]]:
+        """Each cell's keys as they are printed."""
+        return list(itertools.product(*(map(variables[name].label, keys) for name, keys in self.keys.items())))
+
     def nearest_cell(self, risks: Risks) -> Array:
         """Each risk's cell, taking an amount to the nearest point."""
-        nearest = {
-            name: np.searchsorted((at[1:] + at[:-1]) / 2, risks[name]) for name, at in self.points.items()
-        }
+        nearest = {name: np.searchsorted((at[1:] + at[:-1]) / 2, risks[name]) for name, at in self.points.items()}
         return cell_codes(self._sizes, risks | nearest)
 
     def unrounded(self, risks: Risks, stage: Stage = "factors") -> Array:
@@ -136,11 +144,7 @@ class Table:
                 term = term * weight
             total = total + term
         interpolated: Array = total / width
-        return (
-            interpolated
-            if self.each_additional is None
-            else interpolated + self._extension(risks, arithmetic)
-        )
+        return interpolated if self.each_additional is None else interpolated + self._extension(risks, arithmetic)
 
     def _extension(self, risks: Risks, arithmetic: Floats) -> Array:
         assert self.each_additional is not None
@@ -152,7 +156,7 @@ class Table:
         return extension
 
 
-def table_name(names: Iterable[str], variables: Variables) -> str:
+def table_name(names: Iterable[str], variables: Iterable[str]) -> str:
     """`occupancy:sprinklered`, in the order of the plan's variables."""
     wanted = set(names)
     return ":".join(name for name in variables if name in wanted)

@@ -61,16 +61,12 @@ def _table(lowered: Lowered, name: str, all_keys: Keys) -> Table:
     for extreme in (factors.min(), factors.max()):
         _checked(extreme, f"A factor of the table {name}")
     source = " × ".join(dict.fromkeys(effect.source for effect in lowered.effects_on(names)))
-    return replace(
-        Table.of(name, keys, factors), source=source, each_additional=_each_additional(lowered, names)
-    )
+    return replace(Table.of(name, keys, factors), source=source, each_additional=_each_additional(lowered, names))
 
 
 def _checked(number: float, what: str) -> float:
     if not 1e-30 < number < 1e30:
-        raise InputError(
-            f"{what} comes to {number:g}. Check the coefficients, and the units and ranges of amounts."
-        )
+        raise InputError(f"{what} comes to {number:g}. Check the coefficients, and the units and ranges of amounts.")
     return number
 
 
@@ -86,9 +82,7 @@ def _each_additional(lowered: Lowered, names: tuple[str, ...]) -> EachAdditional
 def straight_on(variable: Continuous, slopes: Sequence[float]) -> EachAdditional:
     """The rule that continues a curve at these slopes, per round amount and to four digits."""
     per = 10.0 ** (math.floor(math.log10(variable.top - variable.high)) - 1)
-    return EachAdditional(
-        per, tuple(float(half_up(slope * per, places_for(slope * per, 4))) for slope in slopes)
-    )
+    return EachAdditional(per, tuple(float(half_up(slope * per, places_for(slope * per, 4))) for slope in slopes))
 
 
 def round_plan(plan: Plan) -> Plan:

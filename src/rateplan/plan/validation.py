@@ -65,12 +65,7 @@ def _table(plan: Plan, table: Table) -> None:
         variable = plan.variable(name)
         if isinstance(variable, Continuous):
             points = table.points[name].tolist() if name in table.points else []
-            spans = (
-                len(points) > 1
-                and _rising(points)
-                and points[0] <= variable.low
-                and points[-1] >= variable.high
-            )
+            spans = len(points) > 1 and _rising(points) and points[0] <= variable.low and points[-1] >= variable.high
             span = f"{variable.label(variable.low)} to {variable.label(variable.high)}"
             _require(
                 spans,
@@ -85,9 +80,7 @@ def _table(plan: Plan, table: Table) -> None:
         cells = math.prod(len(keys) for name, keys in table.keys.items() if name not in table.points)
         fits = table.each_additional.per > 0 and len(table.each_additional.add) == cells
         if not (isinstance(curve, Continuous) and fits):
-            raise InputError(
-                'its "each additional" rule needs one curve, and an amount to add for each column.'
-            )
+            raise InputError('its "each additional" rule needs one curve, and an amount to add for each column.')
         least = table.look_up(grid(table.keys | {curve.name: (curve.top,)}, plan.variables)).min()
         _require(
             least > 0,
@@ -101,9 +94,7 @@ def _steps(plan: Plan, steps: tuple[Step, ...], applied: set[str]) -> None:
             applied = applied | {plan.find_table(step.by, plan.step_tables).name}
         elif isinstance(step, Floor):
             absent = ", ".join(name for name in step.tables if name not in applied)
-            _require(
-                not absent, f"a floor names {absent}, which has not been applied before it in these steps."
-            )
+            _require(not absent, f"a floor names {absent}, which has not been applied before it in these steps.")
 
 
 def _fits(atom: Atom, variable: Variable) -> bool:

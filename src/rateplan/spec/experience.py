@@ -8,8 +8,9 @@ from rateplan.errors import InputError
 from rateplan.files.condition import Condition
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
+from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array
-from rateplan.plan.variables import Risks
+from rateplan.plan.variables import Risks, Variables
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +19,15 @@ class Experience:
     risks: Risks  # every variable that the data has
     exposure: Array
     exposure_column: str | None
-    claims: Array | None  # the claim count, if the spec shows which column it is
+    claims: dict[str, Array]  # counts by coverage, where the spec shows them
     holdout: Array | None
     final_fit_on_all: bool
     period: str | None  # its column
     left_out: int  # by `where`
+
+    def covered(self, coverage: Coverage, variables: Variables) -> Array | None:
+        """The rows with a coverage. Data without the deciding columns has it throughout."""
+        return coverage.covers(variables, self.risks) if coverage.when.keys() <= self.risks.keys() else None
 
 
 def kept_rows(rows: Rows, where: Condition | None) -> Rows:
@@ -47,7 +52,5 @@ def quantities(rows: Rows, column: str | None, faults: Faults, needed: Array | N
         way_out = "Correct the rows, or leave them out with `where:`."
         faults.add(rows, rows.blank(column) & asked, column, f"is missing. {way_out}")
         negative = (values < 0) & asked
-        faults.add(
-            rows, negative, f"{column} (such as {values[negative.argmax()]:g})", f"is negative. {way_out}"
-        )
+        faults.add(rows, negative, f"{column} (such as {values[negative.argmax()]:g})", f"is negative. {way_out}")
     return values

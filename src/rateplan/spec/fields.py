@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import pandas as pd
 from pydantic import (
@@ -54,22 +54,16 @@ def _amount(value: object) -> float:
 
 def _percent(value: object) -> float:
     if abs(parsed := number(value)) > 1 and "%" not in str(value):
-        raise InputError(
-            f"{value} would be {parsed:.0%}. Write {value}% or {parsed:.0%}, whichever you mean."
-        )
+        raise InputError(f"{value} would be {parsed:.0%}. Write {value}% or {parsed:.0%}, whichever you mean.")
     return parsed
 
 
 def _path(value: object, info: ValidationInfo) -> Path:
     """A path relative to the spec. It is noted as an input, which no output may replace."""
     context = info.context or {"folder": Path(), "inputs": []}
-    path: Path = context["folder"] / Path(
-        value if isinstance(value, PathLike) else text(value).replace("\\", "/")
-    )
+    path: Path = context["folder"] / Path(value if isinstance(value, PathLike) else text(value).replace("\\", "/"))
     if not path.exists():
-        near = suggest(
-            path.name, sorted(each.name for each in path.parent.glob(f"*{path.suffix}")), "such files"
-        )
+        near = suggest(path.name, sorted(each.name for each in path.parent.glob(f"*{path.suffix}")), "such files")
         raise InputError(f'"{value}" does not exist; paths are relative to the spec. {near}')
     context["inputs"].append(path)
     return path
@@ -81,9 +75,7 @@ def _path_or_frame(value: object, info: ValidationInfo) -> Path | pd.DataFrame:
 
 def shorthand(key: str) -> BeforeValidator:
     """Lets a bare value stand for `{key: value}`."""
-    return BeforeValidator(
-        lambda value: value if isinstance(value, dict) else {key: value}, json_schema_input_type=Any
-    )
+    return BeforeValidator(lambda value: value if isinstance(value, dict) else {key: value})
 
 
 def parsed_by(parse: Callable[[str], object]) -> PlainValidator:
@@ -101,9 +93,7 @@ FileOrFrame = Annotated[Path | pd.DataFrame, PlainValidator(_path_or_frame), _ST
 Where = Annotated[Condition, parsed_by(parse_condition), _STRING]
 Several = Annotated[
     list[T],
-    BeforeValidator(
-        lambda value: value if isinstance(value, list | tuple) else [value], json_schema_input_type=Any
-    ),
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
 ]
 
 

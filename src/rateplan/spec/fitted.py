@@ -28,9 +28,7 @@ class FittedSpec(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.link != "log":
-            raise InputError(
-                f"link: {self.link} is not multiplicative, so it has no factor tables. Use `link: log`."
-            )
+            raise InputError(f"link: {self.link} is not multiplicative, so it has no factor tables. Use `link: log`.")
         if (self.family == "tweedie") != (self.power is not None):
             raise InputError("`power` goes with `family: tweedie`, which needs it. 1.5 is usual.")
         if self.power is not None and not 1 <= self.power <= 3:

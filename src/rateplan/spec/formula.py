@@ -47,9 +47,7 @@ def parse_formula(text: str) -> Formula:
         raise InputError("write only the right-hand side. The response goes under `response:`.")
     if len(text) > 50 * MAX_LENGTH:
         raise InputError(f"a formula may have {50 * MAX_LENGTH:,} characters.")
-    return Formula(
-        " ".join(text.split()), tuple(sorted(filter(None, _terms(" ".join(text.split()))), key=len))
-    )
+    return Formula(" ".join(text.split()), tuple(sorted(filter(None, _terms(" ".join(text.split()))), key=len)))
 
 
 def _split(text: str, separator: str) -> list[str]:
@@ -78,9 +76,7 @@ def _terms(text: str) -> list[FormulaTerm]:
     if not text:
         raise InputError("a +, * or : has nothing on one side.")
     if len(_split(text, "-")) > 1 or len(_split(text, "/")) > 1 or text == "0":
-        raise InputError(
-            f'"{text}": terms join with +, * and :, and the intercept stays. Put arithmetic in I(...).'
-        )
+        raise InputError(f'"{text}": terms join with +, * and :, and the intercept stays. Put arithmetic in I(...).')
     if text.startswith("(") and len(_split(text.replace(")", "),"), ",")) == 2 and text.endswith(")"):
         return _terms(text[1:-1].strip())
     return [()] if text == "1" else [(_piece(text),)]
@@ -89,9 +85,7 @@ def _terms(text: str) -> list[FormulaTerm]:
 def _joined(left: list[FormulaTerm], right: list[FormulaTerm], operator: str) -> list[FormulaTerm]:
     if (len(left) + len(right) if operator == "+" else len(left) * len(right)) > MAX_TERMS:
         raise InputError(f"a formula may have {MAX_TERMS:,} terms.")
-    crossed = (
-        [] if operator == "+" else [tuple(dict.fromkeys(a + b)) for a, b in itertools.product(left, right)]
-    )
+    crossed = [] if operator == "+" else [tuple(dict.fromkeys(a + b)) for a, b in itertools.product(left, right)]
     if any(len({piece.variable for piece in term}) > MAX_ORDER for term in crossed):
         raise InputError(f"an interaction may have {MAX_ORDER} variables.")
     distinct: dict[frozenset[Piece], FormulaTerm] = {}
@@ -110,19 +104,13 @@ def _piece(text: str) -> Piece:
     options = _options(arguments, "degree" if call[1] == "poly" else "df")
     allowed = {"poly": {"degree", "raw"}, "bs": {"df", "knots", "degree"}}.get(call[1], {"df", "knots"})
     if call[1] not in ("poly", *_SPLINES):
-        raise InputError(
-            f'"{text}": write just {variable}. Its entry under `variables` says that it has levels.'
-        )
+        raise InputError(f'"{text}": write just {variable}. Its entry under `variables` says that it has levels.')
     if not options or not options.keys() <= allowed or options.keys() >= {"df", "knots"}:
-        raise InputError(
-            f'"{text}": write poly(age, 3), spline(age, df=4) or spline(age, knots=[25, 40, 60]).'
-        )
+        raise InputError(f'"{text}": write poly(age, 3), spline(age, df=4) or spline(age, knots=[25, 40, 60]).')
     degree = _whole(options.get("degree", "3"), 10)
     if call[1] == "poly":
         return Piece(text, variable, "poly", formula, degree)
-    knots = sorted(
-        {number(knot) for knot in options.get("knots", "").strip("c[]()").split(",") if knot.strip()}
-    )
+    knots = sorted({number(knot) for knot in options.get("knots", "").strip("c[]()").split(",") if knot.strip()})
     df = _whole(options["df"], 100) if "df" in options else None
     return Piece(text, variable, "spline", formula, degree, _SPLINES[call[1]], tuple(knots), df)
 
@@ -130,10 +118,7 @@ def _piece(text: str) -> Piece:
 def _options(arguments: list[str], first: str) -> dict[str, str]:
     """`name=value` arguments. A bare list is the knots, and a bare number is `first`."""
     pairs = [argument.rpartition("=") for argument in arguments]
-    options = {
-        name.strip() or ("knots" if value.startswith("[") else first): value.strip()
-        for name, _, value in pairs
-    }
+    options = {name.strip() or ("knots" if value.startswith("[") else first): value.strip() for name, _, value in pairs}
     return options if len(options) == len(arguments) else {}
 
 

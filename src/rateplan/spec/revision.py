@@ -34,9 +34,7 @@ class Limit(Section):
     @model_validator(mode="after")
     def _keeps_the_base(self) -> Self:
         if not (self.min or self.max) or (self.min or 1) > 1 or (self.max or 1) < 1:
-            raise InputError(
-                "give a `min` of 1 or less, a `max` of 1 or more, or both. The base stays 1.000."
-            )
+            raise InputError("give a `min` of 1 or less, a `max` of 1 or more, or both. The base stays 1.000.")
         return self
 
 
@@ -90,7 +88,7 @@ def _selection(value: Any) -> Any:
     return {"review" if key == "file" else key: item for key, item in value.items()}
 
 
-SelectionEntry = Annotated[SelectionSpec, BeforeValidator(_selection, json_schema_input_type=Any)]
+SelectionEntry = Annotated[SelectionSpec, BeforeValidator(_selection)]
 
 
 class StepSpec(Section):
@@ -132,10 +130,7 @@ class Goal(Section):
 
     @model_validator(mode="after")
     def _sensible(self) -> Self:
-        if (
-            self.one_of("change", "average_premium", "loss_ratio", required=False) != "loss_ratio"
-            and self.losses
-        ):
+        if self.one_of("change", "average_premium", "loss_ratio", required=False) != "loss_ratio" and self.losses:
             raise InputError("`losses` goes only with `loss_ratio`.")
         if (self.change or 0) <= -1 or (self.loss_ratio is not None and self.loss_ratio <= 0):
             raise InputError("no premium above zero can meet this target.")
@@ -153,12 +148,12 @@ class TargetSpec(Goal):
     @property
     def goals(self) -> dict[str | None, Goal]:
         """By coverage, and under None for the whole plan. Empty for `target: none`."""
-        goals: dict[str | None, Goal] = {**self.coverages, None: self}
-        return {name: goal for name, goal in goals.items() if goal.kind}
+        goals: list[tuple[str | None, Goal]] = [*self.coverages.items(), (None, self)]
+        return {name: goal for name, goal in goals if goal.kind}
 
 
 def _target(value: Any) -> Any:
     return {} if str(value).lower() == "none" else value if isinstance(value, dict) else {"change": value}
 
 
-TargetEntry = Annotated[TargetSpec, BeforeValidator(_target, json_schema_input_type=Any)]
+TargetEntry = Annotated[TargetSpec, BeforeValidator(_target)]

@@ -20,10 +20,10 @@ from rateplan.spec.fields import (
 )
 from rateplan.spec.fitted import FittedSpec
 from rateplan.spec.imported import ImportedSpec
+from rateplan.spec.problems import Origin
 from rateplan.spec.revision import CapSpec, SelectionEntry, StepSpec, TargetEntry
 from rateplan.spec.tables import TableEntry
 from rateplan.spec.variables import VariableSpec
-from rateplan.spec.yaml_text import Place
 
 
 class DataSpec(FileSection):
@@ -114,22 +114,15 @@ def _current(value: Any) -> Any:
 
 
 def _form(tables: Any) -> str:
-    return (
-        "<each>"
-        if isinstance(tables, dict) and not isinstance(tables.get("file"), str | Path)
-        else "<workbook>"
-    )
+    return "<each>" if isinstance(tables, dict) and not isinstance(tables.get("file"), str | Path) else "<workbook>"
 
 
 ModelSpec = Annotated[
     Annotated[FittedSpec, Tag("<fitted>")] | Annotated[ImportedSpec, Tag("<imported>")],
-    Discriminator(
-        lambda model: "<imported>" if isinstance(model, dict) and "coefficients" in model else "<fitted>"
-    ),
+    Discriminator(lambda model: "<imported>" if isinstance(model, dict) and "coefficients" in model else "<fitted>"),
 ]
 Tables = Annotated[
-    Annotated[dict[Text, TableEntry], Tag("<each>")]
-    | Annotated[WorkbookSpec, shorthand("file"), Tag("<workbook>")],
+    Annotated[dict[Text, TableEntry], Tag("<each>")] | Annotated[WorkbookSpec, shorthand("file"), Tag("<workbook>")],
     Discriminator(_form),
 ]
 
@@ -147,28 +140,31 @@ class Spec(Section):
     rounding: RoundingSpec = Field(default_factory=RoundingSpec)
     steps: list[StepSpec] = []
     book: Annotated[BookSpec, shorthand("file")] | None = None
-    current: Annotated[CurrentSpec, BeforeValidator(_current, json_schema_input_type=Any)] | None = None
+    current: Annotated[CurrentSpec, BeforeValidator(_current)] | None = None
     target: TargetEntry | None = None
     cap: CapSpec | None = None
     checks: ChecksSpec = Field(default_factory=ChecksSpec)
     prose: ProseSpec = Field(default_factory=ProseSpec)
     documents: DocumentsSpec = Field(default_factory=DocumentsSpec)
 
-    _label: str = PrivateAttr("spec")
-    _lines: dict[Place, int] = PrivateAttr(default_factory=dict)
+    _origin: Origin = PrivateAttr(default_factory=Origin)
     _inputs: list[Path] = PrivateAttr(default_factory=list)
 
     def model_post_init(self, context: Any, /) -> None:
         if context:
-            self._label, self._lines, self._inputs = context["label"], context["lines"], context["inputs"]
+            self._origin, self._inputs = context["origin"], context["inputs"]
 
     @property
     def inputs(self) -> list[Path]:
         """The spec's file, and every file that it names."""
         return list(dict.fromkeys(self._inputs))
 
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
     def place(self, *place: str | int) -> str:
-        return describe_place(self._label, self._lines, place)
+        return self._origin.describe(place)
 
     @property
     def fitted(self) -> dict[str, FittedSpec]:
@@ -182,10 +178,3 @@ class Spec(Section):
 
     def models_of(self, coverage: str) -> list[str]:
         return [name for name, model in self.models.items() if model.coverage in (None, coverage)]
-
-
-def describe_place(label: str, lines: dict[Place, int], place: Place) -> str:
-    """`plan.yaml:14: variables.occupancy.base`. List items count from 1."""
-    line = next((lines[place[:size]] for size in range(len(place), -1, -1) if place[:size] in lines), None)
-    path = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
-    return ": ".join(filter(None, [f"{label}:{line}" if line else label, path]))

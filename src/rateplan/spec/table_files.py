@@ -22,7 +22,7 @@ def choose_grid(name: str, spec: TableSpec) -> Grid:
     """The stated sheet, the only one, or the one named like the table."""
     if isinstance(spec.file, pd.DataFrame):
         frame = spec.file.reset_index(drop=spec.file.index.names == [None])
-        rows = [frame.columns, *frame.itertuples(index=False)]
+        rows = [tuple(frame.columns), *frame.itertuples(index=False)]
         return Grid([[spelling(cell) for cell in row] for row in rows], f"the frame for {name}", ".")
     assert isinstance(spec.file, Path)
     grids = read_grids(spec.file)
@@ -36,9 +36,7 @@ def choose_grid(name: str, spec: TableSpec) -> Grid:
     for sheet, grid in grids.items():
         if loosely(sheet) in wanted:
             return grid
-    raise InputError(
-        f'{spec.file.name} has no sheet "{spec.sheet or name}". Set `sheet:` to one of {listing(grids)}.'
-    )
+    raise InputError(f'{spec.file.name} has no sheet "{spec.sheet or name}". Set `sheet:` to one of {listing(grids)}.')
 
 
 def variables_in(grid: Grid, sheet: str, variables: Mapping[str, VariableSpec]) -> list[str]:
@@ -66,9 +64,7 @@ def read_factors(
     lines = _lines(grid)
     wide = [at for at, (_, cells) in enumerate(lines) if len(_filled(cells)) > 1]
     if len(wide) < 2:
-        raise InputError(
-            f"{grid.source} has no table: it needs a header, and rows of {listing(names)} and a factor."
-        )
+        raise InputError(f"{grid.source} has no table: it needs a header, and rows of {listing(names)} and a factor.")
     for at in wide[:20]:
         headed = {
             aliases[loosely(cell)]: column
@@ -95,12 +91,7 @@ def _parts(text: str) -> list[str]:
 
 def _aliases(variables: Mapping[str, VariableSpec]) -> dict[str, str]:
     """The headers that may stand for each variable."""
-    others = {
-        loosely(alias): name
-        for name, spec in variables.items()
-        for alias in (spec.column, spec.title)
-        if alias
-    }
+    others = {loosely(alias): name for name, spec in variables.items() for alias in (spec.column, spec.title) if alias}
     return others | {loosely(alias): name for name in variables for alias in (name.replace("_", " "), name)}
 
 
@@ -135,22 +126,16 @@ def _long(
     others = {loosely(cell): column for column, cell in enumerate(header[1]) if column not in keys.values()}
     if len(others) + len(keys) < len([cell for cell in header[1] if cell]):
         raise InputError(f"{grid.source}, row {header[0]}: a header stands twice. Rename one.")
-    columns: dict[str | None, int] = {
-        name: others[loosely(name)] for name in coverages if loosely(name) in others
-    }
+    columns: dict[str | None, int] = {name: others[loosely(name)] for name in coverages if loosely(name) in others}
     if stated or not columns:
         numeric = [
-            column
-            for column in others.values()
-            if all(grid.number(cells[column]) is not None for _, cells in body)
+            column for column in others.values() if all(grid.number(cells[column]) is not None for _, cells in body)
         ]
         named = [others[name] for name in ([loosely(stated)] if stated else FACTOR_HEADERS) if name in others]
         fits = named if named or stated else numeric or list(others.values())
         if len(fits) != 1:
             choices = listing(header[1][column] for column in others.values())
-            raise InputError(
-                f"{grid.source}: which column has the factors? Set `column:` to one of {choices}."
-            )
+            raise InputError(f"{grid.source}: which column has the factors? Set `column:` to one of {choices}.")
         columns = {None: fits[0]}
     if not body:
         raise InputError(f"{grid.source} has a header but no factors.")
@@ -175,11 +160,7 @@ def _orientation(
 
     ways = [way for way in (names, names[::-1]) if corner in (None, way[0])]
     if len(ways) > 1:
-        ways = [
-            way
-            for way in ways
-            if fits(way[0], [cells[0] for _, cells in body]) and fits(way[1], header[1][1:])
-        ]
+        ways = [way for way in ways if fits(way[0], [cells[0] for _, cells in body]) and fits(way[1], header[1][1:])]
     if len(ways) != 1:
         raise InputError(
             f"{grid.source}, row {header[0]}: are the rows {names[0]} or {names[1]}? "

@@ -53,13 +53,11 @@ def _long_form(value: Any) -> Any:
     """A bare file name, or bare factors, as a TableSpec."""
     if not isinstance(value, dict):
         return {"file": value}
-    names_a_file = (
-        "file" in value and not isinstance(value["file"], dict) and parse_number(str(value["file"])) is None
-    )
+    names_a_file = "file" in value and not isinstance(value["file"], dict) and parse_number(str(value["file"])) is None
     return value if names_a_file or isinstance(value.get("factors"), dict) else {"factors": value}
 
 
-TableEntry = Annotated[TableSpec, BeforeValidator(_long_form, json_schema_input_type=Any)]
+TableEntry = Annotated[TableSpec, BeforeValidator(_long_form)]
 
 
 def typed_factor(keys: dict[str, str], cell: str, factor: float | None, place: str) -> Typed:
@@ -80,11 +78,7 @@ def nested_factors(value: object, names: list[str], keys: dict[str, str] | None 
         cell = "" if value is None else text(value)
         return [typed_factor(keys, cell, parse_number(cell), place)]
     name = names[len(keys)]
-    return [
-        each
-        for key, inner in value.items()
-        for each in nested_factors(inner, names, keys | {name: text(key)})
-    ]
+    return [each for key, inner in value.items() for each in nested_factors(inner, names, keys | {name: text(key)})]
 
 
 def by_cell(
@@ -113,17 +107,13 @@ def _key(variables: Variables, name: str, typed: str) -> Key:
     return variables[name].key(typed) if point is None else point
 
 
-def make_table(
-    name: str, spec: TableSpec, factors: list[Typed], variables: Variables, decimals: int | None
-) -> Table:
+def make_table(name: str, spec: TableSpec, factors: list[Typed], variables: Variables, decimals: int | None) -> Table:
     names = tuple(variable for variable in variables if variable in factors[0].keys)
     cells = by_cell(factors, names, variables)
     keys: Keys = {}
     for position, variable in enumerate(variables[each] for each in names):
         points = {cell[position] for cell in cells}
-        keys[variable.name] = (
-            tuple(sorted(points, key=float)) if isinstance(variable, Continuous) else variable.levels
-        )
+        keys[variable.name] = tuple(sorted(points, key=float)) if isinstance(variable, Continuous) else variable.levels
     table = Table.of(name, keys, _in_order(cells, keys, variables))
     places = max(DEFAULT_DECIMALS if decimals is None else decimals, *(typed.decimals for typed in factors))
     with located("each_additional"):
@@ -138,26 +128,16 @@ def _in_order(cells: dict[tuple[Key, ...], float], keys: Keys, variables: Variab
             " and ".join(f"{name} {variables[name].label(key)}" for name, key in zip(keys, cell, strict=True))
             for cell in absent
         )
-        raise InputError(
-            f"there is no factor for {listing(labels, 6)}. Add it: nothing is priced at 1.000 by default."
-        )
+        raise InputError(f"there is no factor for {listing(labels, 6)}. Add it: nothing is priced at 1.000 by default.")
     return [cells[cell] for cell in itertools.product(*keys.values())]
 
 
-def _each_additional(
-    table: Table, spec: EachAdditionalSpec | None, variables: Variables
-) -> EachAdditional | None:
+def _each_additional(table: Table, spec: EachAdditionalSpec | None, variables: Variables) -> EachAdditional | None:
     """The stated rule. Without one, a main curve keeps its last slope, and an adjustment its last factor."""
     curve = variables[next(iter(table.points))] if len(table.points) == 1 else None
-    if (
-        not isinstance(curve, Continuous)
-        or curve.limit is None
-        or len(points := table.points[curve.name]) < 2
-    ):
+    if not isinstance(curve, Continuous) or curve.limit is None or len(points := table.points[curve.name]) < 2:
         if spec:
-            raise InputError(
-                "this needs a table with one continuous variable that has `above: {extend: LIMIT}`."
-            )
+            raise InputError("this needs a table with one continuous variable that has `above: {extend: LIMIT}`.")
         return None
     others = {name: keys for name, keys in table.keys.items() if name != curve.name}
     if spec and isinstance(spec.add, dict):
@@ -166,6 +146,6 @@ def _each_additional(
     columns = np.moveaxis(table.array().reshape(table.shape), table.variables.index(curve.name), 0)
     if spec:
         return EachAdditional(spec.per, (nested_factors(spec.add, [])[0].factor,) * columns[0].size)
-    if others and (table.array()[table.at_base(variables).any(axis=1)] == 1).all():
+    if others and table.anchors(variables).sum() > 1:
         return None
     return straight_on(curve, ((columns[-1] - columns[-2]) / (points[-1] - points[-2])).ravel().tolist())

@@ -49,12 +49,12 @@ class VariableSpec(Section):
     rated: bool = True
     levels: list[Text] | None = None
     labels: dict[Text, Text] = {}
-    ordered: bool = False
+    ordered: bool | None = None  # by default, only if the levels are rising round amounts, as limits are
     groups: dict[Text, Several[Text]] | None = None
     mapping: Annotated[MappingSpec, shorthand("file")] | None = None
     bands: list[Text] | None = None
     closed: Literal["left", "right"] = "left"
-    range: Annotated[tuple[Number, ...], BeforeValidator(_pair, json_schema_input_type=Any)] | None = None
+    range: Annotated[tuple[Number, ...], BeforeValidator(_pair)] | None = None
     points: list[Number] | None = None
     below: Annotated[Outside, shorthand("rule")] | None = None
     above: Annotated[Outside, shorthand("rule")] | None = None
@@ -72,9 +72,7 @@ class VariableSpec(Section):
             if kind != self.kind and (stray := keys & self.model_fields_set):
                 raise InputError(f"`{min(stray)}` is for a {kind} variable, and this one is {self.kind}.")
         if self.kind != "categorical" and self.unknown is not None and self.mapping is None:
-            raise InputError(
-                "`unknown` is for levels and mappings. Amounts have `below`, `above` and `missing`."
-            )
+            raise InputError("`unknown` is for levels and mappings. Amounts have `below`, `above` and `missing`.")
         return self
 
     @property
@@ -90,9 +88,7 @@ class VariableSpec(Section):
         return not stated
 
 
-def draft_variable(
-    name: str, spec: VariableSpec, keys: Sequence[str] = (), rows: Rows | None = None
-) -> Variable:
+def draft_variable(name: str, spec: VariableSpec, keys: Sequence[str] = (), rows: Rows | None = None) -> Variable:
     """The variable with a provisional base. What the spec leaves open comes from a table's keys, or rows."""
     column = spec.column or name
     common: dict[str, Any] = {
@@ -105,7 +101,7 @@ def draft_variable(
     if spec.kind == "categorical":
         mapped = list(spec.groups or ()) or natural_order(set(common["mapping"].values()))
         levels = tuple(spec.levels or mapped or keys or (_levels_in(rows, column, spec) if rows else ()))
-        return _categorical(Categorical(**common, levels=levels, base="", ordered=spec.ordered), spec)
+        return _categorical(Categorical(**common, levels=levels, base=""), spec)
     common["mapping"] = {value: spell(number(amount)) for value, amount in common["mapping"].items()}
     common |= {key: spell(number(amount)) for key in ("unknown", "missing") if (amount := getattr(spec, key))}
     if spec.bands is not None:
@@ -134,9 +130,7 @@ def natural_order(levels: set[str]) -> list[str]:
 
     def rank(level: str) -> tuple[float, list[tuple[int, str]], str]:
         amount = parse_number(level)
-        words = [
-            (len(word) if word.isdecimal() else 99, word) for word in re.findall(r"\d+|\D+", level.casefold())
-        ]
+        words = [(len(word) if word.isdecimal() else 99, word) for word in re.findall(r"\d+|\D+", level.casefold())]
         return math.inf if amount is None else amount, words, level
 
     return sorted(levels, key=rank)
@@ -156,14 +150,9 @@ def _mapping(name: str, spec: VariableSpec) -> dict[str, str]:
         for column in columns:
             codes, values = rows.distinct(column)
             if column == columns[1] and spec.kind != "categorical":
-                values = [
-                    None if (amount := rows.number(value or "")) is None else spell(amount)
-                    for value in values
-                ]
+                values = [None if (amount := rows.number(value or "")) is None else spell(amount) for value in values]
             texts.append(np.array([(value or "").strip() for value in values], dtype=object)[codes])
-            faults.add(
-                rows, texts[-1] == "", column, "is empty or unreadable. Fill it in, or remove the row."
-            )
+            faults.add(rows, texts[-1] == "", column, "is empty or unreadable. Fill it in, or remove the row.")
         faults.raise_any()
         pairs = list(zip(*texts, strict=True))
     mapping = dict(pairs)
@@ -178,13 +167,9 @@ def _levels_in(rows: Rows, column: str, spec: VariableSpec) -> list[str]:
     used = np.flatnonzero(np.bincount(codes))
     if len(used) > MAX_LEVELS:
         raise _too_many(column, len(used))
-    texts = {
-        re.sub(r"^(-?\d+)\.0+$", r"\1", text.strip()) for code in used if (text := values[code]) is not None
-    }
+    texts = {re.sub(r"^(-?\d+)\.0+$", r"\1", text.strip()) for code in used if (text := values[code]) is not None}
     amounts = [parse_number(text) for text in texts] if len(texts) > MAX_NUMERIC_LEVELS else [None]
-    if None not in amounts and (
-        len(texts) > len(rows) / 5 or _look_like_amounts(np.array(amounts, dtype=float))
-    ):
+    if None not in amounts and (len(texts) > len(rows) / 5 or _look_like_amounts(np.array(amounts, dtype=float))):
         raise _too_many(column, len(texts))
     return natural_order(texts | {level for level in (spec.missing, spec.unknown) if level})
 
@@ -208,13 +193,12 @@ def _categorical(variable: Categorical, spec: VariableSpec) -> Categorical:
     if twice := [level for level, count in Counter(variable.levels).items() if count > 1]:
         raise InputError(f"each level must stand once: {listing(twice)}.")
     if len(variable.levels) > MAX_LEVELS:
-        raise InputError(
-            f"it has {len(variable.levels):,} levels, and the limit is {MAX_LEVELS:,}. Group them."
-        )
+        raise InputError(f"it has {len(variable.levels):,} levels, and the limit is {MAX_LEVELS:,}. Group them.")
     level = variable.key
     return replace(
         variable,
         base=variable.levels[0],
+        ordered=_are_round_amounts(variable.levels) if spec.ordered is None else spec.ordered,
         mapping={value: level(result) for value, result in variable.mapping.items()},
         labels={level(key): label for key, label in spec.labels.items()},
         unknown=spec.unknown and level(spec.unknown),
@@ -222,20 +206,19 @@ def _categorical(variable: Categorical, spec: VariableSpec) -> Categorical:
     )
 
 
-def _continuous(
-    variable: Continuous, spec: VariableSpec, keys: Sequence[str], rows: Rows | None
-) -> Continuous:
-    span = (
-        spec.range or spec.points or sorted({number(key) for key in keys}) or _range_in(variable, spec, rows)
-    )
+def _are_round_amounts(levels: Sequence[str]) -> bool:
+    amounts = np.array([parse_number(level) for level in levels], dtype=float)
+    return bool((amounts % 50 == 0).all() and (np.diff(amounts) > 0).all() and amounts[-1] >= 1000)
+
+
+def _continuous(variable: Continuous, spec: VariableSpec, keys: Sequence[str], rows: Rows | None) -> Continuous:
+    span = spec.range or spec.points or sorted({number(key) for key in keys}) or _range_in(variable, spec, rows)
     _require_rising(span, "the ends of a range, and points,")
     _require_rising(spec.points or span, "points")
     below, above = spec.below or Outside(), spec.above or Outside()
     low, high = span[0] if below.extend is None else below.extend, span[-1]
     if low > span[0] or (above.extend is not None and above.extend <= high):
-        raise InputError(
-            f"an extension's limit must lie outside the range, {spell(span[0])} to {spell(high)}."
-        )
+        raise InputError(f"an extension's limit must lie outside the range, {spell(span[0])} to {spell(high)}.")
     points = tuple(sorted({low, high, *spec.points})) if spec.points else ()
     if points and (points[0], points[-1]) != (low, high):
         raise InputError(f"the points must lie within the range, {spell(low)} to {spell(high)}.")
@@ -250,9 +233,7 @@ def _continuous(
 def _range_in(variable: Continuous, spec: VariableSpec, rows: Rows | None) -> list[float]:
     """The data's range and the stated base, widened to two significant digits."""
     if rows is None:
-        raise InputError(
-            "`range: data` needs `data`, a `book` or a hand-set table. Or state [lowest, highest]."
-        )
+        raise InputError("`range: data` needs `data`, a `book` or a hand-set table. Or state [lowest, highest].")
     faults = Faults()
     amounts = variable.amounts(rows, faults)
     if np.isnan(amounts).all():

@@ -58,9 +58,7 @@ class _Reader:
         before = self.values
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                self._fail(
-                    event, f"*{event.anchor} has no anchor above it. Put quotes around it if it is text."
-                )
+                self._fail(event, f"*{event.anchor} has no anchor above it. Put quotes around it if it is text.")
             value, size = self.anchors[str(event.anchor)]
         elif isinstance(event, yaml.ScalarEvent):
             value, size = event.value or None, 1
@@ -71,9 +69,7 @@ class _Reader:
             )
         self.values += size
         if self.values > MAX_VALUES:
-            self._fail(
-                event, f"a spec may hold {MAX_VALUES:,} values, aliases included. Move tables into files."
-            )
+            self._fail(event, f"a spec may hold {MAX_VALUES:,} values, aliases included. Move tables into files.")
         if event.anchor:
             self.anchors[event.anchor] = value, self.values - before
         return value
@@ -84,9 +80,7 @@ class _Reader:
             if not isinstance(key, yaml.ScalarEvent):
                 self._fail(key, "a key must be plain text. Put quotes around it.")
             if key.value in mapping:
-                self._fail(
-                    key, f'"{key.value}" already stands on line {self.lines[*place, key.value]}. Keep one.'
-                )
+                self._fail(key, f'"{key.value}" already stands on line {self.lines[*place, key.value]}. Keep one.')
             self.lines[*place, key.value] = (key.start_mark.line + 1) if key.start_mark else 1
             mapping[key.value] = self._value(next(self.events), (*place, key.value))
         return {**mapping.pop("<<"), **mapping} if isinstance(mapping.get("<<"), dict) else mapping
@@ -102,18 +96,12 @@ class _Reader:
 
     def _refuse_thousands(self, items: list[Any], events: list[Any]) -> None:
         """`[1,000, 2,500]` would otherwise be four items."""
-        tight = [
-            at
-            for at in range(1, len(items))
-            if events[at].start_mark.index == events[at - 1].end_mark.index + 1
-        ]
+        tight = [at for at in range(1, len(items)) if events[at].start_mark.index == events[at - 1].end_mark.index + 1]
         for at in tight:
             joined = f"{items[at - 1]},{items[at]}"
             spaced_elsewhere = len(tight) < len(items) - 1
             if re.fullmatch(r"\$?[1-9]\d{0,2},\d{3}", joined) and (spaced_elsewhere or joined[-3] == "0"):
-                self._fail(
-                    events[at], f"{joined} reads as two items. Drop the comma, or put a space after it."
-                )
+                self._fail(events[at], f"{joined} reads as two items. Drop the comma, or put a space after it.")
 
     def _fail(self, event: Any, message: str) -> NoReturn:
         raise InputError(f"{self.name}:{event.start_mark.line + 1}: {message}")

@@ -1,0 +1,95 @@
+"""The Python entry points."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import pandas as pd
+
+from rateplan import outputs
+from rateplan.compiled import Build
+from rateplan.errors import InputError
+from rateplan.files.condition import parse_condition
+from rateplan.files.reader import Source
+from rateplan.impact.book import Book
+from rateplan.impact.dislocation import tally_book
+from rateplan.passes.gaps import require_gaps_filled
+from rateplan.pipeline import PlanLike, add_models, compile_spec, open_plan
+from rateplan.plan.plan import Plan
+from rateplan.spec.layout import lay_out
+from rateplan.spec.reading import SpecLike, read_spec
+
+if TYPE_CHECKING:
+    from rateplan.fitting.fit import Fit
+
+TableLike: TypeAlias = pd.DataFrame | str | PathLike[str]
+
+
+def build(
+    spec: SpecLike, *, data: TableLike | None = None, book: TableLike | None = None, current: Plan | None = None
+) -> Build:
+    """Compile and verify a spec, given as a path or a dict. The other arguments replace its files."""
+    return compile_spec(read_spec(spec, data=data, book=book, current=current))
+
+
+def fit(spec: SpecLike, *, data: TableLike | None = None) -> dict[str, Fit]:
+    """Fit a spec's models, by name, and do no more."""
+    checked = read_spec(spec, data=data)
+    if not checked.fitted:
+        raise InputError(
+            f"{checked.origin.label} has no model to fit. Add one with `family`, `response` and `formula`."
+        )
+    plan, fits = add_models(lay_out(checked), fitted_only=True)
+    if not checked.selections:
+        require_gaps_filled(plan)
+    return fits
+
+
+def interactions(spec: SpecLike, *, data: TableLike | None = None) -> pd.DataFrame:
+    """Test every candidate pair of variables in each fitted model, and rank them."""
+    from rateplan.fitting.screening import screen
+
+    return screen(fit(spec, data=data))
+
+
+def load(plan: PlanLike) -> Plan:
+    """A plan from a plan.json, an engine.xlsx or a spec."""
+    return open_plan(plan)[0]
+
+
+def compare(
+    current: PlanLike,
+    proposed: PlanLike,
+    book: TableLike | None = None,
+    *,
+    policy: str | None = None,
+    weight: str | None = None,
+    where: str | None = None,
+    by: Iterable[str] = (),
+    competitors: Iterable[str] = (),
+    sheet: str | None = None,
+) -> Build:
+    """Two plans side by side (`.changes`) and, with a book, the `.dislocation`."""
+    (old, old_inputs), (new, new_inputs) = open_plan(current), open_plan(proposed)
+    inputs = (*old_inputs, *new_inputs)
+    if book is None:
+        return Build(new, current=old, inputs=inputs)
+    source = Source(Path(book) if isinstance(book, str | PathLike) else book, sheet, "book")
+    condition = parse_condition(where) if where else None
+    policies = Book(source, old, policy, weight, condition, _several(by), _several(competitors))
+    inputs += (source.origin,) if isinstance(source.origin, Path) else ()
+    return Build(new, current=old, book=policies, tally=tally_book(policies, new), inputs=inputs)
+
+
+def write(built: Build | Plan, folder: str | PathLike[str], only: Collection[str] | None = None) -> list[Path]:
+    """Write the outputs of a build, or of a bare plan. `only` takes stems such as `manual`, or file names."""
+    return outputs.write(
+        built if isinstance(built, Build) else Build(built), Path(folder), only and _several(only)
+    ).files
+
+
+def _several(names: Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)

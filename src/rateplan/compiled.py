@@ -1,0 +1,128 @@
+"""A build: the plan, and all that was learned in making it. Documents are drawn from this alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from rateplan.impact.book import Book
+from rateplan.impact.changes import rule_changes, side_by_side
+from rateplan.impact.dislocation import Dislocation
+from rateplan.impact.restating import current_factors
+from rateplan.impact.tally import Tally
+from rateplan.impact.volumes import Volume, book_sums, data_volume
+from rateplan.passes.balance import Balance
+from rateplan.passes.checks import TableCheck
+from rateplan.passes.reconcile import reconcile
+from rateplan.plan.decimals import Array
+from rateplan.plan.plan import Plan
+from rateplan.plan.tables import Table
+from rateplan.spec.experience import Experience
+from rateplan.spec.schema import Spec
+
+if TYPE_CHECKING:
+    from rateplan.fitting.fit import Fit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Build:
+    """Where a method takes a coverage and a table, the coverage is None for a table that a step applies."""
+
+    plan: Plan
+    spec: Spec = field(default_factory=lambda: Spec(variables={}))
+    fits: dict[str, Fit] = field(default_factory=dict)
+    experience: Experience | None = None
+    current: Plan | None = None
+    book: Book | None = None
+    tally: Tally | None = None
+    balances: tuple[Balance, ...] = ()
+    inputs: tuple[Path, ...] = ()  # every file that was read
+    _known: dict[tuple[str, str | None, str], Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Build of {self.plan.name!r}>"
+
+    @cached_property
+    def reconciliation(self) -> pd.DataFrame:
+        return reconcile(self.plan)
+
+    @cached_property
+    def dislocation(self) -> Dislocation | None:
+        return Dislocation.from_tally(self.tally) if self.tally and self.tally.shifts else None
+
+    @cached_property
+    def changes(self) -> pd.DataFrame | None:
+        """Every base rate and factor beside the current plan's."""
+        return side_by_side(self.current, self.plan) if self.current else None
+
+    @cached_property
+    def rule_changes(self) -> pd.DataFrame | None:
+        return rule_changes(self.current, self.plan) if self.current else None
+
+    @cached_property
+    def trail(self) -> pd.DataFrame:
+        """The audit trail, with a row for each cell that a selection moved."""
+        rows = [
+            {"step": step, **vars(entry), **(vars(change) | {"cell": ", ".join(change.cell)} if change else {})}
+            for step, entry in enumerate(self.plan.trail, 1)
+            for change in entry.changes or [None]
+        ]
+        columns = ["step", "action", "coverage", "table", "cell", "indicated", "before", "after"]
+        return pd.DataFrame(rows, columns=[*columns, "combined_before", "combined_after", "summary", "reason"])
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """The plan checks' flags. `position` is the cell's place in its table."""
+        rows = []
+        for coverage in self.plan.coverages:
+            for table in coverage.tables:
+                evidence = self.volume(coverage.name, table), self.current_factors(coverage.name, table)
+                found = list(TableCheck(self.plan, coverage, table, *evidence, self.spec.checks).findings())
+                labels = table.labels(self.plan.variables) if found else []
+                rows += [
+                    (coverage.name, table.name, ", ".join(labels[at]), at, check, text) for check, at, text in found
+                ]
+        return pd.DataFrame(rows, columns=["coverage", "table", "cell", "position", "check", "message"])
+
+    def volume(self, coverage: str | None, table: Table) -> Volume | None:
+        """Exposure and claims by cell, from the data or else the book."""
+        if (key := ("volume", coverage, table.name)) not in self._known:
+            volume = data_volume(self.plan, self.experience, coverage, table)
+            if volume is None and self.tally:
+                volume = Volume(book_sums(self.plan, self.tally, coverage, table)[0], None, "book")
+            self._known[key] = volume
+        known: Volume | None = self._known[key]
+        return known
+
+    def premium(self, coverage: str | None, table: Table) -> Array | None:
+        """The book's proposed premium by cell."""
+        return book_sums(self.plan, self.tally, coverage, table)[1] if self.tally else None
+
+    def current_factors(self, coverage: str | None, table: Table) -> Array | None:
+        """The current plan's factor for each cell, on this plan's bases."""
+        if (key := ("current", coverage, table.name)) not in self._known:
+            self._known[key] = current_factors(self.current, self.plan, coverage, table) if self.current else None
+        known: Array | None = self._known[key]
+        return known
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What summary.json holds."""
+        models = {
+            model.name: {"deviance": None, "aic": None, **model.statistics, "parameters": model.parameters}
+            for coverage in self.plan.coverages
+            for model in coverage.models
+        }
+        summary: dict[str, Any] = {"name": self.plan.name, "base_rates": self.plan.base_rates, "models": models}
+        if self.dislocation:
+            summary["dislocation"] = self.dislocation.summary()
+            if self.dislocation.capped:
+                summary["capped"] = self.dislocation.capped.summary()
+        summary["balancing"] = [vars(each) | {"achieved": each.achieved} for each in self.balances]
+        summary["reconciliation"] = self.reconciliation.to_dict("records")
+        summary["checks"] = self.checks.drop(columns="position").to_dict("records")
+        return summary

@@ -1,0 +1,112 @@
+"""A book of policies, read in batches with their current premium and their factors under a plan."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from rateplan.files.condition import Condition
+from rateplan.files.faults import Faults
+from rateplan.files.reader import Source, read_batches
+from rateplan.files.rows import Rows
+from rateplan.impact.grouping import ROWS_IN_MEMORY, whole_policies
+from rateplan.plan.decimals import Array
+from rateplan.plan.plan import Plan
+from rateplan.plan.quoting import code_policies, read_factors, require_shared
+from rateplan.plan.rating import Factors, Premiums, price_exactly, spread
+from rateplan.plan.variables import Risks
+from rateplan.spec.experience import kept_rows, quantities, require_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Rated:
+    """Some rows under one plan."""
+
+    plan: Plan
+    risks: Risks
+    factors: Factors
+
+    @cached_property
+    def premiums(self) -> Premiums:
+        return price_exactly(self.plan, self.risks, self.factors)
+
+    @cached_property
+    def by_row(self) -> Array:
+        return spread(self.premiums.policies, self.premiums.subtotals, self.factors, None)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    rows: Rows
+    weights: Array  # by row
+    proposed: Rated
+    current: Rated | None  # None unless the current plan is known
+    current_by_row: Array  # NaN throughout a policy whose current premium is not known
+    others: dict[str, Array]  # further columns of amounts, NaN where blank
+
+    @cached_property
+    def policy_weights(self) -> Array:
+        return self.proposed.factors.of_policy(self.weights)
+
+    @cached_property
+    def current_by_policy(self) -> Array:
+        return self.current.premiums.policies if self.current else self.proposed.factors.by_policy(self.current_by_row)
+
+
+@dataclass(frozen=True, eq=False)
+class Book:
+    source: Source
+    current: Plan | str | None = None  # a plan, or the column of current premiums
+    policy: str | None = None
+    weight: str | None = None
+    where: Condition | None = None
+    by: tuple[str, ...] = ()
+    competitors: tuple[str, ...] = ()
+    _read: dict[frozenset[str], list[Rows]] = field(default_factory=dict, repr=False)  # a small book, kept
+
+    def batches(self, plan: Plan, amounts: tuple[str, ...] = (), also: tuple[str, ...] = ()) -> Iterator[Batch]:
+        """Whole policies, with `amounts` read as numbers. Rows that cannot be rated are reported at the end."""
+        faults, count = Faults(), 0
+        for rows in self.rows([*self.columns(plan), *amounts, *also]):
+            batch, count = self.batch(plan, rows, faults, amounts), count + len(rows)
+            if len(rows) and not faults:
+                yield batch
+        faults.raise_any()
+        require_rows(count, rows.source, self.where is not None)
+
+    def columns(self, plan: Plan) -> list[str]:
+        current = self.current.columns() if isinstance(self.current, Plan) else [self.current]
+        named = [*plan.columns(), *current, self.policy, self.weight, *self.by, *self.competitors]
+        return list(dict.fromkeys([*filter(None, named), *(self.where.columns if self.where else ())]))
+
+    def rows(self, columns: list[str]) -> Iterator[Rows]:
+        for known, held in self._read.items():
+            if known.issuperset(columns):
+                yield from held
+                return
+        held, count = [], 0
+        batches = (kept_rows(rows, self.where) for rows in read_batches(self.source, list(dict.fromkeys(columns))))
+        for rows in whole_policies(batches, self.policy):
+            count += len(rows)
+            held = [*held, rows] if count <= ROWS_IN_MEMORY else []
+            yield rows
+        if held:
+            self._read[frozenset(columns)] = held
+
+    def batch(self, plan: Plan, rows: Rows, faults: Faults, amounts: tuple[str, ...] = ()) -> Batch:
+        policies = code_policies(rows, self.policy, faults)
+        proposed = Rated(plan, *read_factors(plan, rows, policies, faults))
+        weights = quantities(rows, self.weight, faults)
+        if self.weight:
+            require_shared(rows, proposed.factors, weights, self.weight, faults)
+        current, by_row = None, np.full(len(rows), np.nan)
+        if isinstance(self.current, Plan):
+            current = Rated(self.current, *read_factors(self.current, rows, policies, faults))
+            by_row = current.by_row
+        elif self.current:
+            by_row = rows.numbers(self.current, faults)
+            faults.add(rows, by_row < 0, self.current, "is negative. Give a full term's premium, or leave it empty.")
+            by_row = np.where(np.isnan(proposed.factors.of_row(proposed.factors.by_policy(by_row))), np.nan, by_row)
+        others = {column: rows.numbers(column, faults) for column in (*self.competitors, *amounts)}
+        return Batch(rows, weights, proposed, current, by_row, others)

@@ -1,0 +1,140 @@
+"""The effect of a plan on a book, as figures and data frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+import pandas as pd
+
+from rateplan.errors import InputError, suggest
+from rateplan.impact.book import Book
+from rateplan.impact.rollup import BASE_RATE, CURRENT, THE_REST
+from rateplan.impact.shift import Shift, movement, with_change
+from rateplan.impact.tally import MOVERS, RANKINGS, Tally, tally
+from rateplan.plan.plan import Plan
+from rateplan.spec.variables import natural_order
+
+
+def tally_book(book: Book, plan: Plan) -> Tally:
+    if book.policy in book.by:
+        raise InputError(f"`by: {book.policy}` would put each policy into a public document. Use --movers for a list.")
+    tallies = (tally(book, batch) for batch in book.batches(plan))
+    return reduce(add, tallies)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dislocation(Shift):
+    """Its own figures are uncapped, and `capped` has the same ones under the plan's cap."""
+
+    tally: Tally
+
+    @classmethod
+    def from_tally(cls, tally: Tally) -> "Dislocation":
+        return cls(**vars(tally.shifts["uncapped"]), tally=tally)
+
+    def __repr__(self) -> str:
+        return f"<Dislocation of {self.policies:,.0f} policies: {self.change:+.3%}>"
+
+    @property
+    def capped(self) -> Shift | None:
+        return self.tally.shifts.get("capped")
+
+    @property
+    def variables(self) -> list[str]:
+        return [name for topic, name in self.tally.sums if topic == "level"]
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for topic, name in self.tally.sums if topic == "by"]
+
+    def by(self, name: str) -> pd.DataFrame:
+        """The change by a variable's levels, or by one of the book's `by` columns. `policies` counts rows."""
+        if name in self.columns:
+            frame = self.tally.sums["by", name]
+            frame = frame.loc[natural_order(set(frame.index))]
+        elif name in self.variables:
+            frame = self.tally.sums["level", name]
+        else:
+            hint = suggest(name, [*self.variables, *self.columns], "breakdowns")
+            raise InputError(f'There is no breakdown by "{name}". {hint} Other columns go under `by`.')
+        return with_change(frame[frame["policies"] > 0].rename_axis(name))
+
+    @property
+    def by_coverage(self) -> pd.DataFrame | None:
+        """Before the policy's steps. None unless the current plan is known."""
+        if (totals := self.tally.sums["rollup", ""]).empty:
+            return None
+        ends = totals.drop(columns="").loc[[CURRENT, THE_REST]].set_axis(["current", "proposed"])
+        return with_change(ends.T.rename_axis("coverage"))
+
+    @property
+    def rollup(self) -> pd.DataFrame | None:
+        """Each changed element's part of the change, in cents that add up to it. None without a current plan."""
+        if (totals := self.tally.sums["rollup", ""]).empty:
+            return None
+        totals = totals.copy()
+        totals.loc[[CURRENT, THE_REST], ""] = [self.current_premium, self.proposed_premium]
+        totals = totals.round(2)
+        steps = totals.diff().round(2).iloc[1:]
+        frame = pd.DataFrame({"premium": totals[""], "amount": steps[""], "change": steps[""] / self.current_premium})
+        frame = frame.loc[steps.index]
+        if len(steps.columns) > 2:
+            frame = frame.join(steps.drop(columns="").add_prefix("amount_"))
+        return frame.loc[steps.any(axis=1) | (steps.index == BASE_RATE)].rename_axis("element")
+
+    @property
+    def cap_path(self) -> pd.DataFrame | None:
+        """The book's premium at each renewal, until the cap has run off. None without a cap."""
+        if (years := self.tally.sums.get(("cap", ""))) is None:
+            return None
+        cost = years["held_back"] - years["kept_on"]
+        premium = self.proposed_premium - cost
+        change = premium / premium.shift(fill_value=self.current_premium) - 1
+        return years.assign(cost=cost, premium=premium, change=change).rename_axis("renewal")
+
+    @property
+    def competitors(self) -> pd.DataFrame:
+        """Over the policies that each quotes: our premium against theirs, and the share where ours is lower."""
+        sums = self.tally.sums["competitors", ""].rename_axis("name")
+        ratios = {f"{ours}_position": sums[ours] / sums["competitor"] - 1 for ours in ("current", "proposed")}
+        shares = {name: sums[name] / sums["policies"] for name in ("cheaper_now", "cheaper_proposed")}
+        return sums.assign(**ratios, **shares)
+
+    @property
+    def movers(self) -> pd.DataFrame:
+        """The top of each ranking, with no identifier. Columns are under `policy`, `profile` and `effect`.
+
+        An effect is the change that one element makes to the policy's premium; effects compound to its change.
+        """
+        frame, ranked = self.tally.movers, {}
+
+        def part(name: str) -> pd.DataFrame:
+            return frame.loc[:, frame.columns.get_level_values(0) == name].droplevel(0, axis=1)
+
+        after = part("premium after")
+        effects = (after / after.shift(axis=1) - 1).iloc[:, 1:]
+        parts = {"policy": part("policy").drop(columns="row"), "profile": part("profile"), "effect": effects}
+        table = pd.concat(parts, axis=1)
+        for ranking, (measure, sign) in RANKINGS.items():
+            values = sign * parts["policy"][measure]
+            leaders = table.loc[values[values > 0].nlargest(MOVERS).index]
+            ranked[ranking] = leaders.set_axis(range(1, len(leaders) + 1))
+        return pd.concat(ranked, names=["ranking", "rank"])
+
+
+def moving_policies(book: Book, plan: Plan) -> Iterator[pd.DataFrame]:
+    """Each policy whose premium changes or is not known, with its identifier. This is not for a filing."""
+    for batch in book.batches(plan):
+        factors, current, proposed = batch.proposed.factors, batch.current_by_policy, batch.proposed.premiums.policies
+        rows = factors.of_policy(np.arange(len(batch.rows)))
+        frame = pd.DataFrame({"policy": batch.rows.column(book.policy).iloc[rows].array} if book.policy else {})
+        amount = movement(current, proposed)
+        frame = frame.assign(
+            row=batch.rows.row_numbers[rows], current=current, proposed=proposed, amount=amount.round(9)
+        )
+        frame["change"] = amount / np.where(current > 0, current, np.nan)
+        if plan.cap:
+            frame["capped"] = plan.cap.apply(current, proposed, plan.premium_places is not None)
+        yield frame[amount != 0]

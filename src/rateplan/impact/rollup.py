@@ -1,0 +1,61 @@
+"""From the current premium to the proposed one, changing one element of the plan at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rateplan.impact.book import Rated
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import Array
+from rateplan.plan.plan import Plan
+from rateplan.plan.rating import Premiums, price, with_base_rates
+from rateplan.plan.tables import Table
+
+CURRENT, BASE_RATE, THE_REST = "Current premium", "Base rate", "Steps and coverages"
+
+
+def counterparts(current: Plan, proposed: Plan) -> dict[str, Coverage]:
+    """The current coverage for each proposed one that has any: of the same name, or each plan's only one."""
+    if len(current.coverages) == len(proposed.coverages) == 1:
+        return {proposed.coverages[0].name: current.coverages[0]}
+    return {each.name: each for each in current.coverages if each.name in proposed.base_rates}
+
+
+def stages(current: Rated, proposed: Rated) -> Iterator[tuple[str, Premiums]]:
+    """The premiums after each changed element, the base rate first. The last are the proposed premiums.
+
+    Until the last stage the current plan's steps apply, and coverages go by the current plan's names.
+    """
+    pairs = [(old, proposed.plan.coverage(name)) for name, old in counterparts(current.plan, proposed.plan).items()]
+    plan = with_base_rates(current.plan, {old.name: new.base_rate for old, new in pairs})
+    products, named = (
+        dict(current.factors.product),
+        {owner: dict(read) for owner, read in current.factors.named.items()},
+    )
+    factors = replace(current.factors, product=products, named=named)
+    yield CURRENT, current.premiums
+    yield BASE_RATE, price(plan, factors)
+    for name in dict.fromkeys(page.first.name for page in (*proposed.plan.pages, *current.plan.pages)):
+        step_tables = [next((t for t in each.plan.step_tables if t.name == name), None) for each in (current, proposed)]
+        changed = [(old, new) for old, new in pairs if _differs(current, old.table(name), proposed, new.table(name))]
+        for old, new in changed:
+            after = _factors(proposed, new.table(name))
+            products[old.name] = products[old.name] * after / _factors(current, old.table(name))
+            if name in named[old.name]:
+                named[old.name][name] = named[old.name][name] * 0 + after
+        if stepped := all(step_tables) and _differs(current, step_tables[0], proposed, step_tables[1]):
+            for read in (read for read in named.values() if name in read):
+                read[name] = read[name] * 0 + _factors(proposed, step_tables[1])
+        if changed or stepped:
+            yield name, price(plan, factors)
+    yield THE_REST, proposed.premiums
+
+
+def _factors(rated: Rated, table: Table | None) -> Array | float:
+    return 1.0 if table is None else table.look_up(rated.risks)
+
+
+def _differs(current: Rated, old: Table | None, proposed: Rated, new: Table | None) -> bool:
+    if old is None or new is None:
+        return old is not new
+    printed = [(table.keys, table.factors, table.decimals, table.each_additional) for table in (old, new)]
+    return printed[0] != printed[1] or any(current.plan.variables[n] != proposed.plan.variables[n] for n in old.keys)

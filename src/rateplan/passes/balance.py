@@ -1,0 +1,194 @@
+"""Solve base rates for a target by re-rating the book through its steps and, if asked, its cap."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from rateplan.errors import InputError, listing, located
+from rateplan.files.faults import Faults
+from rateplan.impact.book import Batch, Book
+from rateplan.impact.rollup import counterparts
+from rateplan.plan.decimals import Array, places_for, round_rate
+from rateplan.plan.plan import Plan
+from rateplan.plan.quoting import RateOptions, quote
+from rateplan.plan.rating import Factors, price
+from rateplan.plan.trail import Entry
+from rateplan.spec.revision import Goal, TargetSpec
+
+REACH = 1e12  # how far from the selected rate a base rate is sought
+
+
+@dataclass(frozen=True)
+class Balance:
+    """One off-balance calculation, for a coverage or (None) the plan. `basis` is what the goal is measured on."""
+
+    coverage: str | None
+    kind: str  # change, average_premium or loss_ratio
+    goal: float
+    basis: float  # the current premium, the number of policies, or the losses
+    after_cap: bool
+    premium_before: float  # at the selected base rates
+    target_premium: float
+    premium: float
+    off_balance: float
+
+    @property
+    def achieved(self) -> float:
+        ratio = self.premium / self.basis
+        return {"change": ratio - 1, "average_premium": ratio, "loss_ratio": 1 / ratio}[self.kind]
+
+    def spell(self, figure: float) -> str:
+        return format(figure, {"change": "+.3%", "average_premium": ",.2f", "loss_ratio": ".3%"}[self.kind])
+
+    @property
+    def summary(self) -> str:
+        aim = f"{self.kind.replace('_', ' ')} of {self.spell(self.goal)}{' after the cap' * self.after_cap}"
+        return f"Off-balance factor {self.off_balance:.6g} for a target {aim}; achieved {self.spell(self.achieved)}."
+
+
+@dataclass(frozen=True, eq=False)
+class _Held:
+    """What balancing keeps of a batch for one goal. The weights are by policy, or by row for a coverage."""
+
+    factors: Factors
+    weights: Array
+    current: Array | None  # kept only for a cap
+    basis: float
+
+
+def balance(plan: Plan, book: Book, target: TargetSpec | None, place: str = "target") -> tuple[Plan, list[Balance]]:
+    """Coverages with goals of their own come first. The others then move together for the plan's goal."""
+    if target is None or not (goals := target.goals):
+        return plan, []
+    if None in goals and not (plan.base_rates.keys() - goals.keys()):
+        raise InputError(f"{place}: every coverage has a target, so none is left to meet the overall one. Drop one.")
+    losses = tuple(goal.losses for goal in goals.values() if goal.losses)
+    modelled = any(goal.kind == "loss_ratio" and not goal.losses for goal in goals.values())
+    held: dict[str | None, list[_Held]] = {name: [] for name in goals}
+    for batch in book.batches(plan, losses, tuple(plan.columns(indicated=True)) if modelled else ()):
+        for name, goal in goals.items():
+            with located(place):
+                held[name].append(_hold(batch, name, goal, target.after_cap and name is None))
+    balances = []
+    for name, goal in goals.items():
+        moving = [name] if name else [each for each in plan.base_rates if each not in goals]
+        with located(place):
+            plan, done = _meet(plan, held[name], name, goal, moving)
+        plan = plan.noting(Entry("balance", done.summary, coverage=name))
+        balances.append(done)
+    return plan, balances
+
+
+def _hold(batch: Batch, coverage: str | None, goal: Goal, capped: bool) -> _Held:
+    factors = batch.proposed.factors
+    covered = factors.covered[coverage] if coverage else None
+    weights = batch.policy_weights if coverage is None else batch.weights * (True if covered is None else covered)
+    if goal.kind == "average_premium":
+        basis = weights.sum()
+    elif goal.kind == "loss_ratio":
+        basis = (weights if coverage else batch.weights) @ _losses(batch, coverage, goal)
+    elif coverage is None:
+        known = ~np.isnan(batch.current_by_policy)
+        weights = weights if known.all() else weights * known
+        basis = weights @ np.nan_to_num(batch.current_by_policy)
+    elif batch.current and (old := counterparts(batch.current.plan, batch.proposed.plan).get(coverage)):
+        basis = batch.weights @ batch.current.premiums.coverages[old.name]
+    else:
+        raise InputError(f"a change for {coverage} needs a current plan with that coverage. Set an overall target.")
+    alike = np.broadcast_to(weights[0], weights.shape) if (weights == weights[0]).all() else weights
+    return _Held(factors, alike, batch.current_by_policy if capped else None, float(basis))
+
+
+def _losses(batch: Batch, coverage: str | None, goal: Goal) -> Array:
+    plan, faults = batch.proposed.plan, Faults()
+    if goal.losses:
+        losses = batch.others[goal.losses]
+        faults.add(batch.rows, np.isnan(losses), goal.losses, "is missing. Give every row its expected losses.")
+    elif unmodelled := [each.name for each in plan.coverages if coverage in (None, each.name) and not each.models]:
+        raise InputError(f"no model gives the losses of {listing(unmodelled)}. Name the book's column: `losses:`.")
+    else:
+        column = f"premium_{coverage}" if coverage and len(plan.coverages) > 1 else "premium"
+        losses = quote(plan, batch.rows, RateOptions(indicated=True), faults)[column].to_numpy()
+    faults.raise_any()
+    return losses
+
+
+def _meet(plan: Plan, held: list[_Held], coverage: str | None, goal: Goal, moving: list[str]) -> tuple[Plan, Balance]:
+    kind, basis = str(goal.kind), sum(each.basis for each in held)
+    figure: float = getattr(goal, kind)
+    if basis <= 0:
+        raise InputError(
+            f"the book has nothing to measure a {kind.replace('_', ' ')} on. Check its premiums and weights."
+        )
+    wanted = basis * {"change": 1 + figure, "average_premium": figure, "loss_ratio": 1 / (figure or 1)}[kind]
+    lead = max(plan.coverage(name).selected_rate for name in moving)
+    total = partial(_total, held, coverage)
+    plan = _scaled(plan, moving, 1.0)
+    before = total(plan)
+    done = Balance(coverage, kind, figure, basis, held[0].current is not None, before, wanted, before, 1.0)
+    plain = sum(_unstepped(plan, each, coverage) for each in held)
+    rate, premium = _solve(
+        lambda rate: total(_scaled(plan, moving, rate / lead)), wanted, lead * wanted / (plain or wanted)
+    )
+    done = replace(done, premium=premium, off_balance=rate / lead)
+    if not np.isfinite(rate) or rate == 0:
+        causes = "the cap holds" if rate else "minimums, fees, other coverages and any cap hold"
+        raise InputError(
+            f"a {kind.replace('_', ' ')} of {done.spell(figure)} is out of reach: however {'high' if rate else 'low'} "
+            f"the base rate, {causes} the book at {done.spell(done.achieved)}. Change the target, or those rules."
+        )
+    return _scaled(plan, moving, done.off_balance), done
+
+
+def _scaled(plan: Plan, names: list[str], off_balance: float) -> Plan:
+    for coverage in map(plan.coverage, names):
+        rate = round_rate(coverage.selected_rate * off_balance)
+        plan = plan.with_coverage(replace(coverage, off_balance=off_balance, base_rate=rate))
+    return plan
+
+
+def _unstepped(plan: Plan, held: _Held, coverage: str | None) -> float:
+    """The premium with no steps, near enough to start from."""
+    rates = {name: rate for name, rate in plan.base_rates.items() if coverage in (None, name)}
+    return float(sum(rate * held.factors.product[name].sum() for name, rate in rates.items()) * held.weights.mean())
+
+
+def _total(held: list[_Held], coverage: str | None, plan: Plan) -> float:
+    priced = replace(plan, coverages=(plan.coverage(coverage),), steps=()) if coverage else plan
+    total = 0.0
+    for each in held:
+        premiums = price(
+            priced,
+            replace(each.factors, policies=None, named={**each.factors.named, None: {}}) if coverage else each.factors,
+        ).policies
+        if each.current is not None and plan.cap:
+            premiums = plan.cap.apply(each.current, premiums, plan.premium_places is not None)
+        total += float(np.einsum("i,i", each.weights, premiums))
+    return total
+
+
+def _solve(total: Callable[[float], float], wanted: float, start: float) -> tuple[float, float]:
+    """The filed rate whose total is nearest, with that total. The rate is 0 or infinite if none comes near.
+
+    The total is a rising step function: secants find the step, and halving keeps them inside the bracket.
+    """
+    low, high = (0.0, -np.inf), (np.inf, np.inf)
+    rate, previous = round_rate(start), (0.0, 0.0)
+    for attempt in range(200):
+        premium = total(rate)
+        if abs(premium - wanted) <= 1e-12 * wanted:
+            return rate, premium
+        low, high = ((rate, premium), high) if premium < wanted else (low, (rate, premium))
+        if not 1 / REACH < rate / start < REACH:
+            return np.inf if premium < wanted else 0.0, premium
+        unit = 10.0 ** -max(2, places_for(low[0] or rate, 5))
+        if high[0] - low[0] < 1.5 * unit:
+            break
+        slope = (premium - previous[1]) / (rate - previous[0])
+        guess = rate + (wanted - premium) / slope if slope > 0 and (attempt < 8 or attempt % 2) else np.nan
+        if not low[0] - unit < guess < high[0] + unit or guess <= 0:
+            guess = low[0] * 10 if high[0] == np.inf else high[0] / 10 if low[0] == 0 else (low[0] + high[0]) / 2
+        previous, rate = (rate, premium), round_rate(min(max(guess, low[0] + unit * (low[0] > 0)), high[0] - unit))
+    return min(low, high, key=lambda pair: abs(pair[1] - wanted))

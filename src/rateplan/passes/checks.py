@@ -1,0 +1,145 @@
+"""Plan checks: what a reviewer would question in the filed tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rateplan.errors import InputError, counted, listing
+from rateplan.files.cells import loosely, parse_number
+from rateplan.impact.volumes import Volume
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import Array
+from rateplan.plan.frames import combined, gap_notes
+from rateplan.plan.plan import Plan
+from rateplan.plan.tables import Table
+from rateplan.plan.variables import Banded, is_ordered
+from rateplan.spec.schema import ChecksSpec
+
+Finding = tuple[int | np.integer, str]  # a cell's position, and what is the matter there
+LIMIT_SIZE = 1000  # a variable that reaches this far is taken for an amount of cover
+
+
+def refuse_prohibited(plan: Plan, prohibited: list[str]) -> None:
+    banned = set(map(loosely, prohibited))
+    if used := [name for name in plan.used() if {loosely(name), loosely(plan.variables[name].column)} & banned]:
+        raise InputError(f"the plan rates on {listing(used)}, which is prohibited. Take it out, or `drop` it.")
+
+
+@dataclass(frozen=True, eq=False)
+class TableCheck:
+    plan: Plan
+    coverage: Coverage
+    table: Table
+    volume: Volume | None
+    current: Array | None
+    limits: ChecksSpec
+
+    def findings(self) -> Iterator[tuple[str, int, str]]:
+        """The check, the cell's position and the message, for each thing worth a flag."""
+        checks = {
+            "reversal": self._reversals,
+            "rising marginal charge": self._rising_charges,
+            "jump": self._jumps,
+            "not estimated": self._gaps,
+            "thin": self._thin_cells,
+            "outside current to indicated": self._outside,
+            "base": self._base,
+        }
+        for name, check in checks.items():
+            yield from ((name, int(cell), message) for cell, message in check())
+
+    @cached_property
+    def _ordered(self) -> list[tuple[str, Array, Array]]:
+        """For each line along an ordered variable: its name, its cells, and its combined factors."""
+        variables, table, lines = self.plan.variables, self.table, []
+        for axis, name in enumerate(table.keys):
+            if is_ordered(variables[name]):
+                factors = combined(variables, self.coverage, table, of=name)
+                cells = np.moveaxis(np.arange(len(factors)).reshape(table.shape), axis, -1).reshape(
+                    -1, table.shape[axis]
+                )
+                anchors = table.anchors(variables)
+                lines += [(name, line, factors[line]) for line in cells if not anchors[line].all()]
+        return lines
+
+    def _label(self, name: str, position: int) -> str:
+        return self.plan.variables[name].label(self.table.keys[name][position])
+
+    def _noise(self, factors: Array) -> float:
+        """What rounding can do to the difference of two combined factors."""
+        return float(10.0**-self.table.decimals * (1 if len(self.table.keys) == 1 else 2 * max(factors.max(), 1)))
+
+    def _reversals(self) -> Iterator[Finding]:
+        """Each stretch that runs against the way that the variable's main table starts out or mostly goes."""
+        word = "factor" if len(self.table.keys) == 1 else "combined factor"
+        for name, cells, factors in self._ordered:
+            main = self.coverage.table(name)
+            trend = factors if main is None or main.variables != (name,) else main.array()
+            sign = 1 if trend[-1] >= trend[0] or _is_cover(trend, self._amounts(name)) else -1
+            against = np.concatenate([[False], sign * np.diff(factors) < 0, [False]])
+            for start, end in np.flatnonzero(np.diff(against)).reshape(-1, 2):
+                if abs(factors[end] - factors[start]) > self._noise(factors) * (len(self.table.keys) > 1):
+                    span = f"from {self._label(name, start)} to {self._label(name, end)}"
+                    way = "falls" if sign > 0 else "rises"
+                    yield cells[start + 1], f"The {word} {way} {span}: {factors[start]:.3f} to {factors[end]:.3f}."
+            if (
+                sign > 0
+                and name in self.table.points
+                and min(((rule := self.table.each_additional) and rule.add) or [0]) < 0
+            ):
+                yield cells[-1], "The factor falls for each additional amount above the last point."
+
+    def _amounts(self, name: str) -> Array | None:
+        if isinstance(self.plan.variables[name], Banded):
+            return None
+        amounts = np.array([parse_number(str(key)) for key in self.table.keys[name]], dtype=float)
+        return amounts if (np.diff(amounts) > 0).all() and amounts[-1] >= LIMIT_SIZE else None
+
+    def _rising_charges(self) -> Iterator[Finding]:
+        for name, cells, factors in self._ordered:
+            if (amounts := self._amounts(name)) is None or factors[-1] <= factors[0]:
+                continue
+            gaps = np.diff(amounts)
+            slopes, noise = np.diff(factors) / gaps, self._noise(factors) / gaps
+            rising = np.flatnonzero(slopes - noise > np.minimum.accumulate(slopes + noise))
+            if len(rising):
+                yield (
+                    cells[rising[0] + 1],
+                    f"Each unit of {name} above {self._label(name, rising[0])} costs more than one below it.",
+                )
+
+    def _jumps(self) -> Iterator[Finding]:
+        for name, cells, factors in self._ordered:
+            steps = factors[1:] / factors[:-1]
+            big = np.maximum(steps, 1 / steps) > 1 + self.limits.jump
+            for at in np.flatnonzero(big) if isinstance(self.plan.variables[name], Banded) else ():
+                yield cells[at + 1], f"The premium changes by {steps[at] - 1:+.0%} on crossing into this band."
+
+    def _gaps(self) -> Iterator[Finding]:
+        notes = gap_notes(self.coverage, self.table)
+        return ((cell, f"{note.capitalize()}.") for cell, note in enumerate(notes) if note and not self.table.points)
+
+    def _thin_cells(self) -> Iterator[Finding]:
+        if self.volume and self.volume.claims is not None and not (self.table.points or self.table.typed):
+            for cell in np.flatnonzero(self.volume.claims < self.limits.thin_claims):
+                yield cell, f"Only {counted(self.volume.claims[cell], 'claim')} in the data."
+
+    def _outside(self) -> Iterator[Finding]:
+        table = self.table
+        if self.current is not None and table.selected != table.indicated:
+            selected, indicated, half = table.array("selected"), table.array("indicated"), 0.5 * 10.0**-table.decimals
+            low, high = np.minimum(self.current, indicated), np.maximum(self.current, indicated)
+            for cell in np.flatnonzero((selected < low - half) | (selected > high + half)):
+                ends = f"current {self.current[cell]:.3f} and indicated {indicated[cell]:.3f}"
+                yield cell, f"The selected {selected[cell]:.3f} is not between {ends}."
+
+    def _base(self) -> Iterator[Finding]:
+        for cell in np.flatnonzero(self.table.at_base(self.plan.variables).all(axis=1) & (self.table.array() != 1)):
+            yield cell, f"The hand-set factor at the base is {self.table.factors[cell]}, not 1.000."
+
+
+def _is_cover(factors: Array, amounts: Array | None) -> bool:
+    """Whether this is an amount whose factor starts out rising, as that of a limit does and a deductible's not."""
+    return amounts is not None and bool(factors[1] > factors[0])

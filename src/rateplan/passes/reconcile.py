@@ -1,0 +1,68 @@
+"""Measure each stage from the model to the filed tables against the one before, on made-up risks."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from rateplan.errors import InputError
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import Array
+from rateplan.plan.lowering import Indicated
+from rateplan.plan.plan import Plan
+from rateplan.plan.samples import sample_risks
+from rateplan.plan.tables import Stage, Table
+from rateplan.plan.variables import Continuous, Risks, base_risk
+
+EXACT = 1e-9  # the tables are within 1e-12 unless the model's own terms cancel by many digits
+
+
+def reconcile(plan: Plan) -> pd.DataFrame:
+    """By coverage and stage: the lowest, highest and average change in a risk's rate."""
+    inside = sample_risks(plan.variables)
+    extends = any(isinstance(each, Continuous) and each.limit for each in plan.variables.values())
+    beyond = sample_risks(plan.variables, extended=True) if extends else None
+    rows = [
+        (coverage.name, stage, ratios.min() - 1, ratios.max() - 1, ratios.mean() - 1)
+        for coverage in plan.coverages
+        for stage, ratios in _stages(plan, coverage, inside, beyond).items()
+    ]
+    return pd.DataFrame(rows, columns=["coverage", "stage", "lowest", "highest", "average"])
+
+
+def _stages(plan: Plan, coverage: Coverage, risks: Risks, beyond: Risks | None) -> dict[str, Array]:
+    indicated = Indicated(coverage, plan.variables)
+    exact = indicated.rate(risks)
+    stages = {"Exact tables": exact / _model_rate(plan, coverage, risks)}
+    if not (error := np.abs(stages["Exact tables"] - 1).max()) <= EXACT:
+        raise InputError(
+            f"The tables of {coverage.name} differ from the model by {error:.1e}, as its terms cancel by too many "
+            "digits. Divide large amounts in the formula, as in poly(aoi / 1000000, 3)."
+        )
+    stages["Interpolated"] = _interpolation(indicated, risks)
+    if beyond is not None:
+        stages["Above the range"] = _interpolation(indicated, beyond)
+    selected = coverage.selected_rate * _product(coverage.tables, risks, "selected")
+    stages["Selected"] = selected / (exact * stages["Interpolated"])
+    stages["Balanced"] = np.full(1, coverage.off_balance)
+    filed = math.prod((table.look_up(risks) for table in coverage.tables), start=np.full(1, coverage.base_rate))
+    stages["Rounded"] = filed / (selected * coverage.off_balance)
+    return stages
+
+
+def _model_rate(plan: Plan, coverage: Coverage, risks: Risks) -> Array:
+    """The models' own prediction, with controls at their base, times the hand-set tables."""
+    held = risks | base_risk({name: each for name, each in plan.variables.items() if not each.rated})
+    logs = sum((model.linear_predictor(plan.variables, held) for model in coverage.models), start=np.zeros(1))
+    rates: Array = coverage.given_rate * np.exp(logs) * _product(coverage.given, risks, "factors")
+    return rates
+
+
+def _product(tables: tuple[Table, ...], risks: Risks, stage: Stage) -> Array:
+    return math.prod((table.unrounded(risks, stage) for table in tables), start=np.ones(1))
+
+
+def _interpolation(indicated: Indicated, risks: Risks) -> Array:
+    curves = (table for table in indicated.coverage.tables if table.points)
+    ratios = (table.unrounded(risks, "indicated") / indicated.factor(table.name, risks) for table in curves)
+    return math.prod(ratios, start=np.ones(1))

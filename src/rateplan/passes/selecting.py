@@ -1,0 +1,102 @@
+"""What every selection shares: the table at hand, what is known about it, and the entry in the audit trail."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rateplan.errors import InputError
+from rateplan.impact.book import Book
+from rateplan.impact.volumes import Volume, data_volume
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import Array
+from rateplan.plan.frames import combined
+from rateplan.plan.plan import Plan
+from rateplan.plan.tables import Table
+from rateplan.plan.trail import Change, Entry
+from rateplan.spec.experience import Experience
+from rateplan.spec.revision import TargetSpec
+
+
+@dataclass(frozen=True)
+class Evidence:
+    experience: Experience | None = None
+    book: Book | None = None
+    current: Plan | None = None
+    target: TargetSpec | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Selected:
+    """A table's new factors. `named` marks cells that belong in the trail even if they did not move."""
+
+    factors: Array
+    summary: str
+    named: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One coverage's table, about to be selected."""
+
+    plan: Plan
+    coverage: Coverage
+    table: Table
+    evidence: Evidence = Evidence()
+
+    @property
+    def factors(self) -> Array:
+        return self.table.array("selected")
+
+    @cached_property
+    def anchors(self) -> Array:
+        return self.table.anchors(self.plan.variables)
+
+    @cached_property
+    def volume(self) -> Volume | None:
+        """From the data if it has the table's variables, else from the book."""
+        volume = data_volume(self.plan, self.evidence.experience, self.coverage.name, self.table)
+        if volume is not None or self.evidence.book is None:
+            return volume
+        batches, size = self.evidence.book.batches(self.plan), len(self.factors)
+        counts = (np.bincount(self.table.nearest_cell(each.proposed.risks), each.weights, size) for each in batches)
+        return Volume(sum(counts, start=np.zeros(size)), None, "book")
+
+    @property
+    def weights(self) -> Array:
+        """Each cell's exposure over the average, with a trace for an empty cell."""
+        exposure = self.volume.exposure if self.volume else np.ones(len(self.factors))
+        relative: Array = exposure / (exposure.mean() or 1) + 1e-6
+        return relative
+
+    def require_free(self, cell: int, factor: float) -> None:
+        if self.anchors[cell] and factor != 1:
+            label = ", ".join(self.table.labels(self.plan.variables)[cell])
+            raise InputError(f"{label} is at the base, which stays 1.000. Select the other cells, or move the base.")
+
+    def record(self, selected: Selected, action: str, reason: str) -> Plan:
+        """The plan with the new factors, the base left at 1.000, and each moved cell in the trail."""
+        variables, before = self.plan.variables, self.factors
+        after = np.where(
+            self.anchors | np.isclose(selected.factors, before, rtol=1e-13, atol=0), before, selected.factors
+        )
+        if not (np.isfinite(after).all() and after.min() > 0):
+            raise InputError(
+                f"this would take a factor of {self.table.name} to {after.min():g}. It must be above zero."
+            )
+        table = self.table.select(after)
+        coverage = self.coverage.with_table(table)
+        columns = [self.table.array("indicated"), before, after]
+        if len(table.keys) > 1:
+            columns += [
+                combined(variables, *pair, "selected") for pair in ((self.coverage, self.table), (coverage, table))
+            ]
+        labels, shown = (
+            table.labels(variables),
+            (after != before) | (False if selected.named is None else selected.named),
+        )
+        changes = tuple(
+            Change(labels[cell], *(float(each[cell]) for each in columns)) for cell in np.flatnonzero(shown)
+        )
+        entry = Entry(action, selected.summary, reason, coverage.name, table.name, changes)
+        return self.plan.with_coverage(coverage).noting(entry)

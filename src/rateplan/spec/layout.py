@@ -1,0 +1,177 @@
+"""From a spec and its data to a plan that lacks only its models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rateplan.errors import located
+from rateplan.files.faults import Faults
+from rateplan.files.reader import read_rows
+from rateplan.files.rows import Rows
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import Array
+from rateplan.plan.plan import Plan
+from rateplan.plan.tables import Table
+from rateplan.plan.variables import Risks, Variable
+from rateplan.spec.draft import Draft
+from rateplan.spec.experience import Experience, kept_rows, quantities, require_rows
+from rateplan.spec.imported import ImportedSpec
+from rateplan.spec.problems import Problems
+from rateplan.spec.schema import DataSpec, Spec
+from rateplan.spec.variables import draft_variable, usual_base, with_base
+
+
+@dataclass(frozen=True)
+class Layout:
+    draft: Draft
+    plan: Plan
+    experience: Experience | None
+
+    def offsets(self, coverage: str, model: str) -> list[Table]:
+        """The hand-set tables that a model holds fixed."""
+        names, tables = map(self.draft.name_of, self.draft.spec.models[model].offset), self.draft.given[coverage]
+        with located(self.draft.spec.place("models", model, "offset")):
+            return [self.plan.find_table(name, tuple(tables.values())) for name in names]
+
+    @property
+    def floating(self) -> list[str]:
+        """The variables whose base the spec leaves open."""
+        return [
+            name
+            for name, each in self.draft.spec.variables.items()
+            if each.base is None and name not in self.draft.based
+        ]
+
+
+def lay_out(spec: Spec) -> Layout:
+    draft = Draft(spec, Problems(spec.origin))
+    draft.problems.raise_any()
+    if spec.data:
+        variables, experience = _from_data(draft, spec.data)
+    else:
+        rows = _other_evidence(draft)
+        variables, experience = _settle(draft, rows, np.ones(len(rows or ())), Faults())[0], None
+    filing = spec.filing.model_dump(exclude_none=True, exclude={"indicated_change", "written_premium"})
+    plan = Plan(
+        name=spec.name,
+        filing=filing,
+        variables=variables,
+        coverages=tuple(_coverage(draft, name, variables) for name in spec.all_coverages),
+        steps=draft.steps(spec.steps),
+        step_tables=tuple(draft.step_tables.values()),
+        cap=spec.cap.cap if spec.cap else None,
+        factor_decimals=spec.rounding.factors,
+    )
+    return Layout(draft, plan, experience)
+
+
+def _coverage(draft: Draft, name: str, variables: dict[str, Variable]) -> Coverage:
+    spec, stated = draft.spec, draft.spec.all_coverages[name]
+    return Coverage(
+        name=name,
+        title=stated.title or name[:1].upper() + name[1:].replace("_", " "),
+        when=_when(spec, name, variables),
+        steps=draft.steps(stated.steps),
+        given_rate=1.0 if spec.models_of(name) else stated.base_rate or spec.base_rate or 1.0,
+        given=tuple(draft.given[name].values()),
+    )
+
+
+def _when(spec: Spec, coverage: str, variables: dict[str, Variable]) -> dict[str, tuple[str, ...]]:
+    with located(spec.place("coverages", coverage, "when")):
+        stated = spec.all_coverages[coverage].when
+        return {name: tuple(str(variables[name].key(level)) for level in levels) for name, levels in stated.items()}
+
+
+def _column(spec: Spec, name: str) -> str:
+    return spec.variables[name].column or name
+
+
+def _fitted_on(draft: Draft, coverage: str) -> set[str]:
+    """The variables that a coverage's fits read."""
+    models = [model for name, model in draft.spec.fitted.items() if name in draft.spec.models_of(coverage)]
+    offsets = [draft.given[coverage].get(draft.name_of(table)) for model in models for table in model.offset]
+    names = {name for model in models for name in model.formula.variables}
+    return names.union(*(table.keys for table in offsets if table))
+
+
+def _from_data(draft: Draft, data: DataSpec) -> tuple[dict[str, Variable], Experience]:
+    spec, faults = draft.spec, Faults()
+    fitted = {name for coverage in draft.given for name in _fitted_on(draft, coverage)}
+    required = [name for name in spec.variables if name in fitted or name not in draft.variables]
+    columns = [_column(spec, name) for name in required]
+    columns += [column for model in spec.fitted.values() for column in model.columns]
+    columns += [column for column in (data.exposure, data.claims, data.period) if column]
+    columns += [column for condition in (data.where, data.holdout) if condition for column in condition.columns]
+    optional = [_column(spec, name) for name in spec.variables]
+    everything = read_rows(data.source("data"), list(dict.fromkeys(columns)), optional=optional)
+    rows = kept_rows(everything, data.where)
+    require_rows(len(rows), rows.source, filtered=len(everything) > 0)
+    exposure = quantities(rows, data.exposure, faults)
+    variables, risks = _settle(draft, rows, exposure, faults)
+    claims = {name: counts for name in draft.given if (counts := _claims(spec, name, rows, faults)) is not None}
+    faults.raise_any()
+    holdout = data.holdout.holds(rows) if data.holdout else None
+    left_out = len(everything) - len(rows)
+    final = data.final_fit == "all"
+    return variables, Experience(rows, risks, exposure, data.exposure, claims, holdout, final, data.period, left_out)
+
+
+def _claims(spec: Spec, coverage: str, rows: Rows, faults: Faults) -> Array | None:
+    """A coverage's claim counts: the stated column, or what its models show of them."""
+    if spec.data and spec.data.claims:
+        return quantities(rows, spec.data.claims, faults)
+    models = [model for name, model in spec.fitted.items() if name in spec.models_of(coverage)]
+    for model in models:
+        if model.family in ("poisson", "negative_binomial") and not model.average:
+            return np.nan_to_num(rows.numbers(model.response, Faults()))
+    for model in models:
+        if model.family in ("gamma", "inverse_gaussian") and model.per:
+            return np.nan_to_num(rows.numbers(model.per, Faults()))
+    return (rows.numbers(models[0].response, Faults()) > 0).astype(float) if models else None
+
+
+def _other_evidence(draft: Draft) -> Rows | None:
+    """Without data, levels and ranges that the spec leaves open come from the book, or else from checked risks."""
+    spec = draft.spec
+    columns = [_column(spec, name) for name in spec.variables if name not in draft.variables]
+    if columns and spec.book:
+        where = spec.book.where
+        return kept_rows(read_rows(spec.book.source("book"), [*columns, *(where.columns if where else ())]), where)
+    checks = [model.check for model in spec.models.values() if isinstance(model, ImportedSpec) and model.check]
+    return read_rows(checks[0].source("check"), columns) if columns and checks else None
+
+
+def _settle(draft: Draft, rows: Rows | None, exposure: Array, faults: Faults) -> tuple[dict[str, Variable], Risks]:
+    """Every variable with its levels and base, and the codes of those that the rows hold in full."""
+    spec, variables = draft.spec, dict(draft.variables)
+    risks: Risks = {}
+    deciding = {name for coverage in spec.all_coverages.values() for name in coverage.when}
+    for name in sorted(spec.variables, key=lambda name: name not in deciding):
+        stated = spec.variables[name]
+        with draft.problems.at("variables", name):
+            variable = variables.get(name) or draft_variable(name, stated, rows=rows)
+            if rows is not None and rows.has(variable.column):
+                users = [coverage for coverage in draft.given if name in _fitted_on(draft, coverage)]
+                own = faults if users or (name in deciding and spec.fitted) else Faults()
+                codes = variable.code(rows, own, None if name in deciding else _covered(spec, users, variables, risks))
+                if own is faults or not own:
+                    risks[name] = codes
+                if name not in draft.based and stated.base is None:
+                    variable = with_base(variable, usual_base(variable, np.nan_to_num(codes), np.nan_to_num(exposure)))
+            variables[name] = variable
+        if name in variables and stated.base is not None:
+            with draft.problems.at("variables", name, "base"):
+                variables[name] = with_base(variables[name], stated.base)
+    draft.problems.raise_any()
+    return {name: variables[name] for name in spec.variables}, risks
+
+
+def _covered(spec: Spec, coverages: list[str], variables: dict[str, Variable], risks: Risks) -> Array | None:
+    """The rows that have any of these coverages. Data without a deciding column has the coverage throughout."""
+    masks = []
+    for name in coverages:
+        if not (when := spec.all_coverages[name].when) or not when.keys() <= risks.keys():
+            return None
+        masks.append(Coverage(when=_when(spec, name, variables)).covers(variables, risks))
+    return np.logical_or.reduce(np.array(masks)) if masks else None

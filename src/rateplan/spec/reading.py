@@ -1,0 +1,142 @@
+"""Reading a spec from a file or a dict, with all of its errors at once."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from rateplan.errors import InputError, listing, suggest
+from rateplan.files.text import read_text
+from rateplan.spec.draft import Draft
+from rateplan.spec.problems import Origin, Problems
+from rateplan.spec.schema import Spec
+from rateplan.spec.yaml_text import Place, read_yaml
+
+SpecLike: TypeAlias = str | PathLike[str] | Mapping[str, Any]
+
+_ENTRIES = ("variables", "tables", "models", "coverages")
+_MAPPING = "expected keys and values, such as {key: value}."
+_MESSAGES = {
+    "dict_type": _MAPPING,
+    "model_type": _MAPPING,
+    "list_type": "expected a list, such as [a, b].",
+    "bool_parsing": "expected true or false.",
+    "int_parsing": "expected a whole number.",
+}
+
+
+def read_spec(spec: SpecLike, **replacements: object) -> Spec:
+    """The checked spec. `data` and `book` replace those files, and `current` that section."""
+    raw, origin, path = _raw(spec)
+    for section, value in replacements.items():
+        if value is not None:
+            value = Path(value).resolve() if isinstance(value, str | PathLike) else value
+            kept = raw[section] if isinstance(raw.get(section), dict) else {}
+            raw[section] = value if section == "current" else {**kept, "file": value, "sheet": None}
+    context = {"folder": path.parent if path else Path(), "origin": origin, "inputs": [path] if path else []}
+    problems, sound = Problems(origin), raw
+    while True:  # leave out what is wrong until the rest holds, so that the rest can be checked too
+        try:
+            checked = Spec.model_validate(sound, context=context)
+            break
+        except ValidationError as error:
+            before, errors = sound, error.errors(include_url=False)
+        for each in errors:
+            place = _place(before, each["loc"])
+            if before is raw:
+                problems.add(place, _message(each))
+            sound = _without(sound, place if each["type"] == "extra_forbidden" else _entry(place))
+        if any(not _place(before, each["loc"]) for each in errors):
+            problems.raise_any()
+    if sound is not raw:
+        Draft(checked, problems, _broken(raw, sound))
+        problems.raise_any()
+    return checked
+
+
+def _raw(spec: SpecLike) -> tuple[dict[str, Any], Origin, Path | None]:
+    if isinstance(spec, Mapping):
+        return dict(spec), Origin(), None
+    path = Path(spec)
+    raw, lines = read_yaml(read_text(path), path.name)
+    if not isinstance(raw, dict):
+        raise InputError(
+            f"{path.name} is not a spec. A spec is YAML with `variables`, and either `models` or `base_rate` and "
+            "`tables`. `rateplan init FILE` drafts one."
+        )
+    return {key: value for key, value in raw.items() if value is not None}, Origin(path.name, lines), path
+
+
+def _broken(raw: dict[str, Any], sound: dict[str, Any]) -> frozenset[str]:
+    """The sections and entries that were left out."""
+    broken = {key for key in raw if key not in sound}
+    for section in _ENTRIES:
+        if isinstance(raw.get(section), dict):
+            broken |= {str(name) for name in raw[section] if name not in sound.get(section, {})}
+    return frozenset(broken)
+
+
+def _place(raw: Any, location: tuple[int | str, ...]) -> Place:
+    """The steps of pydantic's location that exist in the spec as it was written."""
+    place: list[str | int] = []
+    for step in location:
+        if isinstance(raw, dict) and step in raw:
+            place.append(str(step))
+            raw = raw[step]
+        elif isinstance(raw, list) and isinstance(step, int):
+            place.append(step)
+            raw = raw[step]
+    return tuple(place)
+
+
+def _entry(place: Place) -> Place:
+    return place[: 2 if place and place[0] in _ENTRIES else 1]
+
+
+def _without(raw: Any, place: Place) -> Any:
+    if isinstance(raw, list) and len(place) > 1:
+        return [_without(item, place[1:]) if at == place[0] else item for at, item in enumerate(raw)]
+    if not isinstance(raw, dict) or not place:
+        return raw
+    kept = {key: value for key, value in raw.items() if str(key) != place[0] or len(place) > 1}
+    return {key: _without(value, place[1:]) if str(key) == place[0] else value for key, value in kept.items()}
+
+
+def _message(error: ErrorDetails) -> str:
+    kind, value = error["type"], error["input"]
+    if kind == "value_error":
+        return str(error["ctx"]["error"])
+    if kind == "missing":
+        return f"`{error['loc'][-1]}` is missing. Add it."
+    if kind == "extra_forbidden":
+        hint = suggest(str(error["loc"][-1]), _keys_at(error["loc"][:-1]), "keys here")
+        comma = " If it is part of a number or text with a comma, put that in quotes." if value is None else ""
+        return f"unknown key. {hint}{comma}"
+    if kind == "literal_error":
+        choices = error["ctx"]["expected"].replace("'", "").replace(" or ", ", ").split(", ")
+        return f'"{value}" is not one of {listing(choices)}.'
+    shown = f'"{value}": ' if isinstance(value, str | int | float) else ""
+    return shown + _MESSAGES.get(kind, error["msg"].replace("Input", "it") + ".")
+
+
+def _keys_at(location: tuple[int | str, ...]) -> list[str]:
+    """The keys that the section at a location may have."""
+    schema = Spec.model_json_schema()
+
+    def sections(node: dict[str, Any]) -> list[dict[str, Any]]:
+        if "$ref" in node:
+            return sections(schema["$defs"][node["$ref"].rpartition("/")[2]])
+        choices = node.get("anyOf") or node.get("oneOf")
+        return [section for choice in choices for section in sections(choice)] if choices else [node]
+
+    nodes = [schema]
+    for step in location:
+        if str(step).startswith("<"):
+            nodes = [node for node in nodes if str(node.get("title")).lower().startswith(str(step)[1:-1])] or nodes
+            continue
+        inner = (n.get("properties", {}).get(step) or n.get("items") or n.get("additionalProperties") for n in nodes)
+        nodes = [section for node in inner if isinstance(node, dict) for section in sections(node)]
+    return list(dict.fromkeys(key for node in nodes for key in node.get("properties", {})))

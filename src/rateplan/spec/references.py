@@ -1,0 +1,150 @@
+"""Checks that the sections of a spec fit each other."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from rateplan.errors import InputError, listing, suggest
+from rateplan.plan.atoms import level_amounts
+from rateplan.plan.plan import variable_names
+from rateplan.plan.steps import Factor
+from rateplan.plan.variables import Continuous
+from rateplan.spec.fitted import FittedSpec
+from rateplan.spec.revision import SelectionSpec
+from rateplan.spec.tables import by_cell, nested_factors
+
+if TYPE_CHECKING:
+    from rateplan.spec.draft import Draft
+
+
+def check_references(draft: Draft) -> None:
+    spec, problems = draft.spec, draft.problems
+    for name, variable in spec.variables.items():
+        if not variable.rated and variable.base is None:
+            problems.add(("variables", name), "a control is held at its base, which sets the rates. Add `base:`.")
+        if variable_names(name) != [name]:
+            problems.add(("variables", name), "a name cannot hold : or *. Rename it, and put this under `column:`.")
+    for name in spec.models:
+        _check_model(draft, name)
+    for name in spec.all_coverages:
+        _check_coverage(draft, name)
+    for position, selection in enumerate(spec.selections):
+        with problems.at("selections", position):
+            _check_selection(draft, selection)
+    for name in spec.prose.variables:
+        with problems.at("prose", "variables", name):
+            draft.require_variables([name])
+    _check_steps(draft)
+    _check_revision(draft)
+
+
+def check_applied_once(draft: Draft, model: str, variables: Collection[str]) -> None:
+    """A model may hold a hand-set table's variable only if that table is an offset. Else it would count twice."""
+    for coverage, tables in draft.given.items():
+        models = draft.spec.models_of(coverage)
+        offsets = {draft.name_of(table) for name in models for table in draft.spec.models[name].offset}
+        for table in tables.values() if model in models else ():
+            if table.name not in offsets and (both := [name for name in table.keys if name in variables]):
+                raise InputError(
+                    f"{both[0]} is in this model and in the hand-set table {table.name}, so it would count twice. "
+                    f"Take it out of one or, if the model is fitted around the table, add `offset: [{table.name}]`."
+                )
+
+
+def _has(draft: Draft, section: str) -> bool:
+    return getattr(draft.spec, section) is not None or section in draft.broken
+
+
+def _require_coverages(draft: Draft, names: Collection[str]) -> None:
+    for name in names:
+        if name not in draft.given and not draft.broken:
+            raise InputError(f'"{name}" is not a coverage. {suggest(name, draft.given, "coverages")}')
+
+
+def _check_model(draft: Draft, name: str) -> None:
+    model, at = draft.spec.models[name], draft.problems.at
+    with at("models", name, "coverage"):
+        _require_coverages(draft, [model.coverage] if model.coverage else [])
+        if model.coverage is None and (len(draft.given) > 1 or any(m.coverage for m in draft.spec.models.values())):
+            raise InputError(f"say which `coverage` this model is for: {listing(draft.given)}.")
+    for table in map(draft.name_of, model.offset):
+        with at("models", name, "offset"):
+            if table not in draft.table_names or table in draft.step_tables:
+                raise InputError(f'"{table}" is not a hand-set table. {suggest(table, draft.table_names, "tables")}')
+    if not isinstance(model, FittedSpec):
+        return
+    if not _has(draft, "data"):
+        draft.problems.add(("models", name), "a fitted model needs data. Add `data: {file: ...}`.")
+    for piece in dict.fromkeys(piece for term in model.formula.terms for piece in term):
+        with at("models", name, "formula"):
+            draft.require_variables([piece.variable])
+            variable = draft.variables.get(piece.variable)
+            if piece.kind != "plain" and variable and not isinstance(variable, Continuous):
+                level_amounts(variable)
+    with at("models", name, "formula"):
+        check_applied_once(draft, name, model.formula.variables)
+
+
+def _check_coverage(draft: Draft, name: str) -> None:
+    spec, coverage = draft.spec, draft.spec.all_coverages[name]
+    place = ("coverages", name) if spec.coverages else ()
+    if not (spec.models_of(name) or coverage.base_rate or spec.base_rate or draft.broken):
+        draft.problems.add(place, "give `models`, or a `base_rate` and `tables`.")
+    offsets = [draft.name_of(table) for model in spec.models_of(name) for table in spec.models[model].offset]
+    for table in {table for table in offsets if offsets.count(table) > 1}:
+        draft.problems.add(("models",), f"{table} applies once, so it is the offset of one model only. Keep one.")
+    for variable, levels in coverage.when.items():
+        with draft.problems.at(*place, "when", variable):
+            if draft.require_variables([variable]) and spec.variables[variable].kind == "continuous":
+                raise InputError("`when` takes levels or bands. Add a banded variable on the same column.")
+            for level in levels if variable in draft.variables else ():
+                draft.variables[variable].key(level)
+
+
+def _check_selection(draft: Draft, selection: SelectionSpec) -> None:
+    _require_coverages(draft, selection.coverage or [])
+    draft.require_variables([name for name in (selection.drop, selection.along) if name])
+    needs = {"move": ["current"], "limit_change": ["current", "book"]}.get(selection.action, [])
+    for section in [*needs, *(["data"] if selection.refit else [])]:
+        if not _has(draft, section):
+            raise InputError(f"this selection needs `{section}`. Add that section.")
+    if selection.table is None or draft.name_of(selection.table) in draft.table_names:
+        return
+    names = variable_names(selection.table)
+    if draft.require_variables(names) and selection.set and draft.variables.keys() >= set(names):
+        by_cell(nested_factors(selection.set, names), tuple(names), draft.variables)
+
+
+def _check_steps(draft: Draft) -> None:
+    owners = {("coverages", name, "steps"): coverage.steps for name, coverage in draft.spec.coverages.items()}
+    for place, steps in [*owners.items(), (("steps",), draft.spec.steps)]:
+        for position, step in enumerate(draft.steps(steps)):
+            if isinstance(step, Factor) and isinstance(step.by, str) and step.by not in draft.table_names:
+                hint = suggest(step.by, draft.table_names, "tables")
+                draft.problems.add((*place, position), f'"{step.by}" is no number and no hand-set table. {hint}')
+
+
+def _check_revision(draft: Draft) -> None:
+    spec, add = draft.spec, draft.problems.add
+    goals = spec.target.goals if spec.target else {}
+    unleveled = any(
+        spec.models_of(name) and not (each.base_rate or spec.base_rate) for name, each in spec.all_coverages.items()
+    )
+    if spec.current and unleveled and not _has(draft, "target"):
+        add(
+            ("current",),
+            "a model gives claims or loss cost, not premium, so it needs a `target` to be compared with the current "
+            "plan. Add `target: {change: 0%}`, or `target: none` if its level is meant.",
+        )
+    if goals and not _has(draft, "book"):
+        add(("target",), "a target is met by rating a book. Add `book: {file: ...}`.")
+    if any(goal.kind == "change" for goal in goals.values()) and not _has(draft, "current"):
+        add(("target",), "a change is measured from `current`. Add a plan there, or `{premium: COLUMN}`.")
+    if spec.target and spec.target.after_cap and not (_has(draft, "cap") and _has(draft, "current")):
+        add(("target", "after_cap"), "this needs `cap` and `current`.")
+    with draft.problems.at("target", "coverages"):
+        _require_coverages(draft, [name for name in goals if name is not None])
+    with draft.problems.at("current"):
+        if spec.current and spec.current.one_of("file", "premium", "plan") == "premium" and not _has(draft, "book"):
+            raise InputError("`premium` is a column of the book. Add `book: {file: ...}`.")
