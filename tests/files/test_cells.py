@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rateplan.files import cells
+from rateplan.files import cells, guard
 
 
 @pytest.mark.parametrize(
@@ -55,8 +55,8 @@ def test_a_decimal_mark_is_taken_only_from_evidence(sample, separator, mark):
 
 @given(st.text("'=+-@1a\t", max_size=4))
 def test_removing_the_guard_gives_the_text_back(text):
-    assert cells.unguarded(cells.guarded(text)) == text
-    assert not cells.guarded(text).startswith(("=", "@"))
+    assert guard.unguarded(guard.guarded(text)) == text
+    assert not guard.guarded(text).startswith(("=", "@"))
 
 
 def test_dates_are_recognised_in_their_usual_spellings():

@@ -1,5 +1,7 @@
 import bz2
+import csv
 import gzip
+import io
 import struct
 import zipfile
 
@@ -8,6 +10,8 @@ import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rateplan.errors import InputError
 from rateplan.files import datasets, delimited, sheets
@@ -24,8 +28,8 @@ NEEDED = ["zone", "aoi", "factor"]
 def read(request, tmp_path, monkeypatch):
     """Reads content as a small file, and as one of many batches."""
     if request.param == "streamed":
-        monkeypatch.setattr(delimited, "BLOCK_BYTES", 800)
-        monkeypatch.setattr(delimited, "BLOCKS_IN_BATCH", 1)
+        monkeypatch.setattr(delimited, "TOP_CHARACTERS", 200)
+        monkeypatch.setattr(delimited, "PAGE_CHARACTERS", 500)
 
     def read(content, name="book.csv", columns=NEEDED, **options):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -77,6 +81,15 @@ def test_packed_files_read_as_the_clean_one(read, tmp_path):
 
 def test_windows_text_is_found_however_late_it_starts(read):
     assert texts(read((CLEAN.replace("é", "e") + "Café,1,1\n").encode("cp1252")), "zone")[-1] == "Café"
+
+
+@given(st.lists(st.sampled_from(['5" pipe', '"a\nb,c\n"', '""', '"""a"",\n"""', "'=1", "é"]), min_size=1))
+def test_quotes_are_read_alike_wherever_a_batch_ends(read, notes):
+    content = "n,note\r\n" + "".join(f"{n},{note}\r\n" for n, note in enumerate(notes * 90))
+    expected = [note.lstrip("'") for _, note in csv.reader(io.StringIO(content, newline=""))][1:]
+    rows = read(content, columns=["note"])
+    assert rows.column("note").tolist() == expected
+    assert rows.row_numbers.tolist() == list(range(2, len(expected) + 2))
 
 
 def test_empty_rows_are_skipped_and_the_rest_keep_their_numbers(read):

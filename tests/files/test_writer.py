@@ -14,7 +14,7 @@ from rateplan.files.writer import write_table
 FRAME = pd.DataFrame(
     {
         "=age": ["=5+ years", "{=1}", "-5"],
-        "zone": pd.Categorical(["01", "2", None]),
+        "zone": pd.Categorical(["01", "<r>&</r>", None]),
         "aoi": ["1000", "", "12.5"],
         "start": [date(2026, 1, 4), None, date(2026, 1, 5)],
         "premium": [240.0, None, -1.25],
@@ -44,7 +44,7 @@ def test_csv_guards_formulas_and_quotes_nothing_else(tmp_path):
     assert (tmp_path / "out.csv").read_text().splitlines() == [
         "'=age,zone,aoi,start,premium",
         "'=5+ years,01,1000,2026-01-04,240",
-        "{=1},2,,,",
+        "{=1},<r>&</r>,,,",
         "-5,,12.5,2026-01-05,-1.25",
     ]
 

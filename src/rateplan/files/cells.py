@@ -1,4 +1,4 @@
-"""What one cell means: its spelling, its number, and the guard that keeps it from running as a formula.
+"""What one cell means: its spelling, its number or its date.
 
 Only `1,250` and `1.250` can be read in two ways, so a file's `decimal` settles just those: it is the mark
 that the file shows, or LIKELY_POINT (`1,250` is refused), or UNKNOWN_MARK (both are refused).
@@ -17,8 +17,6 @@ import numpy as np
 LIKELY_POINT = ""
 UNKNOWN_MARK = "?"
 MISSING_NUMBERS = frozenset({"na", "n/a", "nan", ".", "null"})
-FORMULA = r"'*[=+\-@\t\r]"
-SIGNED_NUMBER = r"[+-][0-9.,%$ ]*([0-9][eE][+-]?[0-9]+)?"
 
 _DRESSED = re.compile(r"([+-]?)[$€£]? ?([+-]?)([0-9.,][0-9.,' ]*?)([eE][+-]?[0-9]{1,4})? ?([%$€£]?)")
 _DIGITS = {
@@ -129,17 +127,3 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
     if points:
         return "." if separator != ";" or any("," in cell for cell in points) else LIKELY_POINT
     return UNKNOWN_MARK if separator == ";" else LIKELY_POINT
-
-
-def _is_formula(text: str) -> bool:
-    return re.match(FORMULA, text) is not None and not re.fullmatch(SIGNED_NUMBER, text)
-
-
-def guarded(text: str) -> str:
-    """The text, behind an apostrophe if a spreadsheet would run it."""
-    return "'" + text if _is_formula(text) else text
-
-
-def unguarded(text: str) -> str:
-    """The inverse of `guarded`."""
-    return text[1:] if text.startswith("'") and _is_formula(text[1:]) else text

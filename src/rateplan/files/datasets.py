@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rateplan.errors import InputError
+from rateplan.files.rows import BATCH_ROWS
 from rateplan.files.text import files_in
 
-BATCH_ROWS = 250_000
 BATCH_CELLS = 5_000_000
 XPORT_ZERO = 2.0**-260  # what pandas makes of a zero in a transport file
 Choice = Callable[[list[str], str], list[str]]  # from a table's headers and name to the columns wanted

@@ -1,39 +1,69 @@
-"""CSV and its relatives. The top of a file settles how all of it is read, so batches cannot disagree."""
+"""CSV and its relatives. The top of a file settles how all of it is read, so batches cannot disagree.
+
+A long file is cut into pages here and pyarrow parses each. Its own streaming reader would unpack and decode
+on a background thread, which can hang Python at exit after an error.
+"""
 
 import csv
 import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from rateplan.errors import InputError, listing
-from rateplan.files.cells import FORMULA, decimal_mark, unguarded
+from rateplan.files.cells import decimal_mark
 from rateplan.files.grid import TOP_ROWS, Grid, ragged_row, refuse_totals
-from rateplan.files.rows import Rows, find_columns
+from rateplan.files.guard import unguarded, unguarded_column
+from rateplan.files.rows import BATCH_ROWS, Rows, find_columns
 from rateplan.files.text import encoding_of
 
 SEPARATORS = "\t;|,"
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-BLOCK_BYTES = 1 << 20
-BLOCKS_IN_BATCH = 16
-SAMPLE_CELLS = 20_000
-MOST_GRID_CHARACTERS = 50_000_000
+TOP_CHARACTERS = 250_000
+PAGE_CHARACTERS = 12_000_000
+SAMPLE_CELLS = 50_000
+MOST_GRID_CHARACTERS = 20_000_000
 MOST_COLUMNS = 16_384
+Lines = NDArray[np.int64]
+
+
+def read_grid(path: Path) -> Grid:
+    with _text_of(path) as file:
+        text = file.read(MOST_GRID_CHARACTERS)
+    if len(text) == MOST_GRID_CHARACTERS:
+        raise InputError(f"{path.name}: over the limit of {MOST_GRID_CHARACTERS // 10**6} MB for this table.")
+    return _grid(text, path.name, is_whole=True)[0]
+
+
+def read_delimited(path: Path, columns: Collection[str]) -> Iterator[Rows]:
+    """Batches with every column, as text."""
+    with _text_of(path) as file:
+        text = file.read(TOP_CHARACTERS)
+        is_whole = len(text) < TOP_CHARACTERS
+        top, separator = _grid(text, path.name, is_whole)
+        last = None
+        if not is_whole:
+            for last in _batches(text, file, top, separator, columns):
+                yield last
+    if last is None:
+        yield top.rows(columns)
+    else:
+        refuse_totals(last)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pa.NativeFile]:
-    """The file's bytes, unpacked."""
+def _bytes_of(path: Path) -> Iterator[IO[bytes]]:
     if path.suffix.lower() != ".zip":
         with pa.input_stream(path, compression=CODECS.get(path.suffix.lower())) as stream:
             yield stream
@@ -43,18 +73,20 @@ def _opened(path: Path) -> Iterator[pa.NativeFile]:
         if len(names) != 1:
             raise InputError(f"{path.name}: it holds {listing(names) or 'nothing'}. Zip one CSV file alone.")
         with archive.open(names[0]) as member:
-            yield pa.PythonFile(member, "r")
+            yield member
 
 
-def _encoding(path: Path) -> str:
-    """The encoding of the first stretch of the file that is more than ASCII."""
-    with _opened(path) as stream:
-        while block := stream.read(BLOCK_BYTES):
-            if b"\0" in block:
-                return encoding_of(block, path.name)
-            if not block.isascii():
-                return encoding_of(block + stream.read(BLOCK_BYTES).partition(b"\n")[0], path.name)
-    return "utf_8"
+@contextmanager
+def _text_of(path: Path) -> Iterator[IO[str]]:
+    """The file in the encoding of its first stretch that is more than ASCII."""
+    with _bytes_of(path) as stream:
+        while (sample := stream.read(1 << 18)) and sample.isascii() and b"\0" not in sample:
+            pass
+        if b"\0" not in sample:
+            sample += re.split(b"[\x00-\x7f]", stream.read(1 << 18), maxsplit=1)[0]
+    encoding = encoding_of(sample, path.name).replace("utf_8", "utf_8_sig")
+    with _bytes_of(path) as stream:
+        yield io.TextIOWrapper(stream, encoding, newline="")
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:
@@ -67,116 +99,94 @@ def _agreement(text: str, separator: str) -> int:
     return max(widths.values(), default=-(separator != ","))
 
 
-@dataclass(frozen=True)
-class _Top:
-    """The start of a file, or all of a small one."""
-
-    grid: Grid
-    separator: str
-    encoding: str
-    is_whole: bool
-
-
-def _read_top(path: Path, characters: int) -> _Top:
-    encoding = _encoding(path)
-    with _opened(path) as stream:
-        text = io.TextIOWrapper(stream, encoding, newline="").read(characters)
-    is_whole, text = len(text) < characters, text.removeprefix("\ufeff")
+def _grid(text: str, source: str, is_whole: bool) -> tuple[Grid, str]:
+    """The cells of a file, or of its start, and their separator."""
     if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text, re.I):
         separator, text = declared[1], text[declared.end() :]
     else:
         separator = max(SEPARATORS, key=lambda separator: _agreement(text, separator))
-    records = islice(_records(text, separator), None if is_whole else SAMPLE_CELLS // 10)
-    cells = [[unguarded(cell) for cell in row] for row in records]
+    unclosed = _open_quote(text, separator)
+    if unclosed and (is_whole or len(unclosed) > csv.field_size_limit()):
+        raise _never_closed(source, 1 + text.removesuffix(unclosed).count("\n"))
+    cells = list(_records(text, separator))
+    if "'" in text:
+        cells = [[unguarded(cell) for cell in row] for row in cells]
     if max(map(len, cells), default=0) > MOST_COLUMNS:
-        raise InputError(f"{path.name}: over the limit of {MOST_COLUMNS:,} columns. Is it the right file?")
-    if is_whole and cells and cells[-1]:
-        _refuse_open_quote(path.name, len(cells), cells[-1][-1], separator)
+        raise InputError(f"{source}: over the limit of {MOST_COLUMNS:,} columns. Is it the right file?")
     sample = islice(chain.from_iterable(cells if is_whole else cells[:-1]), SAMPLE_CELLS)
-    grid = Grid(cells, path.name, decimal_mark(sample, separator), is_sheet=False)
-    return _Top(grid, separator, encoding, is_whole)
+    return Grid(cells, source, decimal_mark(sample, separator), is_sheet=False), separator
 
 
-def read_grid(path: Path) -> Grid:
-    top = _read_top(path, MOST_GRID_CHARACTERS)
-    if not top.is_whole:
-        raise InputError(f"{path.name}: over the limit of {MOST_GRID_CHARACTERS // 10**6} MB for a table.")
-    return top.grid
+def _open_quote(text: str, separator: str) -> str:
+    """The quoted cell that the text ends inside, if any. A last quote that follows a letter opens none."""
+    last = text.rfind('"')
+    if last < 0 or (last > 0 and text[last - 1] not in separator + '"\r\n'):
+        return ""
+    quoted = re.finditer(rf'"(?<![^{re.escape(separator)}\r\n]")[^"]*(?:""[^"]*)*("?)', text)
+    return next((cell[0] for cell in quoted if not cell[1]), "")
 
 
-def _refuse_open_quote(source: str, number: int, last_cell: str, separator: str) -> None:
-    """A quote that is never closed makes one cell of the rest of the file."""
-    if separator in last_cell.partition("\n")[2]:
-        raise InputError(f"{source}: row {number} opens a quote that is never closed. Remove it.")
+def _never_closed(source: str, line: int) -> InputError:
+    return InputError(f"{source}: row {line} opens a quote that is never closed. Remove it.")
 
 
-def read_delimited(path: Path, columns: Collection[str]) -> Iterator[Rows]:
-    """Batches with every column, as text."""
-    top = _read_top(path, BLOCK_BYTES // 4)
-    if top.is_whole:
-        yield top.grid.rows(columns)
-        return
-    index = top.grid.header_index(columns)
-    names = top.grid.header(index, len(top.grid.cells[index]))
-    find_columns(columns, names, path.name)
-    last = None
-    for table, lines in _tables(path, top, index, names):
+def _batches(text: str, file: IO[str], top: Grid, separator: str, columns: Collection[str]) -> Iterator[Rows]:
+    """The rows below the header: those in `text`, which was read already, and then the rest of the file."""
+    index = top.header_index(columns)
+    names = top.header(index, len(top.cells[index]))
+    find_columns(columns, names, top.source)
+    size = min(PAGE_CHARACTERS, BATCH_ROWS * len(text) // len(top.cells))
+    body = io.StringIO(text, newline="")
+    list(islice(csv.reader(body, delimiter=separator), index + 1))
+    page, first = body.read(), index + 2
+    while page := _completed(page + file.read(size), file, separator, top.source, first):
+        table, lines, count = _parsed(page, names, separator, top.source, first)
         filled = _filled(table)
-        if not filled.all():
-            table, lines = table.filter(filled), lines[filled]
-        if len(lines):
-            frame = pa.table([_unguarded(column) for column in table.columns], names).to_pandas()
-            last = Rows(frame, path.name, top.grid.decimal, int(lines[0]), lines)
-            yield last
-    if last is None:
-        yield top.grid.rows(columns)
-        return
-    _refuse_open_quote(path.name, last.row_numbers[-1], str(last.frame.iloc[-1, -1]), top.separator)
-    refuse_totals(last)
+        if filled.any():
+            table = table if filled.all() else table.filter(filled)
+            texts = [unguarded_column(column) for column in table.columns]
+            yield Rows(pa.table(texts, names).to_pandas(), top.source, top.decimal, first, lines[filled])
+        page, first = "", first + count
 
 
-def _tables(path: Path, top: _Top, index: int, names: list[str]) -> Iterator[tuple[pa.Table, np.ndarray]]:
-    """The rows below the header, with their numbers."""
-    skipped: list[int] = []
-    ragged: list[InputError] = []
+def _completed(page: str, file: IO[str], separator: str, source: str, first: int) -> str:
+    """The page, read on to the end of a row."""
+    parts = [page + file.readline(PAGE_CHARACTERS)]
+    unclosed = _open_quote(parts[0], separator)
+    while unclosed:
+        parts.append(file.read(1000) + file.readline(PAGE_CHARACTERS))
+        if not parts[-1] or len(unclosed) > csv.field_size_limit():
+            raise _never_closed(source, first + "".join(parts[:-1]).removesuffix(unclosed).count("\n"))
+        unclosed = _open_quote(unclosed + parts[-1], separator)
+    return "".join(parts)
 
-    def on_odd_row(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.replace(top.separator, "").strip():
-            ragged.append(ragged_row(path.name, row.number, row.actual_columns, row.expected_columns))
-            return "error"
-        skipped.append(row.number)
+
+def _parsed(page: str, names: list[str], separator: str, source: str, first: int) -> tuple[pa.Table, Lines, int]:
+    """The page's rows, their numbers, and their count along with the blank ones of the wrong length."""
+    odd: list[pyarrow.csv.InvalidRow] = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd.append(row)
         return "skip"
 
-    title_lines = sum(1 + "".join(row).count("\n") for row in top.grid.cells[: index + 1])
-    options = (
-        pyarrow.csv.ReadOptions(
-            use_threads=False,
-            block_size=BLOCK_BYTES,
-            skip_rows=title_lines,
-            column_names=names,
-            encoding=top.encoding,
-        ),
+    content = pa.BufferOutputStream()  # pyarrow's memory, so that its threads hold nothing of Python's
+    content.write(page.encode())
+    table = pyarrow.csv.read_csv(
+        content.getvalue(),
+        pyarrow.csv.ReadOptions(use_threads=False, column_names=names),
         pyarrow.csv.ParseOptions(
-            delimiter=top.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_odd_row
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
     )
-    start = title_lines + 1
-    try:
-        with _opened(path) as stream, pyarrow.csv.open_csv(stream, *options) as reader:
-            while blocks := list(islice(reader, BLOCKS_IN_BATCH)):
-                table = pa.Table.from_batches(blocks)
-                lines = np.arange(start, start + len(table) + len(skipped))
-                lines = lines[~np.isin(lines, skipped)][: len(table)]
-                start = int(lines.max(initial=start - 1)) + 1
-                yield table, lines - (title_lines - index - 1)
-    except pa.ArrowInvalid:
-        if ragged:
-            raise ragged[0] from None
-        raise
+    for row in odd:
+        if row.text.replace(separator, "").strip():
+            raise ragged_row(source, first + row.number - 1, row.actual_columns, row.expected_columns)
+    count = len(table) + len(odd)
+    return table, np.delete(np.arange(first, first + count), [row.number - 1 for row in odd]), count
 
 
-def _filled(table: pa.Table) -> np.ndarray:
+def _filled(table: pa.Table) -> NDArray[np.bool_]:
     """Which rows have something in a cell. The first column nearly always settles it."""
     filled = np.zeros(len(table), dtype=np.bool_)
     for column in table.columns:
@@ -184,20 +194,3 @@ def _filled(table: pa.Table) -> np.ndarray:
         if filled.all():
             break
     return filled
-
-
-def _unguarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return respelled(column, unguarded) if holds_any(column, "'") else column
-
-
-def holds_any(column: pa.ChunkedArray, characters: str) -> bool:
-    """A quick look at the bytes behind a column of text, which spares most columns a closer one."""
-    contents = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
-    return any(byte in content for content in contents for byte in characters.encode())
-
-
-def respelled(column: pa.ChunkedArray, change: Callable[[str], str]) -> pa.ChunkedArray:
-    """The column with `change` applied once to each distinct text that opens with a sign or an apostrophe."""
-    chosen = pc.unique(column.filter(pc.match_substring_regex(column, "^" + FORMULA)))
-    changed = pa.array([change(text) for text in chosen.to_pylist()], column.type)
-    return pc.coalesce(changed.take(pc.index_in(column, chosen)), column) if len(chosen) else column

@@ -28,6 +28,7 @@ WORKBOOKS = (".xlsx", ".xlsm")
 _DAMAGE = (
     ValueError,
     EOFError,
+    LookupError,
     RuntimeError,
     csv.Error,
     struct.error,

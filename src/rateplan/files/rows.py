@@ -16,6 +16,7 @@ from rateplan.errors import InputError, listing, suggest
 from rateplan.files import cells
 from rateplan.files.faults import Faults
 
+BATCH_ROWS = 250_000
 VALUES_NAMED = 10
 SMALL_RANGE = 1 << 16
 Codes = NDArray[np.intp]

@@ -49,8 +49,10 @@ def _too_large(path: Path, limit: str) -> InputError:
 def _grid(path: Path, book: Workbook, title: str) -> Grid:
     cells, formulas = [], set()
     for row in _rows(path, book, title):
-        cells.append([_text(cell) for cell in row])
+        cells.append(_texts(row))
         formulas |= {(cell.row, cell.column) for cell in row if cell.data_type == "f"}
+    if len(cells) * max(map(len, cells), default=0) > MOST_CELLS:
+        raise _too_large(path, f"{MOST_CELLS:,} cells in a sheet")
     if formulas:
         with _opened(path, values=True) as saved:
             for cell in (cell for row in _rows(path, saved, title) for cell in row):
@@ -70,6 +72,14 @@ def _rows(path: Path, book: Workbook, title: str) -> Iterator[tuple[ReadOnlyCell
         if count > MOST_CELLS:
             raise _too_large(path, f"{MOST_CELLS:,} cells in a sheet")
         yield cast("tuple[ReadOnlyCell, ...]", row)
+
+
+def _texts(row: tuple[ReadOnlyCell, ...]) -> list[str]:
+    """The row up to its last filled cell: formatting alone may run to the edge of the sheet."""
+    texts = [_text(cell) for cell in row]
+    while texts and not texts[-1]:
+        texts.pop()
+    return texts
 
 
 def _text(cell: ReadOnlyCell) -> str:

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rateplan.errors import InputError
-from rateplan.files.cells import guarded, spelling
-from rateplan.files.delimited import holds_any, respelled
+from rateplan.files.cells import spelling
+from rateplan.files.guard import guarded_column, holds_any
 from rateplan.files.outputs import staged_file
 
 _PLAIN_NUMBER = r"^(0|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]*)\.[0-9]+)?$"
@@ -71,8 +71,8 @@ def _text(text: str) -> pa.Scalar:
 def _fields(column: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
     """The column as the fields of a CSV file: guarded, and quoted where that is needed."""
     text = _spelled(column).fill_null("")
-    if not pa.types.is_primitive(column.type) and holds_any(text, "=+-@\t\r"):
-        text = respelled(text, guarded)
+    if not pa.types.is_primitive(column.type):
+        text = guarded_column(text)
     special = separator + '";\t\r\n'
     if not holds_any(text, special):
         return text
@@ -102,7 +102,6 @@ def _write_sheet(path: Path, schema: pa.Schema, tables: Iterator[pa.Table]) -> N
     with new_workbook(path, constant_memory=True) as workbook:
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
-        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell) if cell[2] else 0)
         for at, name in enumerate(schema.names):
             sheet.set_column(at, at, max(12, len(name) + 3))
         sheet.write_row(0, 0, schema.names, workbook.add_format({"bold": True}))
