@@ -1,0 +1,1 @@
+"""Models fitted elsewhere: one reader per tool, and one resolver of their names."""
