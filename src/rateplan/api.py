@@ -86,9 +86,9 @@ def compare(
 
 def write(built: Build | Plan, folder: str | PathLike[str], only: Collection[str] | None = None) -> list[Path]:
     """Write the outputs of a build, or of a bare plan. `only` takes stems such as `manual`, or file names."""
-    return outputs.write(
-        built if isinstance(built, Build) else Build(built), Path(folder), only and _several(only)
-    ).files
+    built = built if isinstance(built, Build) else Build(built)
+    usual = outputs.OF_A_COMPARISON if built.current and not built.spec.variables else outputs.OF_A_BUILD
+    return outputs.write(built, Path(folder), _several(only or usual)).files
 
 
 def _several(names: Iterable[str]) -> tuple[str, ...]:

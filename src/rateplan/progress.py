@@ -1,9 +1,47 @@
 """Progress of long work. The package logs it, and the command line shows it."""
 
 import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 LOGGER = logging.getLogger("rateplan.progress")
+QUIET_SECONDS = 2.0  # between lines, where there is no terminal to redraw
 
 
 def report(doing: str) -> None:
     LOGGER.info(doing)
+
+
+class _Display(logging.Handler):
+    """On a terminal, one line that each step writes over; elsewhere, a line every few seconds."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.last = time.monotonic()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if sys.stderr.isatty():
+            print(f"\x1b[K{record.getMessage()[:70]}...", end="\r", file=sys.stderr, flush=True)
+        elif time.monotonic() - self.last > QUIET_SECONDS:
+            print(f"{record.getMessage()}...", file=sys.stderr, flush=True)
+            self.last = time.monotonic()
+
+
+def say(text: str, error: bool = False) -> None:
+    """Print a result in place of the line of progress."""
+    if sys.stderr.isatty():
+        print("\x1b[K", end="", file=sys.stderr, flush=True)
+    print(text, file=sys.stderr if error else sys.stdout)
+
+
+@contextmanager
+def shown() -> Iterator[None]:
+    display = _Display()
+    LOGGER.addHandler(display)
+    LOGGER.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        LOGGER.removeHandler(display)

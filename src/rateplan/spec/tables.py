@@ -146,6 +146,6 @@ def _each_additional(table: Table, spec: EachAdditionalSpec | None, variables: V
     columns = np.moveaxis(table.array().reshape(table.shape), table.variables.index(curve.name), 0)
     if spec:
         return EachAdditional(spec.per, (nested_factors(spec.add, [])[0].factor,) * columns[0].size)
-    if others and table.anchors(variables).sum() > 1:
+    if others and (columns == 1).all(axis=0).any():
         return None
     return straight_on(curve, ((columns[-1] - columns[-2]) / (points[-1] - points[-2])).ravel().tolist())

@@ -1,0 +1,3 @@
+from rateplan.cli import main
+
+main()

@@ -1,0 +1,220 @@
+"""The command line. Exit 0 is success, 1 a problem in the input, and 2 wrong usage."""
+
+import io
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import rateplan
+from rateplan.errors import InputError, counted
+from rateplan.progress import say, shown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rateplan.compiled import Build
+
+app = typer.Typer(
+    help="Compile GLMs into rating plans: factor tables, manuals and dislocation.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="The spec, in YAML.")]
+PLAN_HELP = "A plan.json, an engine.xlsx or a spec."
+Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")]
+TableFile = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv, .xlsx or .parquet file.")]
+Only = Annotated[str, typer.Option(metavar="NAMES", help="Outputs to write, such as plan,manual or manual.pdf.")]
+Policy = Annotated[str | None, typer.Option(metavar="COLUMN", help="Rows that share it are one policy.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read, in a workbook.")]
+Movers = Annotated[Path | None, typer.Option(metavar="FILE", help="Also list the policies that move, by name.")]
+Columns = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column of the book. May be repeated.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        say(f"rateplan {rateplan.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None: ...
+
+
+@app.command()
+def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo")) -> None:
+    """Write a complete example, and build it."""
+    from rateplan.demo import write_demo
+
+    build(write_demo(folder), folder / "out")
+
+
+@app.command()
+def init(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A data file or a coefficient export.")],
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="SPEC", help="A new file.")] = None,
+) -> None:
+    """Draft a commented spec. It is printed, unless -o names a file."""
+    from rateplan.files.outputs import staged_file
+    from rateplan.importers.drafting import draft_spec
+
+    if output and output.exists():
+        raise InputError(f"{output} exists already, and is left as it is. Name a new file.")
+    text = draft_spec(file, output.parent if output else Path())
+    if output is None:
+        say(text.rstrip())
+        return
+    with staged_file(output, [file]) as stage:
+        stage.write_bytes(text.encode())
+    say(f"Wrote {output}. Read its comments, then run: rateplan build {output} -o out")
+
+
+@app.command()
+def build(spec: SpecFile, output: Folder = Path("out"), only: Only = "", movers: Movers = None) -> None:
+    """Compile and verify a spec, and write the plan, the documents and the workbooks."""
+    from rateplan.outputs import OF_A_BUILD
+
+    names = _outputs(only) or OF_A_BUILD
+    _deliver(rateplan.build(spec), output, names, movers)
+
+
+@app.command()
+def rate(
+    plan: Annotated[Path, typer.Argument(metavar="PLAN", help=PLAN_HELP)],
+    risks: Annotated[Path, typer.Argument(metavar="RISKS", help="A table with a row for each risk.")],
+    output: TableFile,
+    indicated: Annotated[bool, typer.Option("--indicated", help="The exact model value, not the filed one.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Add a column for each factor and step.")] = False,
+    policy: Policy = None,
+    sheet: Sheet = None,
+    keep_unrated: Annotated[bool, typer.Option("--keep-unrated", help="Keep bad rows, with the reason.")] = False,
+    check: Annotated[str | None, typer.Option(metavar="COLUMN", help="An engine's premiums, to verify.")] = None,
+) -> None:
+    """Add the premium to each row."""
+    from rateplan.batch_rating import joined, rated_batches
+    from rateplan.files.reader import Source
+    from rateplan.files.writer import write_table
+    from rateplan.impact.engine_check import EngineCheck
+    from rateplan.pipeline import open_plan
+    from rateplan.plan.quoting import RateOptions
+
+    if check and indicated:
+        raise typer.BadParameter("--check verifies filed premiums, so it does not go with --indicated.")
+    opened, inputs = open_plan(plan)
+    options, counts = RateOptions(indicated, explain, policy, keep_unrated), [0, 0]
+    checker = EngineCheck(opened, check) if check else None
+
+    def frames() -> Iterator["pd.DataFrame"]:
+        for rows, added in rated_batches(opened, Source(risks, sheet), options, (check,) if check else ()):
+            counts[:] = counts[0] + len(rows), counts[1] + int(added["premium"].isna().sum())
+            yield joined(rows, checker.compare(rows, added) if checker else added)
+
+    write_table(output, frames(), [*inputs, risks])
+    unrated = f" {counted(counts[1], 'row')} could not be rated: see unrated_reason." * bool(counts[1])
+    say(f"Wrote {counted(counts[0], 'row')} to {output}.{unrated}")
+    if checker:
+        say(checker.verdict())
+
+
+@app.command()
+def compare(
+    current: Annotated[Path, typer.Argument(metavar="CURRENT", help=PLAN_HELP)],
+    proposed: Annotated[Path, typer.Argument(metavar="PROPOSED", help=PLAN_HELP)],
+    output: Folder,
+    book: Annotated[Path | None, typer.Option(metavar="FILE", help="Policies to rate under both.")] = None,
+    policy: Policy = None,
+    weight: Annotated[str | None, typer.Option(metavar="COLUMN", help="The risks that a row stands for.")] = None,
+    where: Annotated[str | None, typer.Option(metavar="CONDITION", help="The rows to keep.")] = None,
+    by: Columns = None,
+    competitor: Columns = None,
+    sheet: Sheet = None,
+    only: Only = "",
+    movers: Movers = None,
+) -> None:
+    """Set two plans side by side and, with a book, show the dislocation."""
+    from rateplan.outputs import OF_A_COMPARISON
+
+    if book is None and any((policy, weight, where, by, competitor, sheet, movers)):
+        raise typer.BadParameter("those options describe a book. Add --book FILE.")
+    names = _outputs(only) or OF_A_COMPARISON
+    built = rateplan.compare(
+        current,
+        proposed,
+        book,
+        policy=policy,
+        weight=weight,
+        where=where,
+        by=by or (),
+        competitors=competitor or (),
+        sheet=sheet,
+    )
+    _deliver(built, output, names, movers)
+
+
+@app.command()
+def interactions(spec: SpecFile, output: TableFile) -> None:
+    """Test every candidate pair of variables, and write them ranked."""
+    from rateplan.files.writer import write_table
+    from rateplan.spec.reading import read_spec
+
+    pairs = rateplan.interactions(spec)
+    write_table(output, [pairs], read_spec(spec).inputs)
+    for pair in pairs[pairs["recommended"]].itertuples():
+        say(f"{pair.model}: add {pair.first}:{pair.second} (deviance falls by {pair.deviance_drop:,.1f})")
+    say(f"Tested {counted(len(pairs), 'pair')} and recommended {pairs['recommended'].sum()}. Wrote {output}.")
+
+
+@app.command()
+def schema() -> None:
+    """Print the spec's JSON Schema, for editors."""
+    from rateplan.spec.json_schema import json_schema
+
+    say(json.dumps(json_schema(), indent=2))
+
+
+def _outputs(only: str) -> tuple[str, ...]:
+    from rateplan.outputs import choose
+
+    names = tuple(filter(None, (name.strip() for name in only.split(","))))
+    try:
+        choose(names)
+    except InputError as error:
+        raise typer.BadParameter(str(error), param_hint="--only") from None
+    return names
+
+
+def _deliver(built: "Build", folder: Path, names: tuple[str, ...], movers: Path | None) -> None:
+    from rateplan.files.writer import write_table
+    from rateplan.impact.dislocation import moving_policies
+    from rateplan.outputs import write
+    from rateplan.report import report_lines
+
+    if movers and not (built.book and built.dislocation):
+        raise InputError("--movers lists changes in premium, so the spec needs `book` and `current`.")
+    written = write(built, folder, names)
+    if movers and built.book:
+        write_table(movers, moving_policies(built.book, built.plan), [*built.inputs, *written.files])
+    say("\n".join(report_lines(built, written)))
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a drafted spec may be sent to a file
+    try:
+        with shown():
+            app()
+    except InputError as error:
+        say(str(error), error=True)
+        sys.exit(1)
+    except MemoryError:
+        say("There is not enough memory for this job. Use fewer rows or parameters, or a larger machine.", error=True)
+        sys.exit(1)

@@ -1,0 +1,64 @@
+"""A complete example: a commercial property book, synthetic and seeded, with its spec and current plan."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rateplan.files.outputs import staged
+
+YEARS = range(2022, 2027)
+POLICIES = 24_000
+# level: (share of buildings, frequency relativity, severity relativity)
+OCCUPANCY = {"1": (0.38, 1.0, 1.0), "2": (0.27, 1.26, 1.05), "3": (0.15, 1.58, 1.25), "4": (0.20, 1.07, 1.3)}
+CONSTRUCTION = {"F": (0.34, 1.22, 1.2), "JM": (0.36, 1.0, 1.0), "MNC": (0.18, 1.0, 1.0), "FR": (0.12, 0.86, 0.8)}
+TERRITORY = {"1": (0.14, 1.3, 1), "2": (0.17, 1.14, 1), "3": (0.27, 1, 1), "4": (0.18, 0.92, 1)}
+TERRITORY |= {"5": (0.13, 0.84, 1), "6": (0.102, 1.1, 1), "7": (0.008, 1.45, 1)}
+DEDUCTIBLE = {"500": (0.2, 1.08, 1), "1000": (0.45, 1, 1), "2500": (0.25, 0.87, 1), "5000": (0.1, 0.78, 1)}
+SPRINKLERS_BY_OCCUPANCY = {"1": 0.75, "2": 0.56, "3": 0.66, "4": 0.97}
+DRAWN = {"occupancy": OCCUPANCY, "construction": CONSTRUCTION, "territory": TERRITORY, "deductible": DEDUCTIBLE}
+
+
+def write_demo(folder: Path) -> Path:
+    """Write the example's files, and return the spec's path."""
+    random = np.random.default_rng(2027)
+    buildings = _buildings(random)
+    experience = pd.concat(_experience(random, buildings, year) for year in YEARS)
+    with staged(folder, []) as stage:
+        for name in ("plan.yaml", "current.yaml"):
+            (stage / name).write_bytes((files(__name__) / name).read_bytes())
+        experience.to_csv(stage / "experience.csv", index=False, lineterminator="\n")
+        buildings.to_csv(stage / "inforce.csv", index=False, lineterminator="\n")
+    return folder / "plan.yaml"
+
+
+def _buildings(random: np.random.Generator) -> pd.DataFrame:
+    """One row for each building in force. About a policy in five has more than one."""
+    policies = np.repeat(np.arange(POLICIES), random.geometric(0.8, POLICIES))
+    frame = pd.DataFrame({"policy_id": [f"CP{100001 + policy}" for policy in policies]})
+    for column, levels in DRAWN.items():
+        drawn = random.choice(list(levels), len(frame), p=[share for share, *_ in levels.values()])
+        frame[column] = drawn[policies] if column in ("territory", "deductible") else drawn
+    frame["aoi"] = (random.lognormal(12.8, 0.85, len(frame)).clip(50_000, 4_800_000).round(-3)).astype(int)
+    frame["building_age"] = random.gamma(2.2, 14, len(frame)).clip(max=120).astype(int)
+    sprinklered = random.random(len(frame)) < 0.3 + 0.14 * np.log(frame["aoi"] / 200_000)
+    frame["sprinklered"] = np.where(sprinklered, "Yes", "No")
+    return frame
+
+
+def _experience(random: np.random.Generator, buildings: pd.DataFrame, year: int) -> pd.DataFrame:
+    frame, count = buildings.drop(columns="policy_id").assign(year=year), len(buildings)
+    size, sprinklered = frame["aoi"] / 200_000, frame["sprinklered"] == "Yes"
+    frequency = 0.058 * 0.985 ** (year - YEARS[-1]) * size**0.42
+    frequency *= np.array([0.88, 1, 1.12, 1.21])[np.searchsorted([10, 25, 50], frame["building_age"], "right")]
+    frequency *= np.where(sprinklered, frame["occupancy"].map(SPRINKLERS_BY_OCCUPANCY) * size**-0.11, 1)
+    severity = 7_400 * 1.04 ** (year - YEARS[-1]) * size**0.26
+    for column, levels in DRAWN.items():
+        frequency *= frame[column].map({level: factors[1] for level, factors in levels.items()})
+        severity *= frame[column].map({level: factors[2] for level, factors in levels.items()})
+    frame["earned_years"] = np.where(random.random(count) < 0.8, 1, random.uniform(0.05, 1, count)).round(3)
+    frame["claim_count"] = random.poisson(frequency * frame["earned_years"])
+    frame["claim_amount"] = random.gamma(1.4 * frame["claim_count"], severity / 1.4).round(2)
+    frame["sample"] = np.where(random.random(count) < 0.2, "test", "train")
+    return frame
