@@ -1,6 +1,8 @@
 """The kinds of value that a spec holds, and the base of its sections."""
 
 import math
+import os
+import re
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -59,14 +61,23 @@ def _percent(value: object) -> float:
 
 
 def _path(value: object, info: ValidationInfo) -> Path:
-    """A path relative to the spec. It is noted as an input, which no output may replace."""
+    """A path relative to the spec, or under a folder `${NAME}`. It is noted as an input, which no output may replace."""
     context = info.context or {"folder": Path(), "inputs": []}
-    path: Path = context["folder"] / Path(value if isinstance(value, PathLike) else text(value).replace("\\", "/"))
-    if not path.exists():
+    written = (
+        value if isinstance(value, PathLike) else re.sub(r"\$\{(\w+)\}", _environment, text(value).replace("\\", "/"))
+    )
+    path: Path = context["folder"] / written
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         near = suggest(path.name, sorted(each.name for each in path.parent.glob(f"*{path.suffix}")), "such files")
         raise InputError(f'"{value}" does not exist; paths are relative to the spec. {near}')
     context["inputs"].append(path)
     return path
+
+
+def _environment(reference: re.Match[str]) -> str:
+    if reference[1] not in os.environ:
+        raise InputError(f"the environment variable {reference[1]} is not set. Set it, or write the folder here.")
+    return str(Path(os.environ[reference[1]]).resolve())
 
 
 def _path_or_frame(value: object, info: ValidationInfo) -> Path | pd.DataFrame:
