@@ -189,6 +189,15 @@ def test_the_sheet_is_the_one_named_or_the_only_one_that_fits(tmp_path):
         read_rows(Source(path, "Books"))
 
 
+def test_thousands_points_typed_as_text_are_never_taken_for_decimals(tmp_path):
+    path = save_workbook(tmp_path / "book.xlsx", Book=[["aoi", "factor"], ["1.250", "0,5"]])
+    for origin in (path, pd.DataFrame({"aoi": ["1.250", "1.250.000"]})):
+        faults = Faults()
+        read_rows(Source(origin)).numbers("aoi", faults)
+        with pytest.raises(InputError, match="is ambiguous"):
+            faults.raise_any()
+
+
 def test_formulas_give_their_saved_values_and_errors_are_never_blank(tmp_path):
     path = save_workbook(tmp_path / "unsaved.xlsx", Book=[["=1+1", "#N/A"]])
     assert read_grids(path)["Book"].cells == [["=1+1", "#N/A"]]

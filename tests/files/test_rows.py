@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rateplan.errors import InputError
-from rateplan.files.cells import parse_number
+from rateplan.files.cells import UNKNOWN_MARK, parse_number
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
 
@@ -47,7 +47,7 @@ def test_every_type_gives_the_numbers_that_it_prints(dtype):
     assert rows.blank("x").tolist() == [False, True, False]
 
 
-@given(st.lists(st.text("015.,-+e ", max_size=5), max_size=3), st.sampled_from([".", ",", "", "?"]))
+@given(st.lists(st.text("015.,-+e ", max_size=5), max_size=3), st.sampled_from([".", ",", UNKNOWN_MARK]))
 def test_a_cell_reads_the_same_whatever_its_neighbours(texts, decimal):
     together = rows_of(texts, "str", decimal=decimal).numbers("x", Faults())
     np.testing.assert_array_equal(together, np.array([parse_number(text, decimal) for text in texts], float))

@@ -52,14 +52,13 @@ def read_delimited(path: Path, columns: Collection[str]) -> Iterator[Rows]:
         text = file.read(TOP_CHARACTERS)
         is_whole = len(text) < TOP_CHARACTERS
         top, separator = _grid(text, path.name, is_whole)
-        last = None
-        if not is_whole:
-            for last in _batches(text, file, top, separator, columns):
-                yield last
-    if last is None:
+        has_rows = False
+        for rows in () if is_whole else _batches(text, file, top, separator, columns):
+            refuse_totals(rows)
+            has_rows = True
+            yield rows
+    if not has_rows:
         yield top.rows(columns)
-    else:
-        refuse_totals(last)
 
 
 @contextmanager

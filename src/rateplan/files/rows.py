@@ -101,7 +101,7 @@ class Rows:
         if plain is not None and not np.isinf(plain).any():
             return plain
         codes, texts = self.distinct(name)
-        values = np.array([text and self.number(text) for text in texts], dtype=np.float64)
+        values = _parsed(texts, self.decimal)
         unread = np.isnan(values)
         unread[unread] = [not cells.is_missing_number(texts[code]) for code in np.flatnonzero(unread)]
         bad = unread[codes] if needed is None else unread[codes] & needed
@@ -119,6 +119,13 @@ class Rows:
             return np.isnan(plain)
         codes, texts = self.distinct(name)
         return np.array([cells.is_missing_number(text) for text in texts], dtype=np.bool_)[codes]
+
+
+def _parsed(texts: list[str | None], decimal: str) -> NDArray[np.float64]:
+    """A column that shows a decimal comma overrules a point that was only likely."""
+    if decimal == cells.LIKELY_POINT and cells.decimal_mark(filter(None, texts), "") in (",", cells.UNKNOWN_MARK):
+        decimal = cells.UNKNOWN_MARK
+    return np.array([text and cells.parse_number(text, decimal) for text in texts], dtype=np.float64)
 
 
 def _coded(column: pd.Series) -> Distinct:

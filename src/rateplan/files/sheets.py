@@ -12,9 +12,10 @@ from openpyxl import Workbook, load_workbook
 from openpyxl.cell.read_only import ReadOnlyCell
 
 from rateplan.errors import InputError, suggest
-from rateplan.files.cells import LIKELY_POINT, decimal_mark, loosely, spelling
+from rateplan.files.cells import LIKELY_POINT, UNKNOWN_MARK, decimal_mark, loosely, parse_number, spelling
 from rateplan.files.grid import Grid
 
+SAMPLE_ROWS = 2_000
 MOST_UNPACKED_BYTES = 500_000_000
 MOST_CELLS = 15_000_000
 
@@ -47,10 +48,12 @@ def _too_large(path: Path, limit: str) -> InputError:
 
 
 def _grid(path: Path, book: Workbook, title: str) -> Grid:
-    cells, formulas = [], set()
+    cells, formulas, typed = [], set(), set()
     for row in _rows(path, book, title):
         cells.append(_texts(row))
         formulas |= {(cell.row, cell.column) for cell in row if cell.data_type == "f"}
+        if len(cells) < SAMPLE_ROWS:
+            typed |= {cell.value for cell in row if isinstance(cell.value, str)}
     if len(cells) * max(map(len, cells), default=0) > MOST_CELLS:
         raise _too_large(path, f"{MOST_CELLS:,} cells in a sheet")
     if formulas:
@@ -60,7 +63,7 @@ def _grid(path: Path, book: Workbook, title: str) -> Grid:
                 if has_value and (cell.row, cell.column) in formulas:
                     cells[cell.row - 1][cell.column - 1] = _text(cell)
     source = f'{path.name}, sheet "{title}"' if len(book.worksheets) > 1 else path.name
-    return Grid(cells, source, _decimal(cells))
+    return Grid(cells, source, _decimal(typed))
 
 
 def _rows(path: Path, book: Workbook, title: str) -> Iterator[tuple[ReadOnlyCell, ...]]:
@@ -92,7 +95,9 @@ def _text(cell: ReadOnlyCell) -> str:
     return spelling(getattr(value, "text", value))
 
 
-def _decimal(cells: list[list[str]]) -> str:
-    """Numbers are spelled with a point here, so only text such as `1,250,000` can say what a comma means."""
-    shown = decimal_mark((cell for row in cells[:2000] for cell in row if "," in cell), "\t")
-    return "." if shown == "." else LIKELY_POINT
+def _decimal(typed: set[str]) -> str:
+    """Only text cells can show a decimal mark. It is never the comma, since numbers are spelled with a point."""
+    shown = decimal_mark(typed, "\t")
+    if shown in (".", LIKELY_POINT):
+        return shown
+    return UNKNOWN_MARK if any("." in text and parse_number(text, ",") for text in typed) else LIKELY_POINT
