@@ -94,9 +94,7 @@ def rate_pages():
     )
     return [
         Section("Occupancy", ["One factor for each class.", occupancy, chart], label="Table 1"),
-        Section(
-            "Amount", [Table([amount, Column("Factor", curves[0].values, f.FACTOR)]), fan], label="Table 2"
-        ),
+        Section("Amount", [Table([amount, Column("Factor", curves[0].values, f.FACTOR)]), fan], label="Table 2"),
         Section("Amount by deductible", [Table([amount, *wide], "Adjustments")], label="Table 3"),
     ]
 

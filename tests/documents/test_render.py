@@ -150,15 +150,11 @@ def test_the_page_sorts_and_searches_with_no_network(written, tmp_path):
     assert contents("title", shown) == ["Light manufacturing,Office,Retail,Restaurant; Retail; 1"]
 
 
-@pytest.mark.parametrize(
-    "values", [[1.0], [0.0, 0.0], [np.nan, np.nan], [-3.0, -3.0], np.linspace(1, 2, 5000)]
-)
+@pytest.mark.parametrize("values", [[1.0], [0.0, 0.0], [np.nan, np.nan], [-3.0, -3.0], np.linspace(1, 2, 5000)])
 @pytest.mark.parametrize("x_format", [f.TEXT, f.NUMBER])
 def test_any_values_make_a_chart_with_few_labels(values, x_format, tmp_path):
     series = Series("$a$", values, "points", np.zeros(len(values)), np.full(len(values), np.inf))
-    chart = Chart(
-        "C", range(len(values)), [series], x_format=x_format, volume=Series("V", np.zeros(len(values)))
-    )
+    chart = Chart("C", range(len(values)), [series], x_format=x_format, volume=Series("V", np.zeros(len(values))))
     assert 3 < len(ElementTree.fromstring(svg(chart, "$")).findall(".//{*}text")) < 50
     write_document(Document("T", [Section("S", [chart])]), tmp_path / "t.xlsx")
     assert openpyxl.load_workbook(tmp_path / "t.xlsx")["Chart data"].max_row == len(values) + 2

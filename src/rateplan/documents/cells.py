@@ -86,9 +86,7 @@ def _measured(column: Column, cells: list[Cell]) -> PrintedColumn:
     words = [word for text in (column.header, *texts) for word in text.split()]
     unbroken = min(max(map(_breadth, words), default=1), 2 * WRAPPED)
     width = min(max(longest, unbroken, _breadth(column.header) * 0.6), WIDEST)
-    return PrintedColumn(
-        column.header, column.group, cells, numeric, width, max(unbroken, min(width, WRAPPED))
-    )
+    return PrintedColumn(column.header, column.group, cells, numeric, width, max(unbroken, min(width, WRAPPED)))
 
 
 def _breadth(text: str) -> float:

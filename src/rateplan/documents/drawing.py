@@ -60,9 +60,7 @@ def _chart(chart: Chart, currency: str) -> Figure:
     names = [textwrap.shorten(TEXT.show(series.name), 60) for series in chart.series][:MOST_IN_LEGEND]
     across = max(1, int((WIDTH - LEFT) / (LETTER * max(map(len, names)) + 34)))
     top = 8 + (len(names) > 1) * 12 * math.ceil(len(names) / across)
-    depths = [
-        0.7 * LETTER * len(text) + 6 if slanted else LINE * (text.count("\n") + 1) for text in labels.values()
-    ]
+    depths = [0.7 * LETTER * len(text) + 6 if slanted else LINE * (text.count("\n") + 1) for text in labels.values()]
     bottom = max(depths, default=0) + 22
     height = bottom + HEIGHT + top
     figure = Figure((WIDTH / 72, height / 72))
@@ -115,9 +113,7 @@ def _x_axis(axes: Axes, labels: dict[float, str], slanted: bool) -> None:
     axes.plot([0, 1], [0, 0], color=MUTED, lw=0.6, transform=axes.transAxes, clip_on=False)
     angle, side = (40, "right") if slanted else (0, "center")
     for at, text in labels.items():
-        axes.text(
-            at, -0.035, text, ha=side, va="top", rotation=angle, rotation_mode="anchor", transform=along
-        )
+        axes.text(at, -0.035, text, ha=side, va="top", rotation=angle, rotation_mode="anchor", transform=along)
 
 
 def _y_axis(axes: Axes, chart: Chart, currency: str) -> None:
@@ -177,9 +173,7 @@ def _curve(axes: Axes, x: Floats, series: Series, colour: str) -> Artist:
     dashes = {"points": "none", "dashed": "--"}.get(series.style, "-")
     marker = "o" if series.style in ("points", "joined") else ""
     size = 1.8 if fine else 4.5
-    return axes.plot(
-        x, as_floats(series.values), color=colour, lw=1.3, ls=dashes, marker=marker, ms=size, mew=0
-    )[0]
+    return axes.plot(x, as_floats(series.values), color=colour, lw=1.3, ls=dashes, marker=marker, ms=size, mew=0)[0]
 
 
 def _bars(axes: Axes, left: Floats, right: Floats, heights: Floats, colour: str) -> Artist:
@@ -195,9 +189,7 @@ def _surface(surface: Surface) -> Figure:
     axes = Axes3D(figure, (0, 0.07, 1, 1), elev=24, azim=-130)
     figure.add_axes(axes)
     x, y = np.meshgrid(as_floats(heights.index), as_floats(heights.columns), indexing="ij")
-    axes.plot_surface(
-        x, y, heights.to_numpy(float), rcount=16, ccount=16, cmap="Blues", edgecolor=MUTED, lw=0.2
-    )
+    axes.plot_surface(x, y, heights.to_numpy(float), rcount=16, ccount=16, cmap="Blues", edgecolor=MUTED, lw=0.2)
     titles = (heights.index.name, heights.columns.name, surface.z_title)
     for axis, title in zip((axes.xaxis, axes.yaxis, axes.zaxis), titles, strict=True):
         axis.set_major_locator(MaxNLocator(4))
@@ -212,8 +204,7 @@ def _tick_labels(ticks: Collection[float], format: Format, currency: str) -> lis
     """Labels with the fewest decimals that spell every tick, and in millions where they are long."""
     plain, millions = format.fitting(ticks), replace(format, decimals=None)
     return [
-        millions.show(tick / 1e6, currency) + "M" if abs(tick) >= 1e6 else plain.show(tick, currency)
-        for tick in ticks
+        millions.show(tick / 1e6, currency) + "M" if abs(tick) >= 1e6 else plain.show(tick, currency) for tick in ticks
     ]
 
 

@@ -39,9 +39,7 @@ MARKS: dict[str, Style] = {
 def write_workbook(document: Document, path: Path) -> None:
     headings = document.outline()
     filled = [heading for heading in headings if heading.section.blocks]
-    titles = [
-        f"{heading.label.removeprefix(document.section_word)} {heading.section.title}" for heading in filled
-    ]
+    titles = [f"{heading.label.removeprefix(document.section_word)} {heading.section.title}" for heading in filled]
     contents, _, *names = sheet_names(["Contents", DATA_SHEET, *titles])
     sheets = {heading.path: name for heading, name in zip(filled, names, strict=True)}
     with new_workbook(path) as workbook:
@@ -101,9 +99,7 @@ class _Sheet:
 
     def entry(self, text: str, depth: int, sheet: str | None) -> None:
         """A line of the contents."""
-        style = self.book.style(
-            (LINK if sheet else {}) | {"align": "left", "indent": depth - 1, "bold": depth == 1}
-        )
+        style = self.book.style((LINK if sheet else {}) | {"align": "left", "indent": depth - 1, "bold": depth == 1})
         self._spanning("", {}, 0, len(self.widths))
         if sheet:
             self.cells.write_url(self.row, 0, f"internal:{quote_sheetname(sheet)}!A1")
@@ -160,9 +156,7 @@ class _Sheet:
 
     def _spanning(self, text: str, style: Style, first: int, span: int, rows: int = 1) -> None:
         if span * rows > 1:
-            self.cells.merge_range(
-                self.row, first, self.row + rows - 1, first + span - 1, "", self.book.style(style)
-            )
+            self.cells.merge_range(self.row, first, self.row + rows - 1, first + span - 1, "", self.book.style(style))
         self.cells.write_string(self.row, first, text, self.book.style(style))
 
     def _fit_height(self, texts: list[str]) -> None:
@@ -200,9 +194,7 @@ def _cover(sheet: _Sheet, document: Document) -> _Sheet:
 
 def _section(book: _Book, name: str, title: str, blocks: Sequence[Block]) -> None:
     blocks = [_native(block) for block in blocks]
-    tables = {
-        at: printed(each, book.document.currency) for at, each in enumerate(blocks) if isinstance(each, Table)
-    }
+    tables = {at: printed(each, book.document.currency) for at, each in enumerate(blocks) if isinstance(each, Table)}
     sheet = _Sheet(book, name, list(tables.values()))
     sheet.line(title, TITLE)
     for at, block in enumerate(blocks):

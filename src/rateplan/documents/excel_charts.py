@@ -28,22 +28,16 @@ class ChartData:
         self._top = self._column = 0
 
     def draw(self, chart: Chart) -> NativeChart:
-        self._sheet = self._workbook.get_worksheet_by_name(DATA_SHEET) or self._workbook.add_worksheet(
-            DATA_SHEET
-        )
+        self._sheet = self._workbook.get_worksheet_by_name(DATA_SHEET) or self._workbook.add_worksheet(DATA_SHEET)
         self._sheet.write_string(self._top, 0, chart.title)
         self._sheet.fit_to_pages(1, 0)
         self._column = 0
         x = self._store(chart.x_title, chart.x, text=chart.by_level)
         bars = all(series.style == "bars" for series in chart.series)
-        native = self._workbook.add_chart(
-            {"type": "column" if bars else "line" if chart.by_level else "scatter"}
-        )
+        native = self._workbook.add_chart({"type": "column" if bars else "line" if chart.by_level else "scatter"})
         shown = chart.series[:MOST_SERIES]
         for series, colour in zip(shown, series_colours(len(shown)), strict=True):
-            native.add_series(
-                self._series(series, x) | _look(series, colour, bars) | self._interval(series, colour)
-            )
+            native.add_series(self._series(series, x) | _look(series, colour, bars) | self._interval(series, colour))
         if chart.volume:
             self._add_volume(native, chart.volume, x, chart.by_level)
         self._dress(native, chart)
@@ -60,9 +54,7 @@ class ChartData:
             for row, level in enumerate(values, first):
                 self._sheet.write_string(row, column, TEXT.show(level))
         else:
-            self._sheet.write_column(
-                first, column, [n if np.isfinite(n) else None for n in as_floats(values)]
-            )
+            self._sheet.write_column(first, column, [n if np.isfinite(n) else None for n in as_floats(values)])
         return f"='{DATA_SHEET}'!{xl_range_abs(first, column, first + len(values) - 1, column)}"
 
     def _series(self, series: Series, x: str) -> Options:
@@ -87,10 +79,7 @@ class ChartData:
             "plus_values": self._store("Interval above", above),
             "plus_data": above.tolist(),
         }
-        return {
-            "y_error_bars": bars
-            | {"end_style": 0, "line": {"color": colour, "transparency": 55, "width": 1.25}}
-        }
+        return {"y_error_bars": bars | {"end_style": 0, "line": {"color": colour, "transparency": 55, "width": 1.25}}}
 
     def _add_volume(self, native: NativeChart, volume: Series, x: str, by_level: bool) -> None:
         """Bars on a second axis. A scatter chart has no bars, so there thick error bars stand in."""
@@ -121,9 +110,7 @@ class ChartData:
         x = finite([[] if chart.by_level else chart.x])
         x_ticks = [] if chart.by_level else round_numbers(x.min(), x.max(), 7)
         logarithmic = {"log_base": 10, "min": 10 ** np.floor(np.log10(x.min()))} if chart.log_x else {}
-        native.set_x_axis(
-            self._axis(chart.x_title, chart.x_format, x_ticks) | logarithmic | {"crossing": "min"}
-        )
+        native.set_x_axis(self._axis(chart.x_title, chart.x_format, x_ticks) | logarithmic | {"crossing": "min"})
         native.set_title({"name": _literal(chart.title), "name_font": {"size": 11, "color": INK}})
         native.set_legend({"none": len(chart.series) == 1, "position": "bottom", "font": FONT})
         native.set_chartarea({"border": {"color": GRID}})

@@ -25,9 +25,7 @@ from rateplan.errors import InputError, suggest
 Data = dict[str, object]
 
 MEDIA_TYPES = {".svg": "image/svg+xml", ".png": "image/png", ".jpeg": "image/jpeg"}
-MARKUP = re.compile(
-    r"[\\`*|~]|(?<![^\W_])_|_(?![^\W_])|<(?=[^\s\d=])|&(?=#?\w+;)|(?<=\])[(\[:]|\$(?!\d)|#(?!\w)"
-)
+MARKUP = re.compile(r"[\\`*|~]|(?<![^\W_])_|_(?![^\W_])|<(?=[^\s\d=])|&(?=#?\w+;)|(?<=\])[(\[:]|\$(?!\d)|#(?!\w)")
 BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=>|[-+=](?![\d$])))")
 
 
@@ -39,9 +37,7 @@ def grid(columns: list[PrintedColumn]) -> Data:
     """A table's headers and rows, as the templates see them."""
     return {
         "spans": spans(columns),
-        "columns": [
-            {"header": each.header, "group": each.group, "numeric": each.numeric} for each in columns
-        ],
+        "columns": [{"header": each.header, "group": each.group, "numeric": each.numeric} for each in columns],
         "rows": list(
             zip(
                 *([(cell.text, cell.marks, cell.fill) for cell in each.cells] for each in columns),
@@ -82,9 +78,7 @@ class Content:
             (beside / name).write_bytes(picture)
 
     def data_uri(self, name: str) -> str:
-        return (
-            f"data:{MEDIA_TYPES[Path(name).suffix]};base64,{base64.b64encode(self.pictures[name]).decode()}"
-        )
+        return f"data:{MEDIA_TYPES[Path(name).suffix]};base64,{base64.b64encode(self.pictures[name]).decode()}"
 
     def _picture(self, name: str, data: bytes) -> str:
         self.pictures[path := f"{self._folder}/{name}"] = data
@@ -99,14 +93,10 @@ class Content:
             case Rules():
                 return {"kind": "rules", "entries": block.numbered()}
             case KeyFigures(figures):
-                shown = [
-                    (label, style.show(value, self._currency)) for label, (value, style) in figures.items()
-                ]
+                shown = [(label, style.show(value, self._currency)) for label, (value, style) in figures.items()]
                 return {"kind": "figures", "entries": shown}
             case Table(title=title, notes=notes):
-                return {"kind": "table", "title": title, "notes": list(notes)} | self._tabulate(
-                    block, self._currency
-                )
+                return {"kind": "table", "title": title, "notes": list(notes)} | self._tabulate(block, self._currency)
             case Chart(title=title) | Surface(title=title):
                 file = self._picture(f"chart-{len(self.pictures) + 1}.svg", svg(block, self._currency))
                 return {"kind": "chart", "title": title, "file": file}
@@ -128,9 +118,7 @@ def fill(name: str, data: Mapping[str, object], templates: Path | None) -> str:
     except Exception as error:  # a template is a program, and can raise anything
         if templates is None:
             raise
-        frames = [
-            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(".j2")
-        ]
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(".j2")]
         place = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else templates
         raise InputError(f"{place}: the template failed: {error}. Correct it, or remove it.") from None
 

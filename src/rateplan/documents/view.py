@@ -36,10 +36,10 @@ class Table:
     keys: int = 1
 
 
-def columns(frame: pd.DataFrame, **shown: tuple[str, Format]) -> list[Column]:
+def columns(frame: pd.DataFrame, group: str = "", /, **shown: tuple[str, Format]) -> list[Column]:
     """Columns of a frame, as `name=(header, format)`. Those that it lacks or leaves empty are left out."""
     return [
-        Column(header, frame[name], format)
+        Column(header, frame[name], format, group=group)
         for name, (header, format) in shown.items()
         if name in frame and frame[name].notna().any()
     ]
@@ -149,6 +149,7 @@ class Document:
     section_word: str = "Section"
     logo: Logo | None = None
     currency: str = "$"
+    left_out: Sequence[str] = ()  # for each section whose inputs are absent, what would bring it in
 
     def outline(self) -> list["Heading"]:
         """Every section in reading order, numbered."""

@@ -1,0 +1,70 @@
+"""A document from its parts, under the filing's facts and the company's branding."""
+
+import io
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeAlias
+
+from PIL import Image
+
+from rateplan import __version__
+from rateplan.compiled import Build
+from rateplan.documents.view import Block, Column, Document, Logo, Section, Table
+from rateplan.errors import InputError
+from rateplan.files.text import fingerprint
+from rateplan.plan.store import plan_fingerprint
+
+Part: TypeAlias = Callable[[Build], Section | str | None]
+"""Gives its section; or a sentence on the input that would bring it in; or None where it has nothing to say."""
+
+FACTS = {
+    "company": "Company",
+    "state": "State",
+    "program": "Program",
+    "edition": "Edition",
+    "new_business": "New business effective",
+    "renewals": "Renewals effective",
+}
+
+
+def assemble(build: Build, title: str, parts: Iterable[Part], section_word: str = "Section") -> Document:
+    made = [part(build) for part in parts]
+    plan, branding = build.plan, build.spec.documents
+    filing = {"program": plan.name} | plan.filing
+    dates = [f"{FACTS[key]} {filing[key]}" for key in ("edition", "new_business", "renewals") if key in filing]
+    facts = {label: plan.filing[key] for key, label in FACTS.items() if key in plan.filing}
+    return Document(
+        title,
+        [section for section in made if isinstance(section, Section)],
+        subtitle=plan.name,
+        facts=facts | {"Plan fingerprint": plan_fingerprint(plan), "Made with": f"rateplan {__version__}"},
+        header=[filing[key] for key in ("company", "state", "program") if key in filing],
+        footer=dates + ([branding.footer] if branding.footer else []),
+        section_word=section_word,
+        logo=_logo(branding.logo) if branding.logo else None,
+        currency=branding.currency,
+        left_out=[sentence for sentence in made if isinstance(sentence, str)],
+    )
+
+
+def record_of_inputs(build: Build) -> Section:
+    """Files go by name alone: a path would tell the public about the company's machines."""
+    files = list(dict.fromkeys(build.inputs))
+    blocks: list[Block] = [
+        f"Made with rateplan {__version__}. The plan's fingerprint is {plan_fingerprint(build.plan)}: "
+        "it changes with any number or rule that decides a premium."
+    ]
+    if files:
+        hashes = [fingerprint(path)[:24] for path in files]
+        blocks.append(Table([Column("Input", [path.name for path in files]), Column("SHA-256 begins", hashes)]))
+    return Section("Record of inputs", blocks)
+
+
+def _logo(path: Path) -> Logo:
+    try:
+        data = path.read_bytes()
+        with Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]) as picture:
+            picture.load()
+    except (OSError, Image.DecompressionBombError):
+        raise InputError(f"{path}: the logo is not a readable PNG or JPEG picture. Save it as one.") from None
+    return Logo(data, "png" if picture.format == "PNG" else "jpeg")

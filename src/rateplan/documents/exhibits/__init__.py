@@ -1,0 +1,35 @@
+"""The exhibits: the support for a filing."""
+
+from rateplan.compiled import Build
+from rateplan.documents.assembly import Part, assemble, record_of_inputs
+from rateplan.documents.dislocation import full_dislocation
+from rateplan.documents.exhibits.derivation import derivation
+from rateplan.documents.exhibits.factors import factors, plan_checks, sources_and_selections
+from rateplan.documents.exhibits.memorandum import memorandum
+from rateplan.documents.exhibits.models import model_support
+from rateplan.documents.exhibits.off_balance import off_balance
+from rateplan.documents.exhibits.profiles import premium_profiles
+from rateplan.documents.exhibits.rate_information import rate_information
+from rateplan.documents.reconciliation import reconciliation
+from rateplan.documents.redline import redline
+from rateplan.documents.view import Document
+
+EXHIBITS: tuple[Part, ...] = (
+    memorandum,
+    rate_information,
+    full_dislocation,
+    premium_profiles,
+    sources_and_selections,
+    factors,
+    model_support,
+    derivation,
+    reconciliation,
+    off_balance,
+    plan_checks,
+    redline,
+    record_of_inputs,
+)
+
+
+def exhibits(build: Build) -> Document:
+    return assemble(build, "Filing Exhibits", EXHIBITS, section_word="Exhibit")

@@ -1,0 +1,114 @@
+"""The path from coefficients to tables, with the arithmetic shown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from rateplan.compiled import Build
+from rateplan.documents import view
+from rateplan.documents.exhibits.models import NEEDS_MODELS, coefficient_format, models_of
+from rateplan.documents.formats import Format, fixed
+from rateplan.documents.names import coverage_title, element_title
+from rateplan.documents.view import Column, Section
+from rateplan.plan import design
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import Array, places_for
+from rateplan.plan.lowering import Indicated, difference
+from rateplan.plan.model import Model
+from rateplan.plan.plan import Plan
+from rateplan.plan.tables import grid
+from rateplan.plan.variables import Risks, base_risk, take
+
+MOST_ROWS = 240  # in all; each table still gets one
+MOST_CELLS, MOST_POINTS, MOST_TERMS = 15, 3, 6
+METHOD = (
+    "A model's coefficients are relative to its own reference levels, which need not be the manual's bases, so a "
+    "factor is not simply the exponential of one coefficient. Each sum below is a difference of linear predictors, "
+    "with control variables held at their base. For the base rate it is the predictor of the base risk. For a main "
+    "table it is the predictor at that level less that of the base risk. For an interaction it is what remains after "
+    "the main tables. This re-bases every table together, and changes no risk's rate.",
+    "Models multiply, as frequency and severity do, so their sums add: the indicated value is the exponential of the "
+    "total. Coefficients go by their numbers in the model support. Where a table has many cells, some are shown, and "
+    "the others follow in the same way.",
+)
+
+
+@dataclass(frozen=True)
+class _Row:
+    table: str
+    cell: str
+    weights: list[Array]  # for each model, the weight of each coefficient
+    indicated: float
+
+
+def derivation(build: Build) -> Section | str:
+    plan = build.plan
+    if not models_of(plan):
+        return NEEDS_MODELS
+    modelled = [coverage for coverage in plan.coverages if coverage.models]
+    most = int(np.clip(MOST_ROWS / max(1, sum(len(each.tables) for each in modelled)), 1, MOST_CELLS))
+    tables = [_table(plan, coverage, list(_rows(plan, coverage, most))) for coverage in modelled]
+    return Section("From coefficients to tables", [*METHOD, *tables])
+
+
+def _rows(plan: Plan, coverage: Coverage, most: int) -> Iterator[_Row]:
+    base, lowered = base_risk(plan.variables), Indicated(coverage, plan.variables).lowered
+    blocks = [(model, model.blocks(plan.variables)) for model in coverage.models]
+    weights = [_weights(*each, (), base, base, 1)[0] for each in blocks]
+    yield _Row("Base rate", "", weights, coverage.indicated_rate)
+    for table in (table for table in coverage.tables if table.name in lowered.tables):
+        free = np.flatnonzero(~table.at_base(plan.variables).any(axis=1))
+        count = min(len(free), most, MOST_POINTS if table.points else most)
+        cells = free[np.linspace(len(free) - 1, 0, count).round().astype(int)[::-1]]
+        risks, labels = take(grid(table.keys, plan.variables), cells), table.labels(plan.variables)
+        matrices = [_weights(*each, table.variables, risks, base, count) for each in blocks if count]
+        for at, cell in enumerate(cells):
+            title, label = element_title(plan, table.name), ", ".join(labels[cell])
+            yield _Row(title, label, [matrix[at] for matrix in matrices], table.indicated[cell])
+
+
+def _weights(
+    model: Model, blocks: list[design.Block], names: Sequence[str], risks: Risks, base: Risks, count: int
+) -> Array:
+    """Risks by coefficients: how much of each coefficient goes into the table of `names`."""
+    width = len(model.terms)
+    concerned = (block for block in blocks if block.variables.issuperset(names))
+    parts = (difference(partial(block.rows, width, count=count), names, risks, base) for block in concerned)
+    return np.asarray(sum(parts, start=csr_array((count, width))).toarray())
+
+
+def _table(plan: Plan, coverage: Coverage, rows: list[_Row]) -> view.Table:
+    shown = [Column("Table", [row.table for row in rows]), Column("Cell", [row.cell for row in rows])]
+    total = np.zeros(len(rows))
+    for at, model in enumerate(coverage.models):
+        total += (sums := np.array([row.weights[at] @ model.coefficients for row in rows]))
+        shown.append(Column("Arithmetic", [_arithmetic(model, row.weights[at]) for row in rows], group=model.name))
+        shown.append(Column("Sum", sums, fixed(5), group=model.name))
+    indicated = np.array([row.indicated for row in rows])
+    notes = []
+    if not np.allclose(by_hand := indicated / np.exp(total), 1):
+        shown.append(Column("Set by hand", by_hand, fixed(4)))
+        notes.append("The exponential is multiplied by the part that comes from hand-set tables.")
+    shown.append(Column("Indicated", indicated, [_indicated_format(value) for value in indicated]))
+    return view.Table(
+        shown, coverage_title(plan, coverage.name) if len(plan.coverages) > 1 else "", notes=notes, keys=2
+    )
+
+
+def _arithmetic(model: Model, weights: Array) -> str:
+    """`b3 (0.211300) − 0.405465 × b9 (0.612000)`."""
+    used = np.flatnonzero((np.abs(weights) > 1e-12) & (model.coefficients != 0))
+    terms = []
+    for at in used[:MOST_TERMS]:
+        size, estimate = abs(weights[at]), model.coefficients[at]
+        times = "" if abs(size - 1) < 1e-12 else f"{size:.7g} × "
+        terms.append(f"{'−' if weights[at] < 0 else '+'} {times}b{at} ({coefficient_format(estimate).show(estimate)})")
+    rest = [f"and {len(used) - MOST_TERMS:,} more terms"] * (len(used) > MOST_TERMS)
+    return " ".join(terms + rest).removeprefix("+ ")
+
+
+def _indicated_format(value: float) -> Format:
+    return fixed(max(4, places_for(value, 4)))

@@ -1,0 +1,39 @@
+"""The figures that SERFF's rate information asks for."""
+
+from rateplan.compiled import Build
+from rateplan.documents.dislocation import FILED_CHANGE, NEEDS_BOOK, shifts
+from rateplan.documents.formats import COUNT, WHOLE_MONEY, Format, money
+from rateplan.documents.view import Column, Section, Table
+from rateplan.impact.shift import Shift
+from rateplan.spec.schema import FilingSpec
+
+
+def rate_information(build: Build) -> Section | str:
+    if build.dislocation is None:
+        return NEEDS_BOOK
+    filing = build.spec.filing
+    fields = {name: _fields(shift, filing) for name, shift in shifts(build.dislocation).items()}
+    shown = [Column("SERFF field", list(next(iter(fields.values()))))]
+    for name, figures in fields.items():
+        shown.append(Column(name or "Value", *zip(*figures.values(), strict=True)))
+    source = "the actuary's figure" if filing.written_premium else "the current premium of the book"
+    notes = [
+        f"The indicated change is the actuary's input. Written premium is {source}.",
+        '"Policyholders affected" is read in two ways, so both counts are given.',
+    ]
+    return Section("Rate information", [Table(shown, notes=notes)])
+
+
+def _fields(shift: Shift, filing: FilingSpec) -> dict[str, tuple[object, Format]]:
+    written, summary = filing.written_premium or shift.current_premium, shift.summary()
+    indicated = "not given" if filing.indicated_change is None else filing.indicated_change
+    return {
+        "Overall % indicated change": (indicated, FILED_CHANGE),
+        "Overall % rate impact": (shift.change, FILED_CHANGE),
+        "Written premium change": (shift.change * written, money(0, signed=True)),
+        "Policyholders affected: in force": (shift.policies, COUNT),
+        "Policyholders affected: whose premium changes": (shift.policies_changed, COUNT),
+        "Written premium": (written, WHOLE_MONEY),
+        "Maximum % change": (summary["max_change"], FILED_CHANGE),
+        "Minimum % change": (summary["min_change"], FILED_CHANGE),
+    }

@@ -1,0 +1,173 @@
+"""Worked examples, step by step, on the spec's risks or on made-up ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rateplan.compiled import Build
+from rateplan.documents import view
+from rateplan.documents.formats import NUMBER, TEXT, Format, fixed
+from rateplan.documents.manual.order import Line, lines
+from rateplan.documents.names import amount_format, amount_word, coverage_title, page_labels, rate_format
+from rateplan.documents.samples import Values, risk_frame, risk_values, round_amount, spread_keys
+from rateplan.documents.view import Block, Bullets, Column, Section
+from rateplan.errors import InputError, located, suggest
+from rateplan.files.faults import Faults
+from rateplan.files.rows import Rows
+from rateplan.plan.decimals import places_for
+from rateplan.plan.plan import Plan
+from rateplan.plan.quoting import code_risks
+from rateplan.plan.rating import Premiums, look_up, price_exactly
+from rateplan.plan.steps import places_after
+from rateplan.plan.tables import Table
+from rateplan.plan.variables import Continuous, Key, Risks
+
+Entry = tuple[float | None, Format]
+BLANK: Entry = (None, TEXT)
+
+
+def worked_examples(build: Build) -> Section:
+    examples = list(_stated(build)) or list(_made_up(build))
+    sections = [Section(f"Example {number}", example.blocks()) for number, example in enumerate(examples, 1)]
+    return Section("Worked examples", sections=sections)
+
+
+def _stated(build: Build) -> Iterator["_Example"]:
+    plan = build.plan
+    columns = {key: plan.variables[name].column for name in plan.used() for key in (name, plan.variables[name].column)}
+    for position, stated in enumerate(build.spec.documents.examples):
+        with located(build.spec.place("documents", "examples", position)):
+            for key in sorted(stated.keys() - columns.keys()):
+                raise InputError(f'the plan does not rate on "{key}". {suggest(key, columns, "fields")}')
+            values = risk_values(plan, {}) | {columns[key]: value for key, value in stated.items()}
+            example = _Example.of(build, values, faults := Faults())
+            faults.raise_any()
+        yield example
+
+
+def _made_up(build: Build) -> Iterator["_Example"]:
+    """A risk off its bases and between printed amounts, and another above the range where a curve goes on."""
+    plan = build.plan
+    variables = [plan.variables[name] for name in plan.used()]
+    keys: dict[str, Key] = {}
+    for each in variables:
+        keys[each.name] = next((key for key in spread_keys(each, 3)[::-1] if key != each.base), each.base)
+    keys |= {name: levels[0] for coverage in plan.coverages for name, levels in coverage.when.items()}
+    beyond = {
+        each.name: min(round_amount(each.high + 0.37 * (each.top - each.high)), each.top)
+        for each in variables
+        if isinstance(each, Continuous) and each.limit and not each.mapping
+    }
+    for chosen in [keys, *([beyond] if beyond else [])]:
+        example = _Example.of(build, risk_values(plan, chosen), faults := Faults())
+        if not faults:
+            yield example
+
+
+@dataclass(frozen=True, eq=False)
+class _Example:
+    build: Build
+    values: Values
+    risks: Risks
+
+    @classmethod
+    def of(cls, build: Build, values: Values, faults: Faults) -> "_Example":
+        return cls(build, values, code_risks(build.plan, Rows(risk_frame([values]), "the example"), faults))
+
+    @property
+    def plan(self) -> Plan:
+        return self.build.plan
+
+    @cached_property
+    def premiums(self) -> Premiums:
+        return price_exactly(self.plan, self.risks, look_up(self.plan, self.risks, 1), explain=True)
+
+    def blocks(self) -> list[Block]:
+        order, word = lines(self.build), amount_word(self.build)
+        premium = self._amount(self.premiums.policies[0], self.plan.premium_places)
+        shown = [
+            Column("Step", [*map(str, range(1, len(order) + 1)), ""]),
+            Column("Calculation", [*(line.text for line in order), word.capitalize()]),
+            Column("Rated as", [*map(self._rated_as, order), ""]),
+            *self._numbers(order, premium),
+        ]
+        risk = "; ".join(f"{column} {value}" for column, value in self.values.items() if value)
+        note = "Amounts between roundings are shown shortened, but are carried in full."
+        working = [
+            text for page in self.plan.pages for text in self._working(page_labels(self.plan)[page.name], page.tables)
+        ]
+        return [
+            f"A made-up policy with one risk{': ' if risk else ''}{risk}.",
+            view.Table(shown, total=True, notes=[note], keys=2),
+            *([Bullets(working)] if working else []),
+        ]
+
+    def _numbers(self, order: list[Line], premium: Entry) -> list[Column]:
+        """A column for each coverage and the policy; or, with one coverage, the factors and a running amount."""
+        entries = {owner: [self._entry(line, owner) for line in order] for owner in (*self.plan.base_rates, None)}
+        if len(self.plan.coverages) > 1:
+            headed = {owner: [*column, premium if owner is None else BLANK] for owner, column in entries.items()}
+            return [_column(coverage_title(self.plan, owner), column) for owner, column in headed.items()]
+        factors, amounts, running = [], [], 1.0
+        for line, own, policy in zip(order, *entries.values(), strict=True):
+            multiplies = line.kind == "table" and own[0] is not None
+            running = running * (own[0] or 0) if line.kind in ("base", "table") else running
+            factors.append(own if multiplies else BLANK)
+            amounts.append(self._amount(running, None) if multiplies else policy if None in line.owners else own)
+        return [_column("Factor", [*factors, BLANK]), _column("Amount", [*amounts, premium])]
+
+    def _entry(self, line: Line, owner: str | None) -> Entry:
+        if owner not in line.owners or not self._has(owner):
+            return BLANK
+        if line.page:
+            return line.page.tables[owner].look_up(self.risks)[0], fixed(line.page.tables[owner].decimals)
+        if line.kind == "base":
+            return (rate := self.plan.coverage(owner).base_rate), rate_format(self.build, rate)
+        before = [places_after(each.steps) for each in self.plan.coverages]
+        summed = None if None in before else max(places or 0 for places in before)
+        if line.kind == "sum":
+            return self._amount(self.premiums.subtotals[0], summed)
+        steps, position = self.plan.coverage(owner).steps if owner else self.plan.steps, line.owners[owner]
+        places = places_after(steps[: position + 1], None if owner else summed)
+        return self._amount(self.premiums.steps[owner][position][0], places)
+
+    def _has(self, owner: str | None) -> bool:
+        covered = self.plan.coverage(owner).covers(self.plan.variables, self.risks) if owner else None
+        return covered is None or bool(covered[0])
+
+    def _amount(self, amount: float, places: int | None) -> Entry:
+        return amount, amount_format(self.build, max(4, places_for(amount, 6)) if places is None else places)
+
+    def _rated_as(self, line: Line) -> str:
+        return ", ".join(map(self._label, line.page.first.keys)) if line.page else ""
+
+    def _label(self, name: str) -> str:
+        variable, code = self.plan.variables[name], self.risks[name][0]
+        return variable.label(code if isinstance(variable, Continuous) else variable.levels[code])
+
+    def _working(self, label: str, tables: dict[str | None, Table]) -> Iterator[str]:
+        """The arithmetic of a factor that is not printed, for the first coverage that has the table."""
+        owner, table = next(iter(tables.items()))
+        if len(table.points) != 1:
+            return
+        ((name, points),) = table.points.items()
+        amount, factor, number = self.risks[name][0], fixed(table.decimals).show, NUMBER.show
+        where = f"{label}, {coverage_title(self.plan, owner)}" if len(tables) > 1 else label
+        result = factor(table.look_up(self.risks)[0])
+        above = int(np.searchsorted(points, amount))
+        ends = points[max(above - 1, 0) : above + 1]
+        printed = table.unrounded({key: np.resize(self.risks[key], len(ends)) for key in table.keys} | {name: ends})
+        if len(ends) == 2 and amount < ends[1]:
+            share = f"({number(amount)} − {number(ends[0])}) ÷ ({number(ends[1])} − {number(ends[0])})"
+            low, high = map(factor, printed)
+            yield f"{where}, interpolated: {low} + ({high} − {low}) × {share} = {result}."
+        elif amount > points[-1] and (rule := table.each_additional):
+            add = table.unrounded(self.risks | {name: ends + rule.per})[0] - printed[0]
+            share = f"({number(amount)} − {number(ends[0])}) ÷ {number(rule.per)}"
+            yield f"{where}, each additional: {factor(printed[0])} + {number(round(add, 10))} × {share} = {result}."
+
+
+def _column(header: str, entries: list[Entry]) -> Column:
+    return Column(header, [value for value, _ in entries], [format for _, format in entries])

@@ -1,0 +1,163 @@
+"""The rules, in plain words. Only those that the plan needs are printed."""
+
+from collections.abc import Iterator
+
+from rateplan.compiled import Build
+from rateplan.documents.formats import percent
+from rateplan.documents.manual.order import lines
+from rateplan.documents.names import amount_word, charges_premium, coverage_title, coverages_title, phrase
+from rateplan.documents.view import Rules, Section
+from rateplan.plan.plan import Plan
+from rateplan.plan.variables import Banded, Continuous, Variable
+
+Rule = tuple[str, str]
+
+STEP_RULES = {"floor": "Floor on discounts", "round": "Rounding", "minimum": "Minimum premium", "fee": "Fees"}
+
+
+def rules(build: Build) -> Section:
+    plan = build.plan
+    variables = [plan.variables[name] for name in plan.used()]
+    every = [*_general(build), *_tables(plan), *_amounts(variables), _strays(variables), *_steps(build), *_cap(plan)]
+    return Section("Rules", [Rules(dict(every))])
+
+
+def _general(build: Build) -> Iterator[Rule]:
+    plan = build.plan
+    yield (
+        "Calculation",
+        (
+            f"A {amount_word(build)} is for a full term. Multiply the base rate by the risk's factor from each table, in "
+            "the order of calculation. Use the factors as printed, and round only where a rule or a step says so."
+        ),
+    )
+    if not charges_premium(build):
+        yield (
+            "Level",
+            (
+                "The base rate is what the models predict for the base risk: claims or loss cost. It has no provision for "
+                "expenses or profit and has not been balanced, so the result is not yet a premium."
+            ),
+        )
+    conditions = [
+        f"{coverage_title(plan, each.name)} applies only where {_condition(plan, each.when)}."
+        for each in plan.coverages
+        if each.when
+    ]
+    if conditions:
+        yield "Coverages", " ".join([*conditions, "A coverage that does not apply is charged nothing."])
+
+
+def _condition(plan: Plan, when: dict[str, tuple[str, ...]]) -> str:
+    variables = [plan.variables[name] for name in when]
+    return phrase(f"{each.title} is {phrase(map(each.label, when[each.name]), 'or')}" for each in variables)
+
+
+def _tables(plan: Plan) -> Iterator[Rule]:
+    tables = [table for page in plan.pages for table in page.tables.values()]
+    if any(len(table.keys) > 1 for table in tables):
+        yield (
+            "Tables of several variables",
+            (
+                "Such a table applies as well as any tables of its single variables. Combined views and exposures are for "
+                "information, and are not used in rating."
+            ),
+        )
+    if any(table.points for table in tables):
+        yield (
+            "Interpolation",
+            (
+                "For an amount between two printed amounts, interpolate in a straight line between their factors. Beyond a "
+                "table's first or last amount, use that amount's factor. Round the result to the decimals that the table "
+                "prints, with a half going up."
+            ),
+        )
+    if any(len(table.points) > 1 for table in tables):
+        yield (
+            "Interpolation in a grid",
+            (
+                "Where a table has two or more amounts, interpolate along one, then between those results along the next. "
+                "Round only the final result."
+            ),
+        )
+    if any(table.each_additional for table in tables):
+        yield (
+            "Each additional amount",
+            (
+                'Above the last amount of a table with an "Each additional" row, add that row\'s number to the last factor '
+                "for each such amount of the excess, pro rata for a part. Round the sum like an interpolated factor."
+            ),
+        )
+
+
+def _amounts(variables: list[Variable]) -> Iterator[Rule]:
+    if any(isinstance(each, Banded) for each in variables):
+        yield (
+            "Bands",
+            (
+                "Take the band that holds the amount, without rounding it. A band includes the ends that it names, except "
+                'after "over" or "under". Refer an amount below the first band to the company.'
+            ),
+        )
+    for each in variables:
+        if isinstance(each, Continuous):
+            low, top = each.label(each.low), each.label(each.top)
+            below = (
+                f"Rate an amount below {low} as {low}."
+                if each.below == "flat"
+                else f"Refer an amount below {low} to the company."
+            )
+            above = (
+                f"Rate an amount above {top} as {top}."
+                if each.above == "flat"
+                else f"Refer an amount above {top} to the company."
+            )
+            yield f"Range of {each.title}", f"{below} {above}"
+
+
+def _strays(variables: list[Variable]) -> Rule:
+    sentences = [
+        f"If {each.title} is {case}, rate it as {value}."
+        for each in variables
+        for case, value in (("missing", each.missing), ("not listed", each.unknown))
+        if value is not None
+    ]
+    other = "any other" if sentences else "a"
+    sentences.append(f"Refer a risk with {other} missing or unlisted value to the company. It is never rated at 1.000.")
+    return "Missing and unlisted values", " ".join(sentences)
+
+
+def _steps(build: Build) -> Iterator[Rule]:
+    plan, order = build.plan, lines(build)
+    for kind, name in STEP_RULES.items():
+        sentences = [
+            f"Step {number}, for {_scope(plan, list(line.owners))}: {line.text[0].lower()}{line.text[1:]}."
+            for number, line in enumerate(order, 1)
+            if line.kind == kind
+        ]
+        if sentences:
+            yield name, " ".join(sentences)
+
+
+def _scope(plan: Plan, owners: list[str | None]) -> str:
+    if owners == [None]:
+        return "the policy"
+    if len(owners) == len(plan.coverages):
+        return "each coverage" if len(owners) > 1 else "each risk"
+    return coverages_title(plan, owners)
+
+
+def _cap(plan: Plan) -> Iterator[Rule]:
+    if plan.cap is None:
+        return
+    limits = {way: limit for way, limit in (("rise", plan.cap.up), ("fall", plan.cap.down)) if limit is not None}
+    exact = percent().fitting(limits.values())
+    ways = phrase(f"{way} by at most {exact.show(limit)}" for way, limit in limits.items())
+    cents = " A capped premium is rounded to the cent, toward the expiring premium." * (plan.premium_places is not None)
+    yield (
+        "Renewal cap",
+        (
+            f"At each renewal, after the last step, a policy's premium may {ways} from its expiring premium.{cents} "
+            "The cap does not apply to new business."
+        ),
+    )

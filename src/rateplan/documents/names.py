@@ -1,0 +1,85 @@
+"""What the documents call a plan's tables, coverages and amounts."""
+
+from collections.abc import Iterable
+
+from rateplan.compiled import Build
+from rateplan.documents.formats import SHARE, Format, money
+from rateplan.plan.decimals import places_of
+from rateplan.plan.plan import Page, Plan
+from rateplan.plan.tables import Table
+
+
+def phrase(words: Iterable[str], last: str = "and") -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    *most, final = words
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def coverage_title(plan: Plan, name: str | None) -> str:
+    titles = {each.name: each.title for each in plan.coverages}
+    return titles.get(name or "") or _readable(name or "policy")
+
+
+def coverages_title(plan: Plan, names: Iterable[str | None]) -> str:
+    titles = [coverage_title(plan, name) for name in names]
+    return "All coverages" if len(titles) == len(plan.coverages) > 1 else phrase(titles)
+
+
+def element_title(plan: Plan, name: str) -> str:
+    """A table's title from its variables' titles. Any other name is only made readable."""
+    parts = name.split(":")
+    return " by ".join(plan.variables[part].title if part in plan.variables else _readable(part) for part in parts)
+
+
+def page_title(plan: Plan, page: Page) -> str:
+    title = element_title(plan, page.first.name)
+    return title if page.name == page.first.name else f"{title} ({coverages_title(plan, page.tables)})"
+
+
+def page_labels(plan: Plan) -> dict[str, str]:
+    """`Table 1`, `Table 2` and so on, by the page's name."""
+    return {page.name: f"Table {number}" for number, page in enumerate(plan.pages, 1)}
+
+
+def alike(page: Page) -> dict[tuple[str | None, ...], Table]:
+    """A page's distinct tables, each under the coverages that share it."""
+    owners: dict[object, list[str | None]] = {}
+    for owner, table in page.tables.items():
+        content = (table.factors, table.indicated, table.decimals, table.each_additional, table.source)
+        owners.setdefault(content, []).append(owner)
+    return {tuple(names): page.tables[names[0]] for names in owners.values()}
+
+
+def charges_premium(build: Build) -> bool:
+    """A model gives claims or loss cost. It gives premium only once it is balanced, or its level is stated."""
+    levelled = build.spec.target is not None or any(entry.action == "balance" for entry in build.plan.trail)
+    return levelled or all(not each.models or each.off_balance != 1 for each in build.plan.coverages)
+
+
+def amount_word(build: Build) -> str:
+    return "premium" if charges_premium(build) else "modelled rate"
+
+
+def amount_format(build: Build, decimals: int) -> Format:
+    """Money, unless the amount may be a claim frequency."""
+    return Format("money" if charges_premium(build) else "number", decimals)
+
+
+def rate_format(build: Build, rate: float) -> Format:
+    """Every filed digit of a base rate."""
+    return amount_format(build, max(2, places_of(rate)))
+
+
+def premium_format(plan: Plan) -> Format:
+    return money(2 if plan.premium_places is None else plan.premium_places)
+
+
+def in_words(factor: float) -> str:
+    """`a 43.7% credit`."""
+    size = SHARE.show(abs(factor - 1))
+    article = "an" if size.startswith(("8", "11.", "18.")) else "a"
+    return "no charge" if size == "0.0%" else f"{article} {size} {'credit' if factor < 1 else 'surcharge'}"
+
+
+def _readable(name: str) -> str:
+    return name[:1].upper() + name[1:].replace("_", " ")
