@@ -1,0 +1,302 @@
+"""An engine workbook read back as a plan. Its visible tables are the truth, and its indicated rates are its filed."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Final, TypeVar, cast
+
+from xlsxwriter.utility import xl_rowcol_to_cell
+
+from rateplan.errors import InputError, listing, located, suggest
+from rateplan.files.cells import why_no_number
+from rateplan.files.reader import Grid, read_grids
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import places_of, spell
+from rateplan.plan.design import count_cells
+from rateplan.plan.plan import Plan
+from rateplan.plan.steps import Cap, Factor, Fee, Floor, Minimum, Round, Step
+from rateplan.plan.tables import EachAdditional, Keys, Table
+from rateplan.plan.tabulate import MAX_DECIMALS
+from rateplan.plan.validation import validate
+from rateplan.plan.variables import Banded, Categorical, Continuous, Key, Variable
+from rateplan.workbooks import engine_sheets as layout
+from rateplan.workbooks.engine_sheets import Value, discrete_keys, key_cells, key_headers
+
+Choice = TypeVar("Choice", bound=str)
+STEPS = ("step_table", "round", "minimum", "fee", "factor", "floor")
+COMPANIONS = {"table": "each_additional", "step_table": "each_additional", "floor": "floor"}  # share a step number
+CLOSED: Final = ("left", "right")
+BELOW: Final = ("refer", "flat")
+ABOVE: Final = ("refer", "flat", "extend")
+
+
+@dataclass(frozen=True)
+class _Row:
+    """A row of a flat sheet. Its errors name the cell."""
+
+    grid: Grid
+    index: int
+
+    def text(self, header: str) -> str:
+        cells, column = self.grid.cells[self.index], self._column(header)
+        return cells[column] if column < len(cells) else ""
+
+    def filled(self, header: str) -> str:
+        if not self.text(header).strip():
+            raise self.error(header, f"{header} is empty. Fill it in.")
+        return self.text(header)
+
+    def number(self, header: str) -> float:
+        if (number := self.grid.number(self.filled(header))) is None:
+            raise self.error(header, f'"{self.text(header)}" {why_no_number(self.text(header))}')
+        return number
+
+    def optional(self, header: str) -> float | None:
+        return self.number(header) if self.text(header).strip() else None
+
+    def positive(self, header: str) -> float:
+        if (number := self.number(header)) <= 0:
+            raise self.error(header, f"{header} is {spell(number)}. It must be above zero.")
+        return number
+
+    def decimals(self, header: str) -> int:
+        if (number := self.number(header)) != int(number) or abs(number) > 20:
+            raise self.error(header, f"{spell(number)} is not a number of decimals. Give a small whole number.")
+        return int(number)
+
+    def one_of(self, header: str, choices: Collection[Choice]) -> Choice:
+        text = self.filled(header)
+        if text not in choices:
+            raise self.error(header, f'"{text}" is not known here. {suggest(text, choices)}')
+        return cast("Choice", text)
+
+    def error(self, header: str, message: str) -> InputError:
+        return InputError(f"{self.grid.source}, cell {xl_rowcol_to_cell(self.index, self._column(header))}: {message}")
+
+    def _column(self, header: str) -> int:
+        if self.grid.cells[0].count(header) != 1:
+            raise InputError(f'{self.grid.source}: row 1 needs exactly one column "{header}". Put the header back.')
+        return self.grid.cells[0].index(header)
+
+
+def read_engine(path: Path) -> Plan:
+    plan = _Reader(path).plan()
+    with located(path.name):
+        return validate(plan)
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self.path, self.grids = path, read_grids(path)
+        self.manifest = self._manifest()
+        definitions = _by(self.rows(layout.VARIABLES, optional=True), "variable")
+        self.levels = _grouped(self.rows(layout.LEVELS, optional=True), "variable", definitions)
+        self.keys: dict[str, dict[str, str]] = {}  # for each discrete variable, the key of each level's name
+        self.variables = {name: self._variable(row) for name, row in definitions.items()}
+        self.step_tables: dict[str, Table] = {}
+
+    def plan(self) -> Plan:
+        rates, stated = _by(self.rows(layout.COVERAGES), "coverage"), self.manifest
+        rows = self.rows(layout.CALCULATION)
+        operations = _grouped([row for row in rows if row.text("coverage")], "coverage", rates)
+        conditions = _grouped(self.rows(layout.CONDITIONS, optional=True), "coverage", rates)
+        coverages = tuple(self._coverage(row, operations[name], conditions[name]) for name, row in rates.items())
+        _, steps = self._calculation([row for row in rows if not row.text("coverage")], ("sum", *STEPS))
+        up, down = (stated[item].optional("value") if item in stated else None for item in ("cap_up", "cap_down"))
+        filing = {item: row.text("value") for item, row in stated.items() if item.startswith(layout.FILING)}
+        return Plan(
+            name=stated["name"].text("value") if "name" in stated else self.path.stem,
+            filing={item.removeprefix(layout.FILING): text for item, text in filing.items()},
+            variables=self.variables,
+            coverages=coverages,
+            steps=steps,
+            step_tables=tuple(self.step_tables.values()),
+            cap=None if up is None and down is None else Cap(up, down),
+            factor_decimals=stated["factor_decimals"].decimals("value") if "factor_decimals" in stated else None,
+        )
+
+    def rows(self, sheet: str, optional: bool = False) -> list[_Row]:
+        grid = self.grids.get(sheet)
+        cells = grid.cells if grid else []
+        rows = [_Row(grid, at) for at, row in enumerate(cells) if grid and at and "".join(row).strip()]
+        if not rows and not optional:
+            raise InputError(f'{self.path.name}: the sheet "{sheet}" is missing or empty. Put it back.')
+        return rows
+
+    def _manifest(self) -> dict[str, _Row]:
+        grid = self.grids.get(layout.MANIFEST)
+        if grid is None or ["format", layout.FORMAT] not in (row[:2] for row in grid.cells):
+            raise InputError(
+                f'{self.path.name}: no sheet "{layout.MANIFEST}" says that its format is "{layout.FORMAT}". Give the '
+                "engine.xlsx that `rateplan build` wrote, or a spec that reads this workbook under `tables:`."
+            )
+        items = _by(self.rows(layout.MANIFEST), "item")
+        version = items.get("format_version", items["format"])
+        if version.text("value") != str(layout.VERSION):
+            raise version.error("value", f"this release reads format version {layout.VERSION}. Upgrade rateplan.")
+        return items
+
+    def _variable(self, row: _Row) -> Variable:
+        name, kind = row.filled("variable"), row.one_of("kind", ("categorical", "banded", "continuous"))
+        common: dict[str, Any] = {"name": name, "column": row.filled("column"), "title": row.text("title") or name}
+        common["description"] = row.text("description")
+        if kind == "continuous":
+            return self._with_meanings(row, _continuous(row, common))
+        levels = _by(self.levels[name], "level")
+        if not levels:
+            raise row.error("variable", f'{name} has no rows on the sheet "{layout.LEVELS}". Put them back.')
+        keys = self.keys[name] = _bands(levels) if kind == "banded" else {level: level for level in levels}
+        common |= {"levels": tuple(keys.values()), "base": keys[row.one_of("base", keys)]}
+        if kind == "banded":
+            return self._with_meanings(row, Banded(**common, closed=row.one_of("closed", CLOSED)))
+        labels = {level: each.text("label") for level, each in levels.items() if each.text("label")}
+        return self._with_meanings(row, Categorical(**common, labels=labels, ordered=row.text("ordered") == "yes"))
+
+    def _with_meanings(self, row: _Row, variable: Variable) -> Variable:
+        def meaning(row: _Row, header: str) -> str:
+            if isinstance(variable, Categorical):
+                return row.one_of(header, variable.positions)
+            return spell(row.number(header))
+
+        values = _by(self.rows(row.one_of("mapping", self.grids)), "value") if row.text("mapping") else {}
+        unknown, missing = (meaning(row, header) if row.text(header) else None for header in ("unknown", "missing"))
+        mapping = {value: meaning(each, "rated_as") for value, each in values.items()}
+        return replace(variable, mapping=mapping, unknown=unknown, missing=missing)
+
+    def _coverage(self, row: _Row, operations: list[_Row], conditions: list[_Row]) -> Coverage:
+        if not operations:
+            raise row.error("coverage", f'it has no rows on the sheet "{layout.CALCULATION}". Add them, or delete it.')
+        tables, steps = self._calculation(operations, ("base_rate", "table", *STEPS))
+        rate, when = row.positive("base_rate"), {}
+        for name, rows in _grouped(conditions, "variable", self.keys).items():
+            if rows:
+                when[name] = tuple(self.keys[name][each.one_of("level", self.keys[name])] for each in rows)
+        rates: dict[str, Any] = dict.fromkeys(("base_rate", "indicated_rate", "selected_rate", "given_rate"), rate)
+        name, title = row.text("coverage"), row.text("title")
+        return Coverage(name=name, title=title, when=when, steps=steps, tables=tables, given=tables, **rates)
+
+    def _calculation(self, rows: list[_Row], allowed: tuple[str, ...]) -> tuple[tuple[Table, ...], tuple[Step, ...]]:
+        """The tables and steps of a coverage or the policy. Rows with one step number belong together."""
+        tables, steps = [], []
+        ordered = sorted(rows, key=lambda row: (row.number("step"), row.text("operation") == "each_additional"))
+        for _, together in itertools.groupby(ordered, key=lambda row: row.number("step")):
+            first, *rest = together
+            operation = first.one_of("operation", allowed)
+            for row in rest:
+                if row.text("operation") != COMPANIONS.get(operation):
+                    raise row.error("step", "another operation has this number. Give each its own.")
+            if operation in STEPS:
+                steps.append(self._step(operation, first, rest))
+            elif steps:
+                raise first.error("step", "base rates and tables come before the other steps. Number it lower.")
+            elif operation == "table":
+                tables.append(self._table(first, rest))
+        return tuple(tables), tuple(steps)
+
+    def _step(self, operation: str, row: _Row, rest: list[_Row]) -> Step:
+        if operation == "step_table":
+            if row.filled("table") not in self.step_tables:
+                self.step_tables[row.text("table")] = self._table(row, rest)
+            return Factor(row.text("table"))
+        if operation == "floor":
+            stating = next((each for each in (row, *rest) if each.text("amount")), row)
+            return Floor(stating.positive("amount"), tuple(each.filled("table") for each in (row, *rest)))
+        if operation == "round":
+            return Round(row.decimals("decimals"))
+        if operation == "factor":
+            return Factor(row.positive("amount"))
+        return Minimum(row.number("amount")) if operation == "minimum" else Fee(row.number("amount"))
+
+    def _table(self, entry: _Row, extensions: list[_Row]) -> Table:
+        rows, column = self.rows(entry.one_of("sheet", self.grids)), entry.filled("column")
+        keys: Keys = {}
+        for name, variable in self.variables.items():
+            if key_headers(variable)[0] in rows[0].grid.cells[0]:
+                is_curve = isinstance(variable, Continuous)
+                keys[name] = tuple(sorted({row.number(name) for row in rows})) if is_curve else variable.levels
+        if not keys:
+            raise InputError(f"{rows[0].grid.source}: row 1 names no variable. Put the header back.")
+        table = Table.of(entry.filled("table"), keys, (row.positive(column) for row in self._in_order(rows, keys)))
+        decimals = entry.decimals("decimals")
+        if not table.points:  # an edited factor may have more
+            decimals = max(decimals, min(max(map(places_of, set(table.factors))), MAX_DECIMALS))
+        rule = self._each_additional(extensions[0], table) if extensions else None
+        return replace(table, decimals=decimals, each_additional=rule, typed=True, source=self.path.name)
+
+    def _each_additional(self, entry: _Row, table: Table) -> EachAdditional:
+        """The `per` column stands just before the `add` column."""
+        rows = self._in_order(self.rows(entry.one_of("sheet", self.grids)), discrete_keys(table))
+        amounts, headers = tuple(row.number(entry.filled("column")) for row in rows), rows[0].grid.cells[0]
+        per = headers[headers.index(entry.text("column")) - 1]
+        for row in rows:
+            if row.positive(per) != rows[0].number(per):
+                raise row.error(per, "it differs from the first row's. Give every row the same.")
+        return EachAdditional(rows[0].number(per), amounts)
+
+    def _in_order(self, rows: list[_Row], keys: Keys) -> list[_Row]:
+        """The one row of each cell of a table, however the sheet is sorted."""
+        count_cells({name: len(axis) for name, axis in keys.items()})
+        variables = [self.variables[name] for name in keys]
+        axes = [dict(zip(key_cells(each, keys[each.name]), keys[each.name], strict=True)) for each in variables]
+        found: dict[tuple[Key, ...], _Row] = {}
+        for row in rows:
+            cell = tuple(_key(row, variable, axis) for variable, axis in zip(variables, axes, strict=True))
+            if found.setdefault(cell, row) is not row:
+                raise row.error(row.grid.cells[0][0], f"row {found[cell].index + 1} has the same keys. Keep one.")
+        cells = list(itertools.product(*keys.values()))
+        if absent := next((cell for cell in cells if cell not in found), None):
+            labels = listing(f"{each.name} {each.label(key)}" for each, key in zip(variables, absent, strict=True))
+            raise InputError(f"{rows[0].grid.source}: there is no row for {labels}. Add it.")
+        return [found[cell] for cell in cells]
+
+
+def _key(row: _Row, variable: Variable, axis: dict[tuple[Value, ...], Key]) -> Key:
+    if isinstance(variable, Categorical):
+        return row.one_of(variable.name, variable.positions)
+    headers = key_headers(variable)
+    if (cells := tuple(map(row.optional, headers))) not in axis:
+        raise row.error(headers[0], f'this band is not on the sheet "{layout.LEVELS}". Make the two agree.')
+    return axis[cells]
+
+
+def _by(rows: Iterable[_Row], header: str) -> dict[str, _Row]:
+    found: dict[str, _Row] = {}
+    for row in rows:
+        if (first := found.setdefault(row.filled(header), row)) is not row:
+            raise row.error(header, f'"{row.text(header)}" is also in row {first.index + 1}. Keep one.')
+    return found
+
+
+def _grouped(rows: Iterable[_Row], header: str, names: Collection[str]) -> dict[str, list[_Row]]:
+    groups: dict[str, list[_Row]] = {name: [] for name in names}
+    for row in rows:
+        groups[row.one_of(header, names)].append(row)
+    return groups
+
+
+def _bands(levels: dict[str, _Row]) -> dict[str, str]:
+    """The key of each band, rising."""
+    edges = {name: -math.inf if (edge := row.optional("from")) is None else edge for name, row in levels.items()}
+    names = sorted(edges, key=edges.__getitem__)
+    for name, following in itertools.zip_longest(names, names[1:]):
+        if levels[name].optional("to") != edges.get(following):
+            raise levels[name].error("to", "a band must end where the next starts, and the last has no end.")
+    return {name: spell(edges[name]) for name in names}
+
+
+def _continuous(row: _Row, common: dict[str, Any]) -> Continuous:
+    above, points = row.one_of("above", ABOVE), [row.grid.number(text) for text in row.text("points").split()]
+    return Continuous(
+        **common,
+        low=row.number("low"),
+        high=row.number("high"),
+        base=row.number("base"),
+        points=tuple(point for point in points if point is not None),
+        below=row.one_of("below", BELOW),
+        above=above,
+        limit=row.number("limit") if above == "extend" else None,
+    )

@@ -1,0 +1,298 @@
+"""A plan as flat tables, which become the engine workbook's sheets and its CSV files.
+
+Every later release reads this layout. Sheets and columns may be added; any other change needs a new VERSION.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from xlsxwriter.utility import quote_sheetname, xl_col_to_name
+
+from rateplan.files.workbook import sheet_names
+from rateplan.plan.decimals import places_of, spell
+from rateplan.plan.plan import Page, Plan
+from rateplan.plan.steps import Cap, Factor, Floor, Round, Step, describe_step
+from rateplan.plan.store import plan_fingerprint
+from rateplan.plan.tables import Keys, Table
+from rateplan.plan.variables import Banded, Categorical, Continuous, Key, Variable
+
+FORMAT, VERSION = "rateplan engine", 1
+RATER, INDEX, MANIFEST, CALCULATION, COVERAGES = "Rater", "Index", "Manifest", "Calculation", "Base rates"
+CONDITIONS, VARIABLES, LEVELS, TEST_RISKS, WORKINGS = "Conditions", "Variables", "Levels", "Test risks", "Workings"
+FIXED = (RATER, INDEX, MANIFEST, CALCULATION, COVERAGES, CONDITIONS, VARIABLES, LEVELS, TEST_RISKS, WORKINGS)
+FILING = "filing."
+RULES = {
+    "order": "Follow Calculation for each coverage that the risk has, then for the policy.",
+    "conditions": "A risk has a coverage if, for each of that coverage's variables in Conditions, its level is listed.",
+    "matching": "Levels and mapped values are text, and match exactly. Any other value is refused, or rated as the "
+    "variable's `unknown`. An empty value is refused, or rated as its `missing`.",
+    "bands": "Closed left: from <= amount < to. Closed right: from < amount <= to, and the first band includes its "
+    "`from`. A blank end is open.",
+    "ranges": "An amount under `low` or over `high` is refused (refer), rated at that end (flat), or rated up to "
+    "`limit` (extend).",
+    "interpolation": "Linear between the surrounding points of each continuous variable, and level beyond the ends. "
+    "Add any each-additional amount pro rata, then round to the table's decimals.",
+    "rounding": "Decimal, with a half going up. Nothing is rounded except where Calculation says so.",
+    "cap": "A cap limits the change in a policy's premium at renewal. The Rater and the test risks are uncapped.",
+}
+
+Value: TypeAlias = str | float | None
+Record: TypeAlias = dict[str, Value]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A header in row 1, then the rows. Methods count those rows from 0."""
+
+    name: str
+    contents: str
+    columns: dict[str, Sequence[Value]]
+    decimals: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, name: str, contents: str, headers: str, records: Iterable[Record]) -> "Sheet":
+        rows = list(records)
+        return cls(name, contents, {header: [row.get(header) for row in rows] for header in headers.split()})
+
+    @property
+    def count(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def rows(self, **wanted: Value) -> range:
+        """From the first row that holds these values to the last."""
+        values = tuple(wanted.values())
+        held = zip(*(self.columns[header] for header in wanted), strict=True)
+        found = [row for row, own in enumerate(held) if own == values]
+        return range(found[0], found[-1] + 1)
+
+    def cells(self, header: str, rows: range | None = None) -> list[str]:
+        """The address of each of a column's cells."""
+        column = f"{quote_sheetname(self.name)}!${self._letter(header)}"
+        return [f"{column}${row + 2}" for row in rows or range(self.count)]
+
+    def cell(self, header: str, /, **wanted: Value) -> str:
+        return self.cells(header, self.rows(**wanted)[:1])[0]
+
+    def span(self, header: str, rows: range | None = None) -> str:
+        rows = rows or range(self.count)
+        return f"{self.cells(header, rows[:1])[0]}:${self._letter(header)}${rows.stop + 1}"
+
+    def _letter(self, header: str) -> str:
+        return str(xl_col_to_name(list(self.columns).index(header)))
+
+
+def unused(name: str, taken: Iterable[str]) -> str:
+    """The name, numbered if it is taken in any letter case."""
+    folded = {each.casefold() for each in taken}
+    numbered = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
+    return next(each for each in numbered if each.casefold() not in folded)
+
+
+def identifiers(names: Sequence[str]) -> dict[str, str]:
+    """For each name, a distinct one that suits a named cell or a file. Those that suit already are kept."""
+    plain = {name: "".join(c if c.isalpha() or c in "0123456789" else "_" for c in name[:100]) for name in names}
+    chosen: dict[str, str] = {}
+    for name in sorted(names, key=lambda name: plain[name] != name):
+        chosen[name] = unused(plain[name], chosen.values())
+    return {name: chosen[name] for name in names}
+
+
+def key_headers(variable: Variable) -> list[str]:
+    return [f"{variable.name} from", f"{variable.name} to"] if isinstance(variable, Banded) else [variable.name]
+
+
+def key_cells(variable: Variable, keys: Sequence[Key]) -> list[tuple[Value, ...]]:
+    """What stands under `key_headers` for each of a table's keys."""
+    if isinstance(variable, Banded):
+        return list(itertools.pairwise([*(edge if math.isfinite(edge) else None for edge in variable.edges), None]))
+    return [(key,) for key in keys]
+
+
+def discrete_keys(table: Table) -> Keys:
+    return {name: keys for name, keys in table.keys.items() if name not in table.points}
+
+
+def level_name(variable: Variable, key: Key) -> Key:
+    """A band goes by its label."""
+    return variable.label(key) if isinstance(variable, Banded) else key
+
+
+def first_step(plan: Plan, owner: str | None) -> int:
+    """The number in Calculation of a coverage's first step, or the policy's."""
+    return 2 if owner is None else 2 + len(plan.coverage(owner).tables)
+
+
+class PlanSheets:
+    """The flat tables of one plan. Those of factors and each-additional amounts go by the name of their page."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.variables = plan, [plan.variables[name] for name in plan.used()]
+        self.inputs = {column: f"Xinput_{name}" for column, name in identifiers(plan.columns()).items()}
+        self.pages = {(owner, table.name): page for page in plan.pages for owner, table in page.tables.items()}
+        self._key_headers = [header for variable in self.variables for header in key_headers(variable)]
+        self._names = list(FIXED)
+        self.factors = {page.name: self._factors(page) for page in plan.pages}
+        extended = [page for page in plan.pages if any(table.each_additional for table in page.tables.values())]
+        self.additions = {page.name: self._additions(page) for page in extended}
+        self.mappings = {variable.name: self._mapping(variable) for variable in self.variables if variable.mapping}
+        self.calculation = Sheet.of(
+            CALCULATION,
+            "The order of calculation. A row with no coverage is the policy's",
+            "coverage step operation table sheet column decimals amount rule",
+            self._operations(),
+        )
+        self.coverages = _coverages(plan)
+        self.conditions = _conditions(plan)
+        self.definitions = Sheet.of(
+            VARIABLES,
+            "The rating variables, and the column that each reads",
+            "variable title column input kind base mapping unknown missing ordered closed low high below above limit "
+            "points description",
+            map(self._definition, self.variables),
+        )
+        levels = (level for variable in self.variables for level in _levels(variable))
+        self.levels = Sheet.of(LEVELS, "Each variable's levels or bands", "variable level label from to", levels)
+
+    def __iter__(self) -> Iterator[Sheet]:
+        described = (_manifest(self.plan), self.calculation, self.coverages, self.conditions, self.definitions)
+        for sheets in (described, [self.levels], self.factors.values(), self.additions.values()):
+            yield from (sheet for sheet in sheets if sheet.count)
+        yield from self.mappings.values()
+
+    def header(self, owner: str | None, word: str) -> str:
+        """The header of a coverage's `factor`, `per` or `add` column."""
+        return unused(f"{owner} {word}" if owner and len(self.plan.coverages) > 1 else word, self._key_headers)
+
+    def title(self, page: Page) -> str:
+        names = page.first.variables
+        is_usual = page.first.name == ":".join(names)
+        return " × ".join(self.plan.variables[name].title for name in names) if is_usual else page.first.name
+
+    def _name(self, title: str) -> str:
+        self._names = sheet_names([*self._names, title.replace(":", " x ")])
+        return self._names[-1]
+
+    def _key_columns(self, keys: Keys) -> dict[str, Sequence[Value]]:
+        variables = [self.plan.variables[name] for name in keys]
+        cells = itertools.product(*(key_cells(variable, keys[variable.name]) for variable in variables))
+        columns = zip(*(sum(cell, ()) for cell in cells), strict=True)
+        return dict(zip((header for each in variables for header in key_headers(each)), columns, strict=True))
+
+    def _factors(self, page: Page) -> Sheet:
+        tables = {self.header(owner, "factor"): table for owner, table in page.tables.items()}
+        columns = self._key_columns(page.first.keys) | {header: table.factors for header, table in tables.items()}
+        decimals = {header: table.decimals for header, table in tables.items()}
+        return Sheet(self._name(page.name), f"Factors of {page.name}: {self.title(page)}", columns, decimals)
+
+    def _additions(self, page: Page) -> Sheet:
+        columns = self._key_columns(discrete_keys(page.first))
+        for owner, table in page.tables.items():
+            if rule := table.each_additional:
+                columns[self.header(owner, "per")] = [rule.per] * len(rule.add)
+                columns[self.header(owner, "add")] = rule.add
+        contents = f"Above the last point of {page.name}, what to add to the factor per amount"
+        return Sheet(self._name(f"{page.name} each additional"), contents, columns)
+
+    def _mapping(self, variable: Variable) -> Sheet:
+        meanings = [_meaning(variable, meaning) for meaning in variable.mapping.values()]
+        contents = f"The {variable.name} of each value of {variable.column}"
+        columns: dict[str, Sequence[Value]] = {"value": list(variable.mapping), "rated_as": meanings}
+        return Sheet(self._name(f"{variable.name} mapping"), contents, columns)
+
+    def _definition(self, variable: Variable) -> Record:
+        record: Record = {header: getattr(variable, header) for header in ("title", "column", "kind", "description")}
+        mapping = self.mappings.get(variable.name)
+        record |= {"variable": variable.name, "input": self.inputs[variable.column]}
+        record |= {"base": level_name(variable, variable.base), "mapping": mapping.name if mapping else None}
+        record |= {"unknown": _meaning(variable, variable.unknown), "missing": _meaning(variable, variable.missing)}
+        return record | _particulars(variable)
+
+    def _operations(self) -> Iterator[Record]:
+        for coverage in self.plan.coverages:
+            start: Record = {"operation": "base_rate", "sheet": COVERAGES, "rule": "Start with the base rate"}
+            tables = [self._look_up("table", coverage.name, table.name) for table in coverage.tables]
+            yield from _numbered(coverage.name, [[start], *tables, *map(self._step, coverage.steps)])
+        total: Record = {"operation": "sum", "rule": "Add up the coverages"}
+        yield from _numbered(None, [[total], *map(self._step, self.plan.steps)])
+
+    def _look_up(self, operation: str, owner: str | None, name: str) -> list[Record]:
+        page = self.pages[owner, name]
+        table = page.tables[owner]
+        rule = describe_step(Factor(name)) + (", interpolated" if table.points else "")
+        place: Record = {"table": name, "sheet": self.factors[page.name].name, "column": self.header(owner, "factor")}
+        records: list[Record] = [{"operation": operation, "decimals": table.decimals, "rule": rule, **place}]
+        if table.each_additional:
+            place |= {"sheet": self.additions[page.name].name, "column": self.header(owner, "add")}
+            rule = "Above the last point, extend that factor pro rata before it is rounded"
+            records.append({"operation": "each_additional", "rule": rule, **place})
+        return records
+
+    def _step(self, step: Step) -> list[Record]:
+        record: Record = {"operation": step.kind, "rule": describe_step(step)}
+        match step:
+            case Factor(str(name)):
+                return self._look_up("step_table", None, name)
+            case Factor(by):
+                return [record | {"amount": by}]
+            case Round(places):
+                return [record | {"decimals": places}]
+            case Floor(least, tables):
+                return [record | {"table": name, "amount": None if at else least} for at, name in enumerate(tables)]
+            case _:
+                return [record | {"amount": step.amount}]
+
+
+def _numbered(owner: str | None, steps: list[list[Record]]) -> Iterator[Record]:
+    return ({"coverage": owner, "step": number, **row} for number, rows in enumerate(steps, 1) for row in rows)
+
+
+def _manifest(plan: Plan) -> Sheet:
+    cap = plan.cap or Cap()
+    items: Record = {"format": FORMAT, "format_version": VERSION, "name": plan.name}
+    items |= {FILING + key: value for key, value in plan.filing.items()}
+    items |= {"fingerprint": plan_fingerprint(plan), "factor_decimals": plan.factor_decimals}
+    items |= {"cap_up": cap.up, "cap_down": cap.down, **RULES}
+    stated = ({"item": item, "value": value} for item, value in items.items() if value is not None)
+    return Sheet.of(MANIFEST, "What this plan is, and the rules for reading its tables", "item value", stated)
+
+
+def _coverages(plan: Plan) -> Sheet:
+    rates = list(plan.base_rates.values())
+    columns: dict[str, Sequence[Value]] = {"coverage": list(plan.base_rates)}
+    columns |= {"title": [coverage.title for coverage in plan.coverages], "base_rate": rates}
+    return Sheet(COVERAGES, "Each coverage's base rate", columns, {"base_rate": max(2, *map(places_of, rates))})
+
+
+def _conditions(plan: Plan) -> Sheet:
+    records: Iterator[Record] = (
+        {"coverage": coverage.name, "variable": name, "level": level_name(plan.variables[name], level)}
+        for coverage in plan.coverages
+        for name, levels in coverage.when.items()
+        for level in levels
+    )
+    return Sheet.of(CONDITIONS, "The levels at which a risk has a coverage", "coverage variable level", records)
+
+
+def _meaning(variable: Variable, text: str | None) -> Value:
+    return text if text is None or isinstance(variable, Categorical) else float(text)
+
+
+def _particulars(variable: Variable) -> Record:
+    if isinstance(variable, Continuous):
+        record = {header: getattr(variable, header) for header in ("low", "high", "below", "above", "limit")}
+        return record | {"points": " ".join(map(spell, variable.points))}
+    if isinstance(variable, Banded):
+        return {"closed": variable.closed}
+    return {"ordered": "yes" if variable.ordered else None}
+
+
+def _levels(variable: Variable) -> Iterator[Record]:
+    if isinstance(variable, Categorical):
+        for level in variable.levels:
+            yield {"variable": variable.name, "level": level, "label": variable.labels.get(level)}
+    elif isinstance(variable, Banded):
+        for level, (low, high) in zip(variable.levels, key_cells(variable, variable.levels), strict=True):
+            yield {"variable": variable.name, "level": variable.label(level), "from": low, "to": high}
