@@ -85,7 +85,8 @@ def add_models(layout: Layout, book: Book | None = None, fitted_only: bool = Fal
                     from rateplan.importers.importing import import_model
 
                     report(f"Reading {name}")
-                    model, variables = import_model(name, stated, plan.variables, offsets, book)
+                    unlisted = [key for key, each in spec.variables.items() if not (each.levels or each.groups)]
+                    model, variables = import_model(name, stated, plan.variables, offsets, book, unlisted)
                     check_applied_once(layout.draft, name, model.variables)
                     plan = replace(plan, variables=variables)
                     models.append(model)

@@ -11,13 +11,24 @@ class CheckSpec(FileSection):
     column: Text = "expected"
 
 
-class ImportedSpec(Section):
+class ModelFacts(Section):
+    """What coefficients alone cannot show."""
+
+    link: Text | None = None
+    contrasts: dict[Text, Text] = {}
+    order: dict[Text, list[Text]] = {}  # the tool's order of a variable's levels, where it is not the spec's
+    derived: dict[Text, Text] = {}
+    terms: dict[Text, Several[Text]] = {}  # what a row is, where its name cannot say
+    offset_curve: Several[Text] = []  # arithmetic that was added to the linear predictor
+    exposure: Text | None = None  # the column in an offset that is only the exposure
+    exponentiated: bool | None = None
+    complete: bool = False  # no row is lost, and what is absent has a coefficient of 0
+    approximate: bool = False
+
+
+class ImportedSpec(ModelFacts):
     coefficients: FileOrFrame
     sheet: Text | None = None
     coverage: Text | None = None
-    link: Text | None = None
     offset: Several[Text] = []
-    contrasts: dict[Text, Text] = {}
-    derived: dict[Text, Text] = {}
     check: Annotated[CheckSpec, shorthand("file")] | None = None
-    approximate: bool = False

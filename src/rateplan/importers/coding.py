@@ -1,0 +1,213 @@
+"""From the readings of all rows to atoms: each factor's contrast, and whether any row is missing."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from rateplan.errors import InputError, listing
+from rateplan.files.cells import parse_number
+from rateplan.importers.export import Doubt, Export
+from rateplan.importers.names import Mark, Reading
+from rateplan.plan.atoms import Atom, Contrast, Level
+from rateplan.plan.decimals import Array
+from rateplan.plan.design import count_cells
+from rateplan.plan.variables import Banded, Categorical, Continuous, Discrete, Variables
+from rateplan.spec.variables import natural_order
+
+MOST_CONTRAST_LEVELS = 1000
+_COMPLETE = "If no row is lost, and what is absent has a coefficient of 0, add `complete: true`."
+
+
+@dataclass
+class Coding:
+    """Gathers doubts, notes and empty cells as it codes the rows."""
+
+    export: Export
+    variables: Variables
+    contrasts: dict[str, str]  # as the spec or the export's call states them
+    orders: dict[str, list[str]]
+    unlisted: Collection[str]  # variables whose levels the spec does not put in order
+    complete: bool
+    doubts: list[Doubt] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    empty_cells: list[dict[str, str]] = field(default_factory=list)
+    _shown: dict[str, dict[str | None, None]] = field(default_factory=dict)  # the levels of main effects
+
+    def atoms(self, readings: Sequence[Reading]) -> list[tuple[Atom, ...]]:
+        """Each row's atoms. Rows are coded effect by effect, as a factor may be coded fully in just one."""
+        effects: dict[tuple[object, ...], dict[int, list[Mark]]] = defaultdict(dict)
+        for row, reading in enumerate(readings):
+            marks = sorted((piece for piece in reading if isinstance(piece, Mark)), key=lambda mark: mark.variable)
+            others = frozenset(piece for piece in reading if not isinstance(piece, Mark))
+            effects[others, *(mark.variable for mark in marks)][row] = marks
+        coded = [tuple(piece for piece in reading if not isinstance(piece, Mark)) for reading in readings]
+        for (others, *names), rows in sorted(effects.items(), key=lambda effect: (len(effect[0]), bool(effect[0][0]))):
+            main = len(names) == 1 and not others
+            columns = [self._factor(marks, main) for marks in zip(*rows.values(), strict=True)]
+            for row, atoms in zip(rows, zip(*columns, strict=True), strict=False):
+                coded[row] = (*atoms, *coded[row])
+            if len(columns) > 1:
+                self._find_empty_cells(columns)
+        self._require_intercept(readings)
+        return coded
+
+    def _variable(self, name: str) -> Discrete:
+        variable = self.variables[name]
+        assert not isinstance(variable, Continuous)
+        return variable
+
+    def _doubt(self, message: str, name: str, levels: Sequence[str]) -> None:
+        self.doubts.append(Doubt(message, tuple({name: level} for level in levels)))
+
+    def _factor(self, marks: Sequence[Mark], main: bool) -> list[Atom]:
+        """The atoms of one factor in the rows of one effect."""
+        variable = self._variable(marks[0].variable)
+        seen = dict.fromkeys(mark.level for mark in marks)
+        absent = [level for level in variable.levels if level not in seen]
+        contrast = self._contrast(variable.name, marks) if absent or None in seen else "treatment"
+        if main:
+            self._shown[variable.name] = seen
+        if contrast in (None, "treatment"):
+            if None in seen:
+                raise InputError(f"some rows of {variable.name} name levels and others do not. Is the file mixed up?")
+            self._check_levels(variable, marks, absent, contrast is not None, main)
+            return [Level(variable.name, str(mark.level)) for mark in marks]
+        if len(variable.levels) > MOST_CONTRAST_LEVELS:
+            raise InputError(f"{contrast} contrasts can be read for up to {MOST_CONTRAST_LEVELS:,} levels.")
+        if all(mark.position for mark in marks):
+            order, positions = self._order(variable, marks[0], contrast), [mark.position or 0 for mark in marks]
+            if max(positions) >= len(order) or (max(positions) < len(order) - 1 and main):
+                raise InputError(
+                    f"the export has {max(positions)} {contrast} contrasts of {variable.name}, for {max(positions) + 1} "
+                    f"levels, but the spec has {len(order)}. List the levels of the fit, and see that no row is lost."
+                )
+            if len(set(positions)) < len(order) - 1 and not self.complete:
+                self._doubt(f"some contrasts of {variable.name} have no row. {_COMPLETE}", variable.name, order)
+        elif len(absent) != 1 or None in seen or contrast == "poly":
+            raise InputError(
+                f"{contrast} contrasts leave out one level, but {variable.name} has no row for {listing(absent)}. "
+                "List just the levels of the fit, and see that the contrast is right and no row is lost."
+            )
+        else:
+            named = [str(level) for level in seen]
+            order = named + absent if contrast == "sum" else absent + named
+            positions = [named.index(str(mark.level)) + 1 for mark in marks]
+        weights = _contrast_matrix(contrast, len(order))[np.argsort(variable.codes(order))]
+        columns = {at: Contrast(variable.name, tuple(weights[:, at - 1].tolist())) for at in set(positions)}
+        return [columns[at] for at in positions]
+
+    def _contrast(self, name: str, marks: Sequence[Mark]) -> str | None:
+        shown = {mark.contrast for mark in marks}
+        found = ({self.contrasts.get(name)} | shown) - {None, "releveled"}
+        if "releveled" in shown and found - {"treatment"} and name not in self.orders:
+            raise InputError(f"{name} is releveled in the formula. Give its new order: `order: {{{name}: [...]}}`.")
+        if len(found) > 1:
+            both = " and ".join(sorted(map(str, found)))
+            raise InputError(f"{name} is said to have both {both} contrasts. Correct `contrasts:` to fit the export.")
+        return next(iter(found), None)
+
+    def _check_levels(
+        self, variable: Discrete, marks: Sequence[Mark], absent: list[str], sure: bool, main: bool
+    ) -> None:
+        """Rows that name levels leave out at most the base, unless they only seem to name levels."""
+        name, count = variable.name, len(variable.levels)
+        lost = [level for level in absent if main or level in self._shown.get(name, absent)]
+        partial = len(absent) > 1 and lost
+        if partial and not self.complete:
+            where = name if main else f"an interaction of {name}"
+            message = f"{where} has no row for {listing(absent)}, and only one of them can be the base. {_COMPLETE}"
+            self._doubt(message, name, absent)
+        if sure or len(absent) != 1 or not (main or name not in self._shown):
+            return
+        lines = f"Add `contrasts: {{{name}: sum}}` or `contrasts: {{{name}: treatment}}`, or a `check:`."
+        if self.export.tool == "SAS":
+            message = (
+                f'{name} has no row for "{absent[0]}", so it is coded with PARAM=EFFECT (sum) or PARAM=REF (treatment).'
+            )
+            self._doubt(f"{message} The table cannot show which. {lines}", name, variable.levels)
+        elif {mark.position for mark in marks} == set(range(1, count)):
+            first = natural_order(set(variable.levels))[0]
+            rebased = marks[0].contrast == "releveled" or marks[0].order[:1] == (absent[0],)
+            if not rebased and (absent[0] != first or {"sum", "helmert"} & set(self.contrasts.values())):
+                message = (
+                    f"the rows of {name} are numbered 1 to {count - 1}. They may be levels against the base "
+                    f'"{absent[0]}", or sum or Helmert contrasts, which R prints in just the same way.'
+                )
+                self._doubt(f"{message} {lines}", name, variable.levels)
+
+    def _order(self, variable: Discrete, mark: Mark, contrast: str) -> list[str]:
+        """The tool's order of the levels, which contrasts by position depend on."""
+        name, levels = variable.name, list(variable.levels)
+        if stated := [variable.key(level) for level in self.orders.get(name, mark.order)]:
+            if sorted(stated) != sorted(levels):
+                raise InputError(f"the order of {name} must have each of its levels once: {listing(levels)}.")
+            return stated
+        if isinstance(variable, Categorical) and _order_is_doubtful(levels, contrast, name in self.unlisted):
+            message = (
+                f"the {contrast} contrasts of {name} go by the tool's order of its levels, which may not be "
+                f"{listing(levels)}. Add `order: {{{name}: [...]}}` in the tool's order, or a `check:`."
+            )
+            self._doubt(message, name, levels)
+        if not isinstance(variable, Banded):
+            self.notes.append(f"The {contrast} contrasts of {name} were read in the order {listing(levels)}.")
+        return levels
+
+    def _find_empty_cells(self, columns: list[list[Atom]]) -> None:
+        """Cells of an interaction that have no row, though each of their levels has one."""
+        distinct = [list(dict.fromkeys(column)) for column in columns]
+        present = set(zip(*columns, strict=True))
+        if len(present) == math.prod(map(len, distinct)):
+            return
+        count_cells({atoms[0].variable: len(atoms) for atoms in distinct})
+        cells = [
+            {atom.variable: atom.level for atom in cell if isinstance(atom, Level)}
+            for cell in itertools.product(*distinct)
+            if cell not in present
+        ]
+        self.empty_cells += [cell for cell in cells if len(cell) == len(columns)]
+        if self.export.lists_every_cell and not self.complete:
+            named = listing(" with ".join(map(" ".join, cell.items())) for cell in cells)
+            self.doubts.append(Doubt(f"there is no row for {named}. {_COMPLETE}", tuple(cells)))
+
+    def _require_intercept(self, readings: Sequence[Reading]) -> None:
+        """Without an intercept, one factor has all its levels. With one, either all factors do or none."""
+        full = {name for name, seen in self._shown.items() if len(seen) == len(self._variable(name).levels)}
+        if self.complete:
+            return
+        if (
+            () not in readings
+            and not full
+            and (self._shown or not any(isinstance(p, Mark) for r in readings for p in r))
+        ):
+            self.doubts.append(Doubt(f"there is no intercept, and no variable has a row for every level. {_COMPLETE}"))
+        for name, seen in self._shown.items() if () in readings and full else ():
+            absent = [level for level in self._variable(name).levels if level not in seen]
+            if len(absent) == 1 and len(seen) > 1 and name not in self.contrasts and self.export.tool != "SAS":
+                message = f'{min(full)} has a row for every level, but {name} has none for "{absent[0]}". {_COMPLETE}'
+                self._doubt(message, name, absent)
+
+
+def _order_is_doubtful(levels: list[str], contrast: str, unlisted: bool) -> bool:
+    """Tools sort levels unless they are told otherwise, whereas a spec often starts with the base."""
+    in_order = natural_order(set(levels))
+    if all(parse_number(level) is not None for level in levels):
+        return levels != in_order
+    base_first = levels != in_order and levels[1:] == [level for level in in_order if level != levels[0]]
+    return (unlisted and (len(levels) > 2 or contrast == "poly")) or (base_first and contrast != "poly")
+
+
+@cache
+def _contrast_matrix(contrast: str, count: int) -> Array:
+    """Levels by columns, as R and patsy define them."""
+    if contrast == "sum":
+        return np.vstack([np.eye(count - 1), -np.ones(count - 1)])
+    if contrast == "helmert":
+        return np.diag(np.arange(count, dtype=float))[:, 1:] - np.triu(np.ones((count, count - 1)))
+    q, r = np.linalg.qr(np.vander(np.linspace(-1, 1, count), increasing=True))
+    polynomials: Array = (q * np.sign(np.diag(r)))[:, 1:]
+    return polynomials

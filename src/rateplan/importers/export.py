@@ -1,0 +1,71 @@
+"""What every reader ends in: named estimates, and the facts that the export states."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal, InvalidOperation
+
+from rateplan.plan.decimals import Array
+
+INTERCEPTS = frozenset({"(intercept)", "intercept", "intercept_", "const", "constant", "(constant)", "_cons"})
+
+
+@dataclass(frozen=True)
+class Estimate:
+    name: str
+    value: float
+    std_error: float | None = None
+    p_value: float | None = None
+    rounding: float = 0.0  # the most that printing may have moved the value
+    aliased: bool = False  # the tool could not estimate it
+    reference: bool = False  # a row of zeros that only shows a level
+    levels: tuple[str, ...] = ()  # where they stand in columns of their own, beside a name such as `a*b`
+
+    @property
+    def label(self) -> str:
+        return " ".join([self.name, *self.levels])
+
+
+@dataclass(frozen=True)
+class Export:
+    estimates: tuple[Estimate, ...]
+    tool: str = ""
+    link: str | None = None
+    facts: dict[str, str] = field(default_factory=dict)
+    statistics: dict[str, float] = field(default_factory=dict)
+    offsets: tuple[str, ...] | None = None  # None where the format cannot show them
+    contrasts: dict[str, str] = field(default_factory=dict)
+    derived: dict[str, str] = field(default_factory=dict)
+    levels: dict[str, list[str]] = field(default_factory=dict)  # by column, where the export lists them
+    exponentiated: bool | None = None  # None where nothing shows it
+    lists_every_cell: bool = False  # the tool writes a row even for a cell that it could not estimate
+    covariance: Array | None = None
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A reading that may be wrong. A check that passes settles it, if it has a risk in each of `cells`."""
+
+    message: str
+    cells: tuple[dict[str, str], ...] = ()
+
+
+def roundings(texts: Sequence[str]) -> list[float]:
+    """Half a unit in the last place of each printed number, allowing for trailing zeros that were dropped."""
+    numbers = [_decimal(text) for text in texts]
+    units = [10.0 ** max(min(int(number.as_tuple().exponent), 300), -300) for number in numbers]
+    plain = [at for at, text in enumerate(texts) if "e" not in text.lower()]
+    finest = min((units[at] for at in plain), default=0)
+    digits = max((len(numbers[at].as_tuple().digits) for at in plain), default=0)
+    for at in plain:
+        by_digits = math.pow(10, min(numbers[at].adjusted() + 1 - digits, 300)) if numbers[at] else 0
+        units[at] = min(units[at], max(finest, by_digits))
+    return [unit / 2 for unit in units]
+
+
+def _decimal(text: str) -> Decimal:
+    try:
+        number = Decimal(text.replace(",", ".").replace("−", "-").strip("$() "))
+    except InvalidOperation:
+        return Decimal(0)
+    return number if number.is_finite() else Decimal(0)

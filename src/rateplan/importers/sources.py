@@ -1,0 +1,79 @@
+"""Tell what kind of export a file is, and read it."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from rateplan.errors import InputError, listing, located
+from rateplan.files.cells import spelling
+from rateplan.files.grid import Grid
+from rateplan.files.reader import WORKBOOKS, read_grids
+from rateplan.files.text import read_text
+from rateplan.importers.export import Export
+from rateplan.importers.pmml import read_pmml
+from rateplan.importers.printed import printed_cells
+from rateplan.importers.summaries import with_summary
+from rateplan.importers.tables import has_estimates, read_table
+
+LONGEST_LINE = 10_000  # of a printout or a table
+
+
+def read_export(origin: Path | pd.DataFrame, sheet: str | None = None) -> Export:
+    export = _file(origin, sheet) if isinstance(origin, Path) else read_table(_frame(origin))
+    has_steps = any(re.match(r"\w+__\w", estimate.name) for estimate in export.estimates)
+    return replace(export, tool="scikit-learn") if has_steps and not export.tool else export
+
+
+def _file(path: Path, sheet: str | None) -> Export:
+    if path.suffix.lower() in (*WORKBOOKS, ".xls"):
+        grid = _sheet(path, sheet)
+        return _table(_text(grid), grid.source, grid)
+    text = read_text(path)
+    if text.lstrip().startswith(("<", "{")):
+        with located(path.name):
+            return read_pmml(text) if text.lstrip().startswith("<") else _json(text, path)
+    return _table(text, path.name, path)
+
+
+def _table(text: str, source: str, cells: Grid | Path) -> Export:
+    with located(source):
+        if max(map(len, text.splitlines()), default=0) > LONGEST_LINE:
+            raise InputError(f"it has a line of over {LONGEST_LINE:,} characters. Is it the right file?")
+        printed = printed_cells(text)
+    if printed:
+        cells = Grid(printed, source, ".")
+    export = read_table(cells if isinstance(cells, Grid) else read_grids(cells)[cells.name])
+    with located(source):
+        return with_summary(export, text)
+
+
+def _text(grid: Grid) -> str:
+    return "\n".join("\t".join(filter(None, row)) for row in grid.cells)
+
+
+def _sheet(path: Path, sheet: str | None) -> Grid:
+    grids = read_grids(path, sheet)
+    fit = [title for title, grid in grids.items() if has_estimates(grid) or printed_cells(_text(grid))]
+    if len(fit) > 1:
+        raise InputError(f"{path.name}: the sheets {listing(fit)} all hold coefficients. Add `sheet: {fit[0]}`.")
+    return grids[(fit or list(grids))[0]]
+
+
+def _frame(frame: pd.DataFrame) -> Grid:
+    rows = [["", *frame.columns], *frame.itertuples(name=None)]
+    return Grid([[spelling(cell) for cell in row] for row in rows], "coefficients", ".")
+
+
+def _json(text: str, path: Path) -> Export:
+    """Names and numbers, as from H2O's `coef()`."""
+    if re.search(r"coef_norm|standardi[sz]ed", path.stem):
+        raise InputError("H2O's coef_norm() is for standardized columns, and is wrong for rating. Save coef() instead.")
+    try:
+        pairs = json.loads(text, object_pairs_hook=list, parse_float=str, parse_int=str, parse_constant=str)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid JSON ({error}). Is it cut short?") from None
+    rows = [[name, "NA" if value is None else str(value)] for name, value in pairs]
+    return read_table(Grid([["term", "estimate"], *rows], "the JSON", "."))

@@ -1,0 +1,113 @@
+"""What a printed summary states around its table: the family, the link, offsets, contrasts and statistics."""
+
+import re
+from dataclasses import replace
+
+from rateplan.errors import InputError
+from rateplan.files.cells import parse_number
+from rateplan.importers.calls import Call, leading_call, numbers, parse_call, split, unquoted
+from rateplan.importers.export import Export
+from rateplan.importers.links import power_link
+
+_R_DEFAULT_LINKS = {
+    "poisson": "log",
+    "quasipoisson": "log",
+    "negative.binomial": "log",
+    "Gamma": "inverse",
+    "gaussian": "identity",
+    "quasi": "identity",
+    "binomial": "logit",
+    "quasibinomial": "logit",
+    "inverse.gaussian": "inverse squared",
+}
+_STATISTICS = {
+    "deviance": r"(?:Residual deviance:|(?<!Null )(?<!Residual )Deviance:|^ *Deviance +\d+ )",
+    "null_deviance": r"Null deviance:",
+    "aic": r"(?:^AIC:|AIC \(smaller is better\))",
+    "dispersion": r"(?:family taken to be|Scale:)",
+}
+
+
+def with_summary(export: Export, text: str) -> Export:
+    """The export, with whatever the text around its table states."""
+    found = {name: _after(label, text, r"[-+.\de]+") for name, label in _STATISTICS.items()}
+    statistics = {name: number for name, each in found.items() if (number := parse_number(each or "")) is not None}
+    export = replace(export, statistics=statistics)
+    if call := re.search(r"^ *Call:\s*(.*)", text, re.S | re.M):
+        return _r(export, parse_call(leading_call(" ".join(call[1][:100_000].split()))), text)
+    if _after("Df Model:", text):
+        return _statsmodels(export, text)
+    return _sas(export, text) if export.tool == "SAS" else export
+
+
+def _after(label: str, text: str, value: str = r"[^\s,]+") -> str | None:
+    found = re.search(rf"{label}[ \t,]*({value})", text, re.M)
+    return found[1].strip() if found else None
+
+
+def _known(**facts: str | None) -> dict[str, str]:
+    return {name: fact for name, fact in facts.items() if fact}
+
+
+def _require_count(export: Export, least: int) -> None:
+    if len(export.estimates) < least:
+        raise InputError(
+            f"its degrees of freedom show at least {least:,} coefficients, but it lists {len(export.estimates):,}. "
+            "Save the whole summary."
+        )
+
+
+def _statsmodels(export: Export, text: str) -> Export:
+    _require_count(export, int(parse_number(_after("Df Model:", text) or "") or 0) + 1)
+    model = _after(r"^ *Model:", text) or ""
+    usual = {"OLS": "identity", "WLS": "identity", "Poisson": "log", "NegativeBinomial": "log", "Logit": "logit"}
+    facts = _known(family=_after("Model Family:", text) or model, response=_after(r"Dep\. Variable:", text))
+    link = _after("Link Function:", text) or usual.get(model)
+    return replace(export, tool="statsmodels", link=link, facts=facts)
+
+
+def _sas(export: Export, text: str) -> Export:
+    family, link, offset = (
+        _after(rf"^ *{label}\b", text, r"\S+(?: \S+)*")
+        for label in ("Distribution", "Link Function", "Offset Variable")
+    )
+    offsets = (offset.split()[0],) if offset else () if link else None
+    return replace(export, link=link, facts=_known(family=family), offsets=offsets)
+
+
+def _r(export: Export, call: Call | None, text: str) -> Export:
+    if call is None or not re.search(r"degrees of freedom", text, re.I):
+        raise InputError("the summary ends before its deviance, so it may be cut short. Save all of it.")
+    freedom = re.findall(r"(\d{1,15}) +(?:degrees of freedom|Total|Residual)", text)
+    _require_count(export, int(freedom[0]) - int(freedom[1]) if len(freedom) == 2 else 0)
+    formula = call.get(0, "formula") or ""
+    terms = [parse_call(term) for term in split(formula.partition("~")[2], "+-")]
+    offsets = [term.arguments[0] for term in terms if term and term.function == "offset" and term.arguments]
+    offsets += filter(None, [call.keywords.get("offset")])
+    contrasts = parse_call(call.keywords.get("contrasts", ""))
+    family = _after("Dispersion parameter for", text, r".+(?= family)") or call.keywords.get("family")
+    return replace(
+        export,
+        tool="R",
+        link=_r_link(call),
+        facts=_known(family=family, formula=formula, weights=call.keywords.get("weights")),
+        offsets=tuple(offsets) if "~" in formula else tuple(offsets) or None,
+        contrasts=contrasts.keywords if contrasts else {},
+        lists_every_cell=True,
+    )
+
+
+def _r_link(call: Call) -> str | None:
+    """The link that the call names or implies. A family held in a variable shows none."""
+    if call.function != "glm":
+        return {"lm": "identity", "glm.nb": call.keywords.get("link", "log")}.get(call.function)
+    text = unquoted(call.keywords.get("family", "gaussian"))
+    family = parse_call(text) or Call(text, [], {})
+    if family.function == "tweedie":
+        power, variance = family.get(1, "link.power"), family.get(0, "var.power") or "0"
+        if parse_number(power or variance) is None:
+            return None
+        return power_link(numbers(power)[0] if power else 1 - numbers(variance)[0])
+    if family.function not in _R_DEFAULT_LINKS:
+        return None
+    return unquoted(family.get(family.function == "negative.binomial", "link") or _R_DEFAULT_LINKS[family.function])
