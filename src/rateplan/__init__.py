@@ -6,12 +6,24 @@ from typing import TYPE_CHECKING, Any
 from rateplan.errors import InputError
 
 if TYPE_CHECKING:
-    from rateplan.api import build, compare, fit, interactions, load, write
+    from rateplan.api import build, compare, diagnose, fit, interactions, load, write
     from rateplan.compiled import Build
     from rateplan.importers.live import from_model
     from rateplan.plan.plan import Plan
 
-__all__ = ["Build", "InputError", "Plan", "build", "compare", "fit", "from_model", "interactions", "load", "write"]
+__all__ = [
+    "Build",
+    "InputError",
+    "Plan",
+    "build",
+    "compare",
+    "diagnose",
+    "fit",
+    "from_model",
+    "interactions",
+    "load",
+    "write",
+]
 __version__ = "0.1.0"
 
 _HOMES = {"Build": "compiled", "Plan": "plan.plan", "from_model": "importers.live"}

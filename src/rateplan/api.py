@@ -13,16 +13,19 @@ from rateplan import outputs
 from rateplan.compiled import Build
 from rateplan.errors import InputError
 from rateplan.files.condition import parse_condition
-from rateplan.files.reader import Source
+from rateplan.files.reader import as_source
 from rateplan.impact.book import Book
 from rateplan.impact.dislocation import tally_book
+from rateplan.impact.spark import tally_on_spark
 from rateplan.passes.gaps import require_gaps_filled
 from rateplan.pipeline import PlanLike, add_models, compile_spec, open_plan
 from rateplan.plan.plan import Plan
+from rateplan.plan.spark import is_spark
 from rateplan.spec.layout import lay_out
 from rateplan.spec.reading import SpecLike, read_spec
 
 if TYPE_CHECKING:
+    from rateplan.evidence.diagnosis import Diagnosis
     from rateplan.fitting.fit import Fit
 
 TableLike: TypeAlias = pd.DataFrame | str | PathLike[str]
@@ -55,6 +58,11 @@ def interactions(spec: SpecLike, *, data: TableLike | None = None) -> pd.DataFra
     return screen(fit(spec, data=data))
 
 
+def diagnose(built: Build | SpecLike) -> Diagnosis:
+    """The evidence for a build, or for a spec's: its tables against the data, validation and suggestions."""
+    return (built if isinstance(built, Build) else build(built)).diagnosis
+
+
 def load(plan: PlanLike) -> Plan:
     """A plan from a plan.json, an engine.xlsx or a spec."""
     return open_plan(plan)[0]
@@ -77,9 +85,11 @@ def compare(
     inputs = (*old_inputs, *new_inputs)
     if book is None:
         return Build(new, current=old, inputs=inputs)
-    source = Source(Path(book) if isinstance(book, str | PathLike) else book, sheet, "book")
+    source = as_source(pd.DataFrame() if is_spark(book) else book, "book", sheet)
     condition = parse_condition(where) if where else None
     policies = Book(source, old, policy, weight, condition, _several(by), _several(competitors))
+    if is_spark(book):
+        return Build(new, current=old, tally=tally_on_spark(policies, new, book), inputs=inputs)
     inputs += (source.origin,) if isinstance(source.origin, Path) else ()
     return Build(new, current=old, book=policies, tally=tally_book(policies, new), inputs=inputs)
 

@@ -25,6 +25,7 @@ from rateplan.spec.experience import Experience
 from rateplan.spec.schema import Spec
 
 if TYPE_CHECKING:
+    from rateplan.evidence.diagnosis import Diagnosis
     from rateplan.fitting.fit import Fit
 
 
@@ -53,6 +54,12 @@ class Build:
     @cached_property
     def dislocation(self) -> Dislocation | None:
         return Dislocation.from_tally(self.tally) if self.tally and self.tally.shifts else None
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        from rateplan.evidence.diagnosis import Diagnosis
+
+        return Diagnosis(self)
 
     @cached_property
     def changes(self) -> pd.DataFrame | None:

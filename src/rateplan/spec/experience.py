@@ -1,6 +1,6 @@
 """The data that models are fitted on, read and coded once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Experience:
     final_fit_on_all: bool
     period: str | None  # its column
     left_out: int  # by `where`
+    losses: dict[str, Array] = field(default_factory=dict)  # by coverage, where the spec names their columns
 
     def covered(self, coverage: Coverage, variables: Variables) -> Array | None:
         """The rows with a coverage. Data without the deciding columns has it throughout."""

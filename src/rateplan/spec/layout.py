@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rateplan.errors import located
+from rateplan.errors import InputError, listing, located
 from rateplan.files.faults import Faults
 from rateplan.files.reader import read_rows
 from rateplan.files.rows import Rows
@@ -96,25 +96,37 @@ def _fitted_on(draft: Draft, coverage: str) -> set[str]:
 
 
 def _from_data(draft: Draft, data: DataSpec) -> tuple[dict[str, Variable], Experience]:
-    spec, faults = draft.spec, Faults()
+    spec, faults, loss_columns = draft.spec, Faults(), _loss_columns(draft.spec, data)
     fitted = {name for coverage in draft.given for name in _fitted_on(draft, coverage)}
     required = [name for name in spec.variables if name in fitted or name not in draft.variables]
     columns = [_column(spec, name) for name in required]
     columns += [column for model in spec.fitted.values() for column in model.columns]
-    columns += [column for column in (data.exposure, data.claims, data.period) if column]
+    columns += [column for column in (data.exposure, data.claims, data.period, *loss_columns.values()) if column]
     columns += [column for condition in (data.where, data.holdout) if condition for column in condition.columns]
     optional = [_column(spec, name) for name in spec.variables]
+    optional += [spec.current.premium] if spec.current and spec.current.premium else []
     everything = read_rows(data.source("data"), list(dict.fromkeys(columns)), optional=optional)
     rows = kept_rows(everything, data.where)
     require_rows(len(rows), rows.source, filtered=len(everything) > 0)
     exposure = quantities(rows, data.exposure, faults)
     variables, risks = _settle(draft, rows, exposure, faults)
     claims = {name: counts for name in draft.given if (counts := _claims(spec, name, rows, faults)) is not None}
+    losses = {name: quantities(rows, column, faults) for name, column in loss_columns.items()}
     faults.raise_any()
     holdout = data.holdout.holds(rows) if data.holdout else None
     left_out = len(everything) - len(rows)
     final = data.final_fit == "all"
-    return variables, Experience(rows, risks, exposure, data.exposure, claims, holdout, final, data.period, left_out)
+    return variables, Experience(
+        rows, risks, exposure, data.exposure, claims, holdout, final, data.period, left_out, losses
+    )
+
+
+def _loss_columns(spec: Spec, data: DataSpec) -> dict[str, str]:
+    names = list(spec.all_coverages)
+    columns = dict.fromkeys(names, data.losses) if isinstance(data.losses, str) else data.losses or {}
+    if columns.keys() - names or len(set(columns.values())) < len(columns):
+        raise InputError(f"{spec.place('data', 'losses')}: give a column of its own for any of {listing(names)}.")
+    return columns
 
 
 def _claims(spec: Spec, coverage: str, rows: Rows, faults: Faults) -> Array | None:

@@ -29,6 +29,7 @@ from rateplan.spec.variables import VariableSpec
 class DataSpec(FileSection):
     exposure: Text | None = None
     claims: Text | None = None  # the claim count; by default, the response of the first count model
+    losses: Text | dict[Text, Text] | None = None  # for models fitted elsewhere; with coverages, a column for each
     period: Text | None = None
     where: Where | None = None
     holdout: Where | None = None

@@ -1,0 +1,70 @@
+"""The door to a build's evidence. Each frame is worked out once, when it is first asked for."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rateplan.compiled import Build
+from rateplan.evidence.outcome import Outcome, find_outcome
+from rateplan.evidence.tables import table_evidence
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import Array
+from rateplan.plan.lowering import Indicated
+from rateplan.plan.tables import Table
+
+
+class Diagnosis:
+    def __init__(self, build: Build) -> None:
+        self.build, self.plan = build, build.plan
+        self._tables: dict[tuple[str | None, str], pd.DataFrame] = {}
+
+    def __repr__(self) -> str:
+        return f"<Diagnosis of {self.plan.name!r}>"
+
+    def table(self, name: str, coverage: str | None = None) -> pd.DataFrame:
+        """A table with its volume, one-way result, current, indicated and selected factors, impact and flags."""
+        owner = self.plan.coverage(coverage)
+        table = self.plan.find_table(name, (*owner.tables, *self.plan.step_tables))
+        return self.of(owner.name if owner.table(table.name) else None, table)
+
+    def of(self, coverage: str | None, table: Table) -> pd.DataFrame:
+        """The same, for an entry of a plan's page."""
+        if (key := (coverage, table.name)) not in self._tables:
+            exact, outcome = (self.exact[coverage], self.outcomes.get(coverage)) if coverage else (None, None)
+            self._tables[key] = table_evidence(self.build, exact, table, outcome, self._flags.get(key, {}))
+        return self._tables[key]
+
+    @cached_property
+    def exact(self) -> dict[str, Indicated]:
+        return {each.name: Indicated(each, self.plan.variables) for each in self.plan.coverages}
+
+    @cached_property
+    def outcomes(self) -> dict[str, Outcome]:
+        """For each coverage that the data has one for."""
+        return {each.name: outcome for each in self.plan.coverages if (outcome := find_outcome(self.build, each))}
+
+    @cached_property
+    def data_premiums(self) -> dict[str, Array | None]:
+        """By coverage, each row's exposure times its filed rate, if the data has all the variables."""
+        return {each.name: self._data_premiums(each) for each in self.plan.coverages}
+
+    def _data_premiums(self, coverage: Coverage) -> Array | None:
+        data = self.build.experience
+        if data is None or any(table.keys.keys() - data.risks.keys() for table in coverage.tables):
+            return None
+        covered = data.covered(coverage, self.plan.variables)
+        premiums: Array = np.nan_to_num(data.exposure) * coverage.base_rate * (True if covered is None else covered)
+        for table in coverage.tables:
+            premiums *= table.look_up(data.risks)
+        return premiums
+
+    @cached_property
+    def _flags(self) -> dict[tuple[str | None, str], dict[int, str]]:
+        flags: dict[tuple[str | None, str], dict[int, str]] = {}
+        for coverage, table, cell, message in self.build.checks[
+            ["coverage", "table", "position", "message"]
+        ].to_numpy():
+            known = flags.setdefault((coverage, table), {})
+            known[cell] = f"{known.get(cell, '')} {message}".strip()
+        return flags

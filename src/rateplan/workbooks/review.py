@@ -1,0 +1,79 @@
+"""review.xlsx: an index, and a sheet for each table on which underwriters type their selections."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from xlsxwriter import Workbook
+from xlsxwriter.utility import quote_sheetname
+
+from rateplan.compiled import Build
+from rateplan.documents.formats import COUNT
+from rateplan.files.workbook import new_workbook, sheet_names
+from rateplan.workbooks.review_charts import add_chart, add_matrices
+from rateplan.workbooks.review_format import FORMAT, RECORD_SHEET, VERSION, Identity
+from rateplan.workbooks.review_sheet import EDITS_TOTAL, TableSheet, number_style
+from rateplan.workbooks.styles import CAPTION, HEADER, LINK, TITLE, Styles, link_to, set_up
+
+INDEX_SHEET = "Index"
+HOW_TO = (
+    "On a table's sheet, type a factor under Selected, as 0.95 or 95%, and say why under Reason.",
+    "The reason goes into the filing's audit trail. A reason beside a factor that you leave alone is only a note.",
+    "Sort, filter, and add columns or sheets as you like. Leave the levels, the base and Indicated as they are.",
+    "Save a copy under your own name and return it. The plan is then balanced and rated again.",
+)
+MEANINGS = {
+    "One-way": "The data's own result against the base, with no allowance for the other variables.",
+    "Actual to expected": "The data's result over the model's prediction. Near 100% is a good fit.",
+    "Indicated": "The model's factor. Low and High bound its 95% interval.",
+    "Combined": "In an interaction, the adjustment times the main factors as they were sent.",
+    "Change": "Selected against Current or, where there is no current factor, against Indicated.",
+    "Premium impact": "What that change alone moves, before balancing, minimum premiums and caps.",
+    "Your edit": "The part of the impact that comes from what you typed.",
+}
+
+
+def write_review(build: Build, path: Path) -> None:
+    plan = build.plan
+    titles = [" × ".join(plan.variables[name].title for name in page.first.keys) for page in plan.pages]
+    grids = [f"Grid {title}" for title in titles]
+    names = sheet_names([INDEX_SHEET, RECORD_SHEET, *titles, *grids])[2:]
+    with new_workbook(path) as workbook:
+        styles, sheets = Styles(workbook), []
+        workbook.add_worksheet(INDEX_SHEET)
+        for page, title, name, grid_name in zip(plan.pages, titles, names, names[len(titles) :], strict=False):
+            sheets.append(sheet := TableSheet(build, page, title, workbook.add_worksheet(name), styles))
+            sheet.write()
+            add_chart(workbook, sheet)
+            add_matrices(workbook, sheet, grid_name)
+        _write_index(workbook, styles, build, sheets)
+        _write_record(workbook, build, sheets)
+
+
+def _write_index(workbook: Workbook, styles: Styles, build: Build, sheets: Sequence[TableSheet]) -> None:
+    index, top = workbook.get_worksheet_by_name(INDEX_SHEET), len(HOW_TO) + 3
+    index.write(0, 0, f"{build.plan.name}: review", styles(TITLE))
+    index.write_column(2, 0, HOW_TO, styles())
+    index.write_row(top, 0, ["Table", "Source"], styles(HEADER))
+    index.write_row(top, 2, ["Factors", "Flagged", "Your edits"], styles(HEADER, {"align": "right"}))
+    for row, sheet in enumerate(sheets, top + 1):
+        index.write_url(row, 0, link_to(sheet.cells.name), styles(LINK), sheet.title)
+        index.write(row, 1, sheet.source, styles())
+        counts = [len(sheet.frame), int(sheet.frame["flags"].ne("").sum())]
+        index.write_row(row, 2, counts, styles(number_style(COUNT)))
+        if sheet.takes_edits and "premium" in sheet.frame:
+            total = f"={quote_sheetname(sheet.cells.name)}!{EDITS_TOTAL}"
+            index.write_formula(row, 4, total, styles(sheet.style("edit")), 0)
+    index.write(below := top + len(sheets) + 2, 0, "What the columns mean", styles(CAPTION))
+    index.write_column(below + 1, 0, list(MEANINGS), styles({"bold": True}))
+    index.write_column(below + 1, 1, list(MEANINGS.values()), styles())
+    widest = max((len(sheet.title) for sheet in sheets), default=0)
+    set_up(index, [min(max(widest + 2, 24), 60), 44, 11, 11, 14], frozen_rows=1)
+    index.hide_gridlines(2)
+
+
+def _write_record(workbook: Workbook, build: Build, sheets: Sequence[TableSheet]) -> None:
+    record, identity = workbook.add_worksheet(RECORD_SHEET), Identity.of(build.plan)
+    record.write_row(0, 0, [FORMAT, VERSION, identity.layout, identity.signature])
+    for row, sheet in enumerate(sheets, 1):
+        record.write_row(row, 0, [sheet.cells.name, sheet.page.first.name, *sheet.key_headers])
+    record.hide()

@@ -1,0 +1,192 @@
+"""One sheet of a returned review workbook, read row by row against the plan."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from xlsxwriter.utility import xl_rowcol_to_cell
+
+from rateplan.errors import InputError, located, suggest
+from rateplan.files.cells import loosely, why_no_number
+from rateplan.files.grid import Grid
+from rateplan.plan.decimals import half_up, places_of, spell
+from rateplan.plan.plan import Plan
+from rateplan.plan.tables import Table
+from rateplan.plan.variables import Key, Variable
+from rateplan.workbooks.review_format import AS_SENT, COVERAGE, INDICATED, REASON, SELECTED, TOLERANCE
+
+MOST_CHANGE = 10  # times, up or down; beyond it, 95 was meant as 95% or 5% as a surcharge
+
+
+@dataclass(frozen=True)
+class Edit:
+    coverage: str
+    table: str
+    cell: int
+    labels: tuple[str, ...]
+    factor: float
+    sent: float
+    reason: str
+    file: str
+    place: str
+
+    def showed(self, factor: float) -> bool:
+        """Whether the workbook was sent with this factor, rounded."""
+        return any(float(half_up(factor, places)) == self.sent for places in (max(places_of(self.sent), 3), 12))
+
+
+@dataclass(frozen=True)
+class _Row:
+    grid: Grid
+    at: int
+    columns: dict[str, int]
+
+    def __getitem__(self, header: str) -> str:
+        cells, column = self.grid.cells[self.at], self.columns[header]
+        return cells[column] if column < len(cells) else ""
+
+    def place(self, header: str) -> str:
+        return f"{self.grid.source}, cell {xl_rowcol_to_cell(self.at, self.columns[header])}"
+
+    def refusal(self, header: str, message: str) -> InputError:
+        return InputError(f"{self.place(header)}: {message}")
+
+    def number(self, header: str) -> float:
+        if (number := self.grid.number(self[header])) is None:
+            fault = f'"{self[header]}" {why_no_number(self[header])}'
+            raise self.refusal(header, fault if self[header].strip() else f"{header} is empty. Put its factor back.")
+        return number
+
+
+@dataclass(frozen=True, eq=False)
+class ReturnedSheet:
+    """A row that is gone changes nothing. Each faulty row adds a line to `problems`."""
+
+    plan: Plan
+    file: str
+    grid: Grid
+    header_row: int
+    table: str
+    problems: list[str]
+    _seen: dict[tuple[str | None, int], int] = field(default_factory=dict)  # the row of each coverage's cell
+
+    def edits(self, key_headers: list[str]) -> Iterator[Edit]:
+        with self._noting():
+            columns = {header: self._find(header) for header in self._headers(key_headers)}
+            for at in range(self.header_row + 1, len(self.grid.cells)):
+                with self._noting():
+                    if edit := self._read(_Row(self.grid, at, columns), key_headers):
+                        yield edit
+
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.problems.append(str(error))
+
+    def _headers(self, key_headers: list[str]) -> list[str]:
+        by_coverage = len(self.plan.coverages) > 1 and None not in self._tables
+        return [*[COVERAGE] * by_coverage, *key_headers, INDICATED, SELECTED, REASON, AS_SENT + self.table]
+
+    def _find(self, header: str) -> int:
+        found = [at for at, text in enumerate(self.grid.cells[self.header_row]) if loosely(text) == loosely(header)]
+        if len(found) != 1:
+            fault = "is there twice. Rename the added one." if found else "is gone or renamed. Put it back."
+            raise InputError(f'{self.grid.source}, row {self.header_row + 1}: the column "{header}" {fault}')
+        return found[0]
+
+    @cached_property
+    def _tables(self) -> dict[str | None, Table]:
+        pages = (page for page in self.plan.pages if page.first.name == self.table)
+        return {owner: table for page in pages for owner, table in page.tables.items()}
+
+    @cached_property
+    def _cells(self) -> dict[str | None, dict[tuple[Key, ...], tuple[int, bool]]]:
+        """By coverage and keys: the cell's position, and whether it must stay 1.000."""
+        return {
+            owner: dict(zip(table.cells, enumerate(table.anchors(self.plan.variables).tolist()), strict=True))
+            for owner, table in self._tables.items()
+        }
+
+    @cached_property
+    def _labelled(self) -> list[tuple[Variable, dict[str, Key]]]:
+        """Each variable, with its keys by their labels."""
+        axes = next(iter(self._tables.values())).keys
+        variables = [self.plan.variables[name] for name in axes]
+        return [(each, {each.label(key): key for key in axes[each.name]}) for each in variables]
+
+    def _read(self, row: _Row, key_headers: list[str]) -> Edit | None:
+        if not row[AS_SENT + self.table].strip():
+            if self.grid.number(row[SELECTED]) is not None and row[REASON].strip():
+                raise row.refusal(
+                    SELECTED, "this row was added or pasted in. Type the change into the level's own row."
+                )
+            return None
+        factor, sent = row.number(SELECTED), row.number(AS_SENT + self.table)
+        changed = not math.isclose(factor, sent, rel_tol=1e-12)
+        if not self._tables and changed:
+            raise row.refusal(SELECTED, f"the spec drops the table {self.table}. Undo this change, or the `drop`.")
+        if not self._tables:
+            return None
+        owner, keys = self._owner(row), self._keys(row, key_headers)
+        if keys not in self._cells[owner] and not changed and self._tables[owner].points:
+            return None  # a selection elsewhere on a curve has moved its points
+        cell, is_base = self._cell(row, owner, keys, key_headers[0])
+        if not changed:
+            return None
+        if owner is None:
+            raise row.refusal(SELECTED, "a step applies this table, so it is read-only here. Change it under `tables`.")
+        _require_sensible(row, factor, sent, is_base)
+        labels = tuple(variable.label(key) for (variable, _), key in zip(self._labelled, keys, strict=True))
+        reason = " ".join(row[REASON].split())
+        return Edit(owner, self.table, cell, labels, factor, sent, reason, self.file, row.place(SELECTED))
+
+    def _owner(self, row: _Row) -> str | None:
+        if COVERAGE not in row.columns:
+            return next(iter(self._tables))
+        if (name := row[COVERAGE]) not in self._tables:
+            hint = suggest(name, map(str, self._tables), "coverages")
+            raise row.refusal(COVERAGE, f'"{name}" is not a coverage with this table. {hint}')
+        return name
+
+    def _keys(self, row: _Row, headers: list[str]) -> tuple[Key, ...]:
+        """A level goes by its label or, if the spec has reworded that since, by what precedes the wording."""
+        keys = []
+        for header, (variable, known) in zip(headers, self._labelled, strict=True):
+            if (key := known.get(row[header])) is None:
+                with located(row.place(header)):
+                    key = variable.key(row[header].partition(" (")[0])
+            keys.append(key)
+        return tuple(keys)
+
+    def _cell(self, row: _Row, owner: str | None, keys: tuple[Key, ...], header: str) -> tuple[int, bool]:
+        if keys not in self._cells[owner]:
+            raise row.refusal(header, "this is not a point of the curve. Select it with `set` in the spec instead.")
+        cell, is_base = self._cells[owner][keys]
+        if (first := self._seen.setdefault((owner, cell), row.at)) != row.at:
+            raise row.refusal(header, f'"{row[header]}" is also in row {first + 1}. Keep one row for each level.')
+        indicated = self._tables[owner].indicated[cell]
+        if not math.isclose(row.number(INDICATED), indicated, rel_tol=TOLERANCE, abs_tol=1e-10):
+            message = f'{INDICATED} is {row[INDICATED]}, but for "{row[header]}" the plan has {indicated:.10g}.'
+            raise row.refusal(INDICATED, f"{message} Put the level or the number back, and type under {SELECTED}.")
+        return cell, is_base
+
+
+def _require_sensible(row: _Row, factor: float, sent: float, is_base: bool) -> None:
+    if is_base:
+        raise row.refusal(
+            SELECTED, f"{spell(factor)} is at the base, which stays 1.000. Change the other rows instead."
+        )
+    if not sent / MOST_CHANGE < factor < sent * MOST_CHANGE:
+        raise row.refusal(
+            SELECTED,
+            f"{spell(factor)} is too far from {spell(sent)} to be its factor. Type a 5% credit as 0.95 or 95%. "
+            "If it is meant, select it with `set` in the spec.",
+        )
+    if not row[REASON].strip():
+        raise row.refusal(
+            REASON, f"the change to {spell(factor)} in {row.place(SELECTED).split()[-1]} has no reason. Give one."
+        )

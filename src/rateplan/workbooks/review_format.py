@@ -1,0 +1,55 @@
+"""What the writer and the reader of a review workbook agree on. Every later release must read this format.
+
+A hidden sheet names the format and the plan, and lists each table's key columns. On a table's sheet, a hidden
+column holds each factor as it was sent. Its header names the table, so that sheets may be renamed or copied,
+and its cells move with their rows.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rateplan.plan.lowering import Indicated
+from rateplan.plan.plan import Plan
+from rateplan.plan.tables import Keys, grid
+from rateplan.plan.variables import Continuous
+
+FORMAT, VERSION = "rateplan review", 1
+RECORD_SHEET = "Record"
+COVERAGE, INDICATED, SELECTED, REASON, AS_SENT = "Coverage", "Indicated", "Selected", "Reason", "As sent: "
+TOLERANCE = 1e-6  # for the last digits, in which two machines' fits differ
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a plan indicates. Selections, the points of curves, rounding, balancing and titles do not change it."""
+
+    layout: str  # a digest of the tables' levels and bases
+    signature: float  # a sum in which each indicated factor has a weight of its own
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        layout, logs = [], [np.zeros(0)]
+        for coverage in sorted(plan.coverages, key=lambda each: each.name):
+            exact = Indicated(coverage, plan.variables)
+            logs.append(np.log([exact.base_rate if coverage.models else 1.0]))
+            for name, variables in sorted(exact.tables.items()):
+                keys = _probes(plan, variables)
+                layout.append([coverage.name, name, keys, [plan.variables[each].base for each in variables]])
+                logs.append(np.log(exact.factor(name, grid(keys, plan.variables))))
+        digest, flat = hashlib.sha256(json.dumps(layout).encode()).hexdigest(), np.concatenate(logs)
+        return cls(f"plan {digest[:16]}", round(float(flat @ np.cos(np.arange(len(flat)))), 8))
+
+    def matches(self, other: "Identity") -> bool:
+        return self.layout == other.layout and abs(self.signature - other.signature) <= 10 * TOLERANCE
+
+
+def _probes(plan: Plan, names: tuple[str, ...]) -> Keys:
+    """Every level, and for a curve the ends of its range and three amounts between."""
+    return {
+        each.name: tuple(np.linspace(each.low, each.high, 5).tolist()) if isinstance(each, Continuous) else each.levels
+        for each in (plan.variables[name] for name in names)
+    }

@@ -1,0 +1,120 @@
+"""Returned review workbooks: the cells that reviewers changed, checked together and entered in the audit trail."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rateplan.errors import InputError
+from rateplan.files.grid import Grid
+from rateplan.files.reader import read_grids
+from rateplan.passes.selecting import Selected, Subject
+from rateplan.plan.decimals import spell
+from rateplan.plan.plan import Plan
+from rateplan.workbooks.review_edits import Edit, ReturnedSheet
+from rateplan.workbooks.review_format import AS_SENT, FORMAT, VERSION, Identity
+
+MOST_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class _Record:
+    """What a workbook's hidden sheet says of its tables."""
+
+    sheets: set[str]
+    key_headers: dict[str, list[str]]  # by table
+
+
+def apply_reviews(plan: Plan, paths: Sequence[Path]) -> Plan:
+    problems: list[str] = []
+    identity = Identity.of(plan)
+    edits = [edit for path in paths for edit in _read_edits(plan, identity, path, problems)]
+    by_cell: dict[tuple[str, str, int], list[Edit]] = {}
+    for edit in edits:
+        by_cell.setdefault((edit.coverage, edit.table, edit.cell), []).append(edit)
+    problems += _conflicts(list(by_cell.values()))
+    problems += _overruled(plan, edits)
+    if problems:
+        more = [f"There are {len(problems) - MOST_SHOWN:,} more."] * (len(problems) > MOST_SHOWN)
+        raise InputError("\n".join(problems[:MOST_SHOWN] + more))
+    by_reason: dict[tuple[str, str, str], list[Edit]] = {}
+    for (coverage, table, _), alike in sorted(by_cell.items()):
+        reason = "; ".join(dict.fromkeys(f"{edit.reason} ({edit.file})" for edit in alike))
+        by_reason.setdefault((coverage, table, reason), []).append(alike[0])
+    for (coverage, table, reason), together in by_reason.items():
+        plan = _apply(plan, coverage, table, together, reason)
+    return plan
+
+
+def _read_edits(plan: Plan, identity: Identity, path: Path, problems: list[str]) -> Iterator[Edit]:
+    try:
+        grids = read_grids(path)
+        record = _read_record(path, list(grids.values()), identity)
+    except InputError as error:
+        problems.append(str(error))
+        return
+    for name, grid in grids.items():
+        marks = [(row, text) for row, cells in enumerate(grid.cells) for text in cells if text.startswith(AS_SENT)]
+        marks = [(row, table) for row, text in marks if (table := text.removeprefix(AS_SENT)) in record.key_headers]
+        if marks:
+            row, table = marks[0]
+            yield from ReturnedSheet(plan, path.name, grid, row, table, problems).edits(record.key_headers[table])
+        elif name in record.sheets:
+            problems.append(
+                f'{grid.source}: its hidden column "{AS_SENT}..." is gone, so its changes cannot be told. '
+                "Type them into a fresh copy."
+            )
+
+
+def _read_record(path: Path, grids: list[Grid], identity: Identity) -> _Record:
+    record = next((grid for grid in grids if grid.cells and grid.cells[0][:1] == [FORMAT]), None)
+    if record is None:
+        raise InputError(f"{path.name}: this is not a review.xlsx from `rateplan build`, or its hidden sheet is gone.")
+    _, version, layout, signature, *_ = *record.cells[0], "", "", ""
+    if version != str(VERSION):
+        raise InputError(f"{record.source}, cell B1: the format version is {version}. Upgrade rateplan to read it.")
+    if not identity.matches(Identity(layout, record.number(signature) or 0.0)):
+        differ = "tables, levels or bases" if layout != identity.layout else "indicated factors"
+        raise InputError(
+            f"{record.source}, cell C1: the workbook is from another plan, whose {differ} differ from this one's. "
+            "Take it out of `selections`, build, and type its changes into the new review.xlsx."
+        )
+    listed = [row for row in record.cells[1:] if len(row) > 2]
+    return _Record({row[0] for row in listed}, {row[1]: row[2:] for row in listed})
+
+
+def _conflicts(by_cell: list[list[Edit]]) -> Iterator[str]:
+    for first, *others in by_cell:
+        for other in (other for other in others if other.factor != first.factor):
+            yield (
+                f"{other.place}: {spell(other.factor)} conflicts with {spell(first.factor)} in {first.place}. "
+                "Agree on one factor, or list a later round as a selection of its own."
+            )
+
+
+def _overruled(plan: Plan, edits: list[Edit]) -> Iterator[str]:
+    """Conflicts with a review that the spec lists earlier, unless this one's reviewer had seen its result."""
+    earlier = {
+        (entry.coverage, entry.table, change.cell): (change.after, entry.reason)
+        for entry in plan.trail
+        if entry.action == "review"
+        for change in entry.changes
+    }
+    for edit in edits:
+        factor, reason = earlier.get((edit.coverage, edit.table, edit.labels), (edit.factor, ""))
+        present = plan.find_table(edit.table, plan.coverage(edit.coverage).tables).selected[edit.cell]
+        if not (np.isclose(factor, edit.factor, rtol=1e-12) or edit.showed(factor) or edit.showed(present)):
+            yield (
+                f"{edit.place}: {spell(edit.factor)} conflicts with {spell(factor)}, which another copy selects: "
+                f"{reason}. Agree on one factor."
+            )
+
+
+def _apply(plan: Plan, coverage: str, table: str, edits: list[Edit], reason: str) -> Plan:
+    owner = plan.coverage(coverage)
+    subject = Subject(plan, owner, plan.find_table(table, owner.tables))
+    factors, named = subject.factors.copy(), np.zeros(len(subject.factors), dtype=bool)
+    for edit in edits:
+        factors[edit.cell], named[edit.cell] = edit.factor, True
+    return subject.record(Selected(factors, "Set in review.", named), "review", reason)

@@ -1,0 +1,222 @@
+"""A table's sheet in the review workbook: a row for each coverage and cell, with live formulas."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from xlsxwriter.utility import xl_col_to_name
+from xlsxwriter.worksheet import Worksheet
+
+from rateplan.compiled import Build
+from rateplan.documents.cells import BASE_FILL, FLAG_FILL
+from rateplan.documents.formats import CHANGE, COUNT, FACTOR, WHOLE_MONEY, Format, fixed, money, percent
+from rateplan.errors import InputError, listing
+from rateplan.files.cells import loosely
+from rateplan.files.workbook import MOST_SHEET_ROWS
+from rateplan.plan.plan import Page
+from rateplan.workbooks.review_format import AS_SENT, COVERAGE, INDICATED, REASON, SELECTED
+from rateplan.workbooks.styles import HEADER, INPUT, NOTE, TITLE, Style, Styles, set_up
+
+HEADER_ROW, FIRST_ROW = 3, 4  # counted from 0
+EDITS_TOTAL = "B3"
+COLUMNS: dict[str, tuple[str, Format | None, int]] = {  # the header, the format and the width
+    "exposure": ("Exposure", COUNT, 11),
+    "claims": ("Claims", COUNT, 9),
+    "one_way": ("One-way", FACTOR, 10),
+    "actual_to_expected": ("Actual to expected", percent(0), 11),
+    "current": ("Current", FACTOR, 10),
+    "indicated": (INDICATED, FACTOR, 11),
+    "low": ("Low", FACTOR, 8),
+    "high": ("High", FACTOR, 8),
+    "selected": (SELECTED, FACTOR, 11),
+    "reason": (REASON, None, 28),
+    "combined": ("Combined", FACTOR, 12),
+    "surcharge": ("Credit or surcharge", CHANGE, 12),
+    "change": ("Change", CHANGE, 10),
+    "sent": (AS_SENT, FACTOR, 0),
+    "number": ("Row", COUNT, 0),
+    "premium": ("Premium", WHOLE_MONEY, 13),
+    "impact": ("Premium impact", money(0, signed=True), 12),
+    "edit": ("Your edit", money(0, signed=True), 12),
+    "flags": ("Flags", None, 52),
+}
+FORMULAS = {  # each name stands for its cell in the same row
+    "combined": "={selected}*{main}",
+    "surcharge": "={felt}-1",
+    "change": "={selected}/{before}-1",
+    "impact": "={premium}*({selected}-{before})/{sent}",
+    "edit": "={premium}*({selected}/{sent}-1)",
+}
+FACTORS = ("current", "indicated", "low", "high", "selected", "sent")
+
+
+def number_style(format: Format, currency: str = "") -> Style:
+    return {"num_format": format.excel(currency)}
+
+
+class TableSheet:
+    def __init__(self, build: Build, page: Page, title: str, cells: Worksheet, styles: Styles) -> None:
+        self.build, self.page, self.title, self.cells, self.styles = build, page, title, cells, styles
+        self.takes_edits = None not in page.tables
+        self.by_coverage = self.takes_edits and len(build.plan.coverages) > 1
+        self.source = listing(dict.fromkeys(table.source for table in page.tables.values() if table.source), 3)
+        if len(page.tables) * len(page.first.factors) > MOST_SHEET_ROWS - FIRST_ROW:
+            raise InputError(f"{page.name} has more factors than a sheet has rows. Leave review.xlsx out with --only.")
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The rows in the order that they are sent, indexed by coverage and keys."""
+        frames = {owner or "": self.build.diagnosis.of(owner, table) for owner, table in self.page.tables.items()}
+        frame = pd.concat(frames)
+        frame = frame.assign(reason="", sent=frame["selected"], flags=self._remarks(frame))
+        frame = frame.assign(edit=0.0) if "premium" in frame and self.takes_edits else frame
+        frame = frame.assign(number=np.arange(1.0, len(frame) + 1)) if "combined" in frame else frame
+        return frame.dropna(axis=1, how="all")
+
+    @cached_property
+    def key_headers(self) -> list[str]:
+        """The variables' titles, with the name added to any that would repeat another header."""
+        variables = [self.build.plan.variables[name] for name in self.page.first.keys]
+        every = [COVERAGE, *(header for header, _, _ in COLUMNS.values()), *(each.title for each in variables)]
+        taken = [loosely(header) for header in every]
+        return [each.title + f" ({each.name})" * (taken.count(loosely(each.title)) > 1) for each in variables]
+
+    @cached_property
+    def keys(self) -> dict[str, list[str]]:
+        """The labels under each key column."""
+        columns = enumerate([COVERAGE, *self.key_headers])
+        return {header: list(self.frame.index.get_level_values(at)) for at, header in columns if at or self.by_coverage}
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """The position of each further column that this table has."""
+        return {name: at for at, name in enumerate((name for name in COLUMNS if name in self.frame), len(self.keys))}
+
+    @property
+    def last_row(self) -> int:
+        return HEADER_ROW + len(self.frame)
+
+    def span(self, name: str) -> str:
+        """The absolute reference to a column's cells."""
+        letter = xl_col_to_name(self.places[name])
+        return f"${letter}${FIRST_ROW + 1}:${letter}${self.last_row + 1}"
+
+    def style(self, name: str) -> Style:
+        decimals = max(table.decimals for table in self.page.tables.values())
+        format = fixed(max(decimals, 3)) if name in FACTORS else COLUMNS[name][1]
+        return number_style(format, self.build.spec.documents.currency) if format else {"text_wrap": True, "indent": 1}
+
+    def write(self) -> None:
+        self._write_heading()
+        anchors = self.frame["base"].tolist()
+        for column, labels in enumerate(self.keys.values()):
+            looks = self._looks({"num_format": "@"})
+            for row, (label, is_base) in enumerate(zip(labels, anchors, strict=True), FIRST_ROW):
+                self.cells.write(row, column, label, looks[is_base])
+        for name in self.places:
+            self._write_column(name, anchors)
+        self._dress()
+        if self.takes_edits:
+            self._guide_edits()
+
+    def _remarks(self, frame: pd.DataFrame) -> list[str]:
+        """The mark of the base, the checks' flags, and the reasons for the selections made so far."""
+        reasons = {
+            (entry.coverage, *change.cell): f"Selected earlier: {entry.reason}"
+            for entry in self.build.plan.trail
+            if entry.table == self.page.first.name and entry.action != "refit"
+            for change in entry.changes
+        }
+        rows = zip(frame.index, frame["base"], frame["flags"], strict=True)
+        return [" ".join(filter(None, ["Base." * base, flags, reasons.get(cell)])) for cell, base, flags in rows]
+
+    def _write_heading(self) -> None:
+        self.cells.write(0, 0, self.title, self.styles(TITLE))
+        self.cells.write(1, 0, " ".join(self._notes()), self.styles(NOTE))
+        if "edit" in self.places:
+            self.cells.write(2, 0, "Your edits", self.styles({"bold": True}))
+            total = f"=SUM({self.span('edit')})"
+            self.cells.write_formula(EDITS_TOTAL, total, self.styles(self.style("edit"), {"bold": True}), 0)
+        if "impact" in self.places:
+            look = self.styles(self.style("impact"), {"bold": True})
+            total = f"=SUM({self.span('impact')})"
+            self.cells.write_formula(2, self.places["impact"], total, look, self.frame["impact"].sum())
+            self.cells.write(2, self.places["premium"], "In all", self.styles({"bold": True, "align": "right"}))
+        self.cells.write_row(HEADER_ROW, 0, list(self.keys), self.styles(HEADER, {"valign": "top"}))
+        for name, column in self.places.items():
+            header, format, _ = COLUMNS[name]
+            look = self.styles(HEADER, {"valign": "top"}, {"align": "right"} if format else {"indent": 1})
+            self.cells.write(HEADER_ROW, column, header + self.page.first.name * (name == "sent"), look)
+
+    def _notes(self) -> Iterator[str]:
+        if not self.takes_edits:
+            yield "This sheet is read-only: a step applies this table, and only the spec can change it."
+        else:
+            yield "Type in the yellow cells, and give a reason for each change. The base stays 1.000."
+        if "combined" in self.places:
+            yield "These are adjustments, on top of the main tables."
+        if self.page.first.points:
+            yield "An amount counts at its nearest point."
+        if "premium" in self.places and not self.build.tally:
+            yield "With no book, premium is the data's exposure times the filed rate."
+
+    def _looks(self, style: Style, typed_in: bool = False) -> list[object]:
+        """A column's format in an ordinary row, and in a base row."""
+        return [
+            self.styles(style, INPUT if typed_in else {}),
+            self.styles(style, {"bold": True, "bg_color": BASE_FILL}),
+        ]
+
+    def _write_column(self, name: str, anchors: list[bool]) -> None:
+        column, cells = self.places[name], self.cells
+        looks = self._looks(self.style(name), typed_in=self.takes_edits and name in ("selected", "reason"))
+        values = self.frame[name] if COLUMNS[name][1] is None else self.frame[name].round(10)
+        rows = enumerate(zip(values.tolist(), anchors, strict=True), FIRST_ROW)
+        if name in FORMULAS:
+            for (row, (value, is_base)), formula in zip(rows, self._formulas(name), strict=True):
+                cells.write_formula(row, column, formula, looks[is_base], value)
+            return
+        for row, (value, is_base) in rows:
+            if isinstance(value, float) and abs(value) < 1e15:
+                cells.write_number(row, column, value, looks[is_base])
+            elif isinstance(value, str) and value:
+                cells.write(row, column, value, looks[is_base])
+            elif is_base or name == "reason":
+                cells.write_blank(row, column, None, looks[is_base])
+
+    def _formulas(self, name: str) -> Iterator[str]:
+        cell = {each: xl_col_to_name(column) + "{0}" for each, column in self.places.items()}
+        cell |= {"felt": cell.get("combined", cell["selected"]), "main": "{1!r}"}
+        patterns = [FORMULAS[name].format(**cell, before=cell.get(each)) for each in ("indicated", "current")]
+        frame = self.frame.reindex(columns=["current", "combined", "selected"])
+        rows = zip(frame["current"].notna(), (frame["combined"] / frame["selected"]).round(12), strict=True)
+        return (patterns[known].format(row, main) for row, (known, main) in enumerate(rows, FIRST_ROW + 1))
+
+    def _dress(self) -> None:
+        widths = [min(max(len(header) + 3, *map(len, set(labels)), 10) + 2, 44) for header, labels in self.keys.items()]
+        widths += [COLUMNS[name][2] for name in self.places]
+        set_up(self.cells, widths, FIRST_ROW, len(self.keys))
+        for column in (column for column, width in enumerate(widths) if not width):
+            self.cells.set_column(column, column, None, None, {"hidden": True})
+        self.cells.set_row(HEADER_ROW, 42)
+        self.cells.autofilter(HEADER_ROW, 0, self.last_row, len(widths) - 1)
+        self.cells.ignore_errors({"number_stored_as_text": f"A1:{xl_col_to_name(len(self.keys))}{self.last_row + 1}"})
+        if not self.takes_edits:
+            self.cells.protect()
+
+    def _guide_edits(self) -> None:
+        """Refuse what is no factor as it is typed, show each change, and show where a reason is owed."""
+        selected, sent, reason = (f"{xl_col_to_name(self.places[name])}{FIRST_ROW + 1}" for name in _COMPARED)
+        rule = {"validate": "decimal", "criteria": ">", "value": 0, "error_message": "Type a factor, such as 0.95."}
+        self.cells.data_validation(self.span("selected"), rule)
+        for name, test, look in (
+            ("selected", f"={selected}<>{sent}", {"bold": True, "bg_color": FLAG_FILL}),
+            ("reason", f'=AND({selected}<>{sent},{reason}="")', {"bg_color": "#f8b4ae"}),
+        ):
+            self.cells.conditional_format(
+                self.span(name), {"type": "formula", "criteria": test, "format": self.styles(look)}
+            )
+
+
+_COMPARED = ("selected", "sent", "reason")
