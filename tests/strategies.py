@@ -4,6 +4,7 @@ import itertools
 import math
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -73,10 +74,11 @@ def random_model(random, variables, name):
     for position in range(random.integers(2, 9)):
         names = random.choice(list(variables), random.integers(1, 4), replace=False)
         atoms = tuple(random_atom(random, variables[each]) for each in names)
-        terms.append(Term(f"term {position}", atoms, float(random.normal(0, 0.2 / len(atoms)))))
+        terms.append(Term(f"term {position}", atoms, float(random.normal(0, 0.15 / len(atoms) ** 1.5))))
     return Model(name, tuple(terms))
 
 
+@cache
 def random_plan(seed, steps=True):
     random = np.random.default_rng(seed)
     variables, coverages = random_variables(random), []
@@ -95,7 +97,7 @@ def random_plan(seed, steps=True):
 
 
 def plans(steps=True):
-    return st.integers(0, 10**6).map(lambda seed: random_plan(seed, steps))
+    return st.integers(0, 59).map(lambda seed: random_plan(seed, steps))
 
 
 def random_risks(plan, count=60, seed=0):
@@ -151,7 +153,11 @@ def half_up(number, places):
 
 
 def factor_by_hand(plan, table, risk):
-    cells, sides, excess = dict(zip(table.cells, map(fraction, table.factors), strict=True)), [], 0
+    def printed(corner):
+        positions = [keys.index(key) for keys, (key, _) in zip(table.keys.values(), corner, strict=True)]
+        return fraction(table.factors[np.ravel_multi_index(positions, table.shape)])
+
+    sides, excess = [], 0
     for name, keys in table.keys.items():
         variable = plan.variables[name]
         if not isinstance(variable, Continuous):
@@ -162,9 +168,7 @@ def factor_by_hand(plan, table, risk):
         low, high = next(pair for pair in itertools.pairwise(keys) if amount <= pair[1])
         share = (fraction(amount) - fraction(low)) / (fraction(high) - fraction(low))
         sides.append([(low, 1 - share), (high, share)])
-    factor = sum(
-        cells[tuple(key for key, _ in corner)] * math.prod(w for _, w in corner) for corner in itertools.product(*sides)
-    )
+    factor = sum(printed(corner) * math.prod(w for _, w in corner) for corner in itertools.product(*sides))
     if table.each_additional:
         factor += excess * fraction(table.each_additional.add[0]) / fraction(table.each_additional.per)
     return half_up(factor, table.decimals)

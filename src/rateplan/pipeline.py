@@ -58,7 +58,6 @@ def compile_spec(spec: Spec, chain: tuple[Path, ...] = (), with_book: bool = Tru
     if book and spec.target and spec.target.goals:
         report("Balancing")
         plan, balances = balance(plan, book, spec.target, spec.place("target"))
-    report("Rating the book")
     tally = tally_book(book, plan) if book and with_book else None
     build = Build(plan, spec, fits, layout.experience, current, book, tally, tuple(balances), (*spec.inputs, *inputs))
     _ = build.reconciliation  # fails the build if the tables do not equal the model

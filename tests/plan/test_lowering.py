@@ -66,7 +66,7 @@ def test_textbook_adjustments_and_their_combined_view():
     sprinklered = plan.table("sprinklered * occupancy").xs("Yes", level="sprinklered")
     assert plan.table("sprinklered").loc["Yes", "factor"] == 0.749
     assert list(sprinklered["factor"]) == [1, 0.752, 0.976, 1.3]
-    assert list(sprinklered["combined_sprinklered"]) == pytest.approx([0.749, 0.563, 0.731, 0.973], abs=7e-4)
+    assert list(sprinklered["combined_sprinklered"].round(3)) == [0.749, 0.563, 0.731, 0.973]
 
 
 def test_textbook_rebased_to_occupancy_2():

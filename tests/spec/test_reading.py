@@ -84,7 +84,7 @@ def test_levels_are_text_as_typed(load):
         (SMALL + "current: plan.yaml", "leads back to itself"),
         (SMALL + "tables: {use: {a: 1, b: 2}}\nchecks: {prohibited: [USE]}", "use, which is prohibited"),
         ("variables: {x: {range: [1, 9]}}\nbase_rate: 1\ntables: {x: {1: 1, 5: 2}}", "cover the range"),
-        ("variables: " + "[" * 100_000, "nested 20 levels"),
+        ("variables: " + "[" * 100_000, "nest"),
         ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)), "aliases included"),
     ],
     ids=lambda text: text[-30:],

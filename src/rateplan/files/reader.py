@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,13 @@ class Source:
     origin: Path | pd.DataFrame
     sheet: str | None = None
     label: str = "data"
+
+
+def as_source(table: object, label: str, sheet: str | None = None) -> Source:
+    """A frame or a path, as a caller from Python gives it."""
+    if not isinstance(table, pd.DataFrame | str | PathLike):
+        raise InputError(f"{label}: expected a pandas DataFrame or a file's path, not a {type(table).__name__}.")
+    return Source(table if isinstance(table, pd.DataFrame) else Path(table), sheet, label)
 
 
 def read_batches(

@@ -1,11 +1,13 @@
 """A book of policies, read in batches with their current premium and their factors under a plan."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from rateplan.errors import InputError
+from rateplan.files.cells import loosely
 from rateplan.files.condition import Condition
 from rateplan.files.faults import Faults
 from rateplan.files.reader import Source, read_batches
@@ -16,6 +18,7 @@ from rateplan.plan.plan import Plan
 from rateplan.plan.quoting import code_policies, read_factors, require_shared
 from rateplan.plan.rating import Factors, Premiums, price_exactly, spread
 from rateplan.plan.variables import Risks
+from rateplan.progress import report
 from rateplan.spec.experience import kept_rows, quantities, require_rows
 
 
@@ -65,15 +68,26 @@ class Book:
     competitors: tuple[str, ...] = ()
     _read: dict[frozenset[str], list[Rows]] = field(default_factory=dict, repr=False)  # a small book, kept
 
+    def __post_init__(self) -> None:
+        if self.policy and loosely(self.policy) in map(loosely, self.by):
+            raise InputError(f"`by: {self.policy}` would name each policy in a public document. Use --movers for that.")
+
     def batches(self, plan: Plan, amounts: tuple[str, ...] = (), also: tuple[str, ...] = ()) -> Iterator[Batch]:
-        """Whole policies, with `amounts` read as numbers. Rows that cannot be rated are reported at the end."""
-        faults, count = Faults(), 0
-        for rows in self.rows([*self.columns(plan), *amounts, *also]):
-            batch, count = self.batch(plan, rows, faults, amounts), count + len(rows)
-            if len(rows) and not faults:
+        """The whole book, with the columns `amounts` read as numbers and `also` kept in its rows."""
+        return self.rate(plan, self.rows([*self.columns(plan), *amounts, *also]), amounts)
+
+    def rate(self, plan: Plan, groups: Iterable[Rows], amounts: tuple[str, ...] = ()) -> Iterator[Batch]:
+        """Each group of whole policies. Rows that cannot be rated are reported together at the end."""
+        faults = Faults()
+        for rows in filter(len, groups):
+            batch = self._batch(plan, rows, faults, amounts)
+            if not faults:
                 yield batch
         faults.raise_any()
-        require_rows(count, rows.source, self.where is not None)
+
+    def in_force(self, batches: Iterable[Rows]) -> Iterator[Rows]:
+        """The rows that `where` keeps, in groups of whole policies."""
+        return whole_policies((kept_rows(rows, self.where) for rows in batches), self.policy)
 
     def columns(self, plan: Plan) -> list[str]:
         current = self.current.columns() if isinstance(self.current, Plan) else [self.current]
@@ -86,15 +100,19 @@ class Book:
                 yield from held
                 return
         held, count = [], 0
-        batches = (kept_rows(rows, self.where) for rows in read_batches(self.source, list(dict.fromkeys(columns))))
-        for rows in whole_policies(batches, self.policy):
+        columns = list(
+            dict.fromkeys([*columns, *filter(None, [self.policy]), *(self.where.columns if self.where else ())])
+        )
+        for rows in self.in_force(read_batches(self.source, columns)):
             count += len(rows)
             held = [*held, rows] if count <= ROWS_IN_MEMORY else []
+            report(f"Rating the book: {count:,} rows")
             yield rows
+        require_rows(count, rows.source, self.where is not None)
         if held:
             self._read[frozenset(columns)] = held
 
-    def batch(self, plan: Plan, rows: Rows, faults: Faults, amounts: tuple[str, ...] = ()) -> Batch:
+    def _batch(self, plan: Plan, rows: Rows, faults: Faults, amounts: tuple[str, ...]) -> Batch:
         policies = code_policies(rows, self.policy, faults)
         proposed = Rated(plan, *read_factors(plan, rows, policies, faults))
         weights = quantities(rows, self.weight, faults)

@@ -18,8 +18,6 @@ from rateplan.spec.variables import natural_order
 
 
 def tally_book(book: Book, plan: Plan) -> Tally:
-    if book.policy in book.by:
-        raise InputError(f"`by: {book.policy}` would put each policy into a public document. Use --movers for a list.")
     tallies = (tally(book, batch) for batch in book.batches(plan))
     return reduce(add, tallies)
 

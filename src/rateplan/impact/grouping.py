@@ -60,8 +60,10 @@ def whole_policies(batches: Iterable[Rows], policy: str | None) -> Iterator[Rows
         if len(held) > 1 and sum(map(len, held)) > ROWS_IN_MEMORY:
             yield from _through_disk(chain((held.pop(0) for _ in range(len(held))), batches), policy)
             return
-    frame = pd.concat([rows.frame for rows in held], ignore_index=True) if held[1:] else held[0].frame
-    yield replace(held[0], frame=frame, lines=np.concatenate([rows.row_numbers for rows in held]))
+    if len(held) > 1:
+        frame = pd.concat([rows.frame for rows in held], ignore_index=True)
+        held = [replace(held[0], frame=frame, lines=np.concatenate([rows.row_numbers for rows in held]))]
+    yield from held
 
 
 def _through_disk(batches: Iterable[Rows], policy: str) -> Iterator[Rows]:

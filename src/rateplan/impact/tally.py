@@ -57,7 +57,7 @@ def tally(book: Book, batch: Batch) -> Tally:
     sums |= _by_level(book, batch)
     sums["competitors", ""] = _competitors(book, batch)
     amount = np.where((current > 0) & (weights > 0), movement(current, proposed), 0.0)
-    measures = {"change": amount / np.where(current > 0, current, 1), "amount": amount}
+    measures = {"change": (amount / np.where(current > 0, current, 1)).round(12), "amount": amount.round(9)}
     chosen = _largest(measures)
     sums["rollup", ""], after = _rollup(batch, chosen)
     figures = {"current": current, "proposed": proposed, **measures}
@@ -194,7 +194,7 @@ def _movers(batch: Batch, chosen: Array, figures: dict[str, Array], after: dict[
     members = [np.array([policy]) if policies is None else np.flatnonzero(policies == policy) for policy in chosen]
     leading = np.array([rows[rated.by_row[rows].argmax()] for rows in members], dtype=np.intp)
     columns: dict[tuple[str, str], object] = {("policy", name): values[chosen] for name, values in figures.items()}
-    columns["policy", "row"] = batch.rows.row_numbers[leading]
+    columns["policy", "row"] = [batch.rows.row_numbers[rows[0]] for rows in members]
     columns["policy", "rows"] = [len(rows) for rows in members]
     for name, values in rated.risks.items():
         variable, needed = rated.plan.variables[name], np.broadcast_to(_needed(batch, (name,)), len(values))

@@ -1,6 +1,5 @@
 """Solve base rates for a target by re-rating the book through its steps and, if asked, its cap."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,14 +9,13 @@ from rateplan.errors import InputError, listing, located
 from rateplan.files.faults import Faults
 from rateplan.impact.book import Batch, Book
 from rateplan.impact.rollup import counterparts
-from rateplan.plan.decimals import Array, places_for, round_rate
+from rateplan.passes.solving import solve_rate
+from rateplan.plan.decimals import Array, round_rate
 from rateplan.plan.plan import Plan
 from rateplan.plan.quoting import RateOptions, quote
 from rateplan.plan.rating import Factors, price
 from rateplan.plan.trail import Entry
 from rateplan.spec.revision import Goal, TargetSpec
-
-REACH = 1e12  # how far from the selected rate a base rate is sought
 
 
 @dataclass(frozen=True)
@@ -128,10 +126,8 @@ def _meet(plan: Plan, held: list[_Held], coverage: str | None, goal: Goal, movin
     plan = _scaled(plan, moving, 1.0)
     before = total(plan)
     done = Balance(coverage, kind, figure, basis, held[0].current is not None, before, wanted, before, 1.0)
-    plain = sum(_unstepped(plan, each, coverage) for each in held)
-    rate, premium = _solve(
-        lambda rate: total(_scaled(plan, moving, rate / lead)), wanted, lead * wanted / (plain or wanted)
-    )
+    start = lead * wanted / (before or wanted)
+    rate, premium = solve_rate(lambda rate: total(_scaled(plan, moving, rate / lead)), wanted, start)
     done = replace(done, premium=premium, off_balance=rate / lead)
     if not np.isfinite(rate) or rate == 0:
         causes = "the cap holds" if rate else "minimums, fees, other coverages and any cap hold"
@@ -149,46 +145,14 @@ def _scaled(plan: Plan, names: list[str], off_balance: float) -> Plan:
     return plan
 
 
-def _unstepped(plan: Plan, held: _Held, coverage: str | None) -> float:
-    """The premium with no steps, near enough to start from."""
-    rates = {name: rate for name, rate in plan.base_rates.items() if coverage in (None, name)}
-    return float(sum(rate * held.factors.product[name].sum() for name, rate in rates.items()) * held.weights.mean())
-
-
 def _total(held: list[_Held], coverage: str | None, plan: Plan) -> float:
-    priced = replace(plan, coverages=(plan.coverage(coverage),), steps=()) if coverage else plan
     total = 0.0
     for each in held:
-        premiums = price(
-            priced,
-            replace(each.factors, policies=None, named={**each.factors.named, None: {}}) if coverage else each.factors,
-        ).policies
+        if coverage:
+            premiums = price(replace(plan, coverages=(plan.coverage(coverage),), steps=()), each.factors).subtotals
+        else:
+            premiums = price(plan, each.factors).policies
         if each.current is not None and plan.cap:
             premiums = plan.cap.apply(each.current, premiums, plan.premium_places is not None)
         total += float(np.einsum("i,i", each.weights, premiums))
     return total
-
-
-def _solve(total: Callable[[float], float], wanted: float, start: float) -> tuple[float, float]:
-    """The filed rate whose total is nearest, with that total. The rate is 0 or infinite if none comes near.
-
-    The total is a rising step function: secants find the step, and halving keeps them inside the bracket.
-    """
-    low, high = (0.0, -np.inf), (np.inf, np.inf)
-    rate, previous = round_rate(start), (0.0, 0.0)
-    for attempt in range(200):
-        premium = total(rate)
-        if abs(premium - wanted) <= 1e-12 * wanted:
-            return rate, premium
-        low, high = ((rate, premium), high) if premium < wanted else (low, (rate, premium))
-        if not 1 / REACH < rate / start < REACH:
-            return np.inf if premium < wanted else 0.0, premium
-        unit = 10.0 ** -max(2, places_for(low[0] or rate, 5))
-        if high[0] - low[0] < 1.5 * unit:
-            break
-        slope = (premium - previous[1]) / (rate - previous[0])
-        guess = rate + (wanted - premium) / slope if slope > 0 and (attempt < 8 or attempt % 2) else np.nan
-        if not low[0] - unit < guess < high[0] + unit or guess <= 0:
-            guess = low[0] * 10 if high[0] == np.inf else high[0] / 10 if low[0] == 0 else (low[0] + high[0]) / 2
-        previous, rate = (rate, premium), round_rate(min(max(guess, low[0] + unit * (low[0] > 0)), high[0] - unit))
-    return min(low, high, key=lambda pair: abs(pair[1] - wanted))

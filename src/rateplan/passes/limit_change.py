@@ -8,13 +8,12 @@ from rateplan.errors import InputError
 from rateplan.passes.balance import balance
 from rateplan.passes.selecting import Selected, Subject
 from rateplan.plan.decimals import Array
-from rateplan.plan.plan import Plan
 from rateplan.plan.steps import Cap
 from rateplan.plan.tabulate import round_plan
 from rateplan.spec.revision import SelectionSpec
 
 MAX_ROUNDS = 15
-SETTLED = 5e-5  # a filed base rate has five digits
+SETTLED = 1e-5
 
 
 def limit_change(subject: Subject, selection: SelectionSpec) -> Selected:
@@ -56,13 +55,13 @@ def _premiums(subject: Subject, factors: Array) -> tuple[Array, Array]:
     """Current and proposed premium by level, with these factors unrounded in the table and the plan balanced."""
     book, sums = subject.evidence.book, np.zeros((2, len(factors)))
     assert book
-    plan: Plan = round_plan(subject.plan)
+    plan = round_plan(subject.plan)
     table = replace(subject.table, factors=tuple(factors.tolist()))
-    plan = balance(
-        plan.with_coverage(plan.coverage(subject.coverage.name).with_table(table)), book, subject.evidence.target
-    )[0]
+    plan = plan.with_coverage(plan.coverage(subject.coverage.name).with_table(table))
+    plan, balances = balance(plan, book, subject.evidence.target)
+    unrounded = balances[-1].target_premium / balances[-1].premium if balances else 1  # undoes the rate's rounding
     for batch in book.batches(plan):
         weights, cells = batch.weights * ~np.isnan(batch.current_by_row), table.nearest_cell(batch.proposed.risks)
         amounts = np.nan_to_num(batch.current_by_row), batch.proposed.by_row
         sums += [np.bincount(cells, weights * each, len(factors)) for each in amounts]
-    return sums[0], sums[1]
+    return sums[0], sums[1] * unrounded

@@ -59,7 +59,7 @@ def gap_notes(coverage: Coverage, table: Table) -> list[str]:
 
 
 def table_frame(plan: Plan, coverage: Coverage, table: Table) -> pd.DataFrame:
-    """One row a cell, indexed by its keys."""
+    """One row a cell, indexed by its keys. The combined factors are taken before rounding."""
     keys = [list(axis) for axis in table.keys.values()]
     index = (
         pd.MultiIndex.from_product(keys, names=table.variables)
@@ -71,9 +71,9 @@ def table_frame(plan: Plan, coverage: Coverage, table: Table) -> pd.DataFrame:
     columns = {"factor": table.factors, "selected": table.selected, "indicated": table.indicated}
     frame = pd.DataFrame(columns | {"std_error": errors, "low": low, "high": high}, index=index)
     if len(keys) > 1:
-        frame["combined"] = combined(plan.variables, coverage, table)
+        frame["combined"] = combined(plan.variables, coverage, table, "selected")
         for name in table.keys:
-            frame[f"combined_{name}"] = combined(plan.variables, coverage, table, of=name)
+            frame[f"combined_{name}"] = combined(plan.variables, coverage, table, "selected", of=name)
     frame["base"] = np.asarray(table.at_base(plan.variables).all(axis=1))
     frame["note"] = gap_notes(coverage, table)
     return frame

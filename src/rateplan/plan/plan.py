@@ -7,17 +7,17 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 
 import pandas as pd
 
 from rateplan.errors import InputError, listing, suggest
 from rateplan.files.faults import Faults
-from rateplan.files.reader import Source, read_rows
+from rateplan.files.reader import as_source, read_rows
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.frames import plan_html, table_frame
 from rateplan.plan.quoting import RateOptions, join, quote
 from rateplan.plan.rebase import rebase
+from rateplan.plan.spark import is_spark, rate_on_spark
 from rateplan.plan.steps import Cap, Step, named_tables, places_after
 from rateplan.plan.tables import Table, table_name
 from rateplan.plan.trail import Entry
@@ -58,10 +58,14 @@ class Plan:
         policy: str | None = None,
         keep_unrated: bool = False,
     ) -> pd.DataFrame:
-        """The risks with `premium` added, in their own order. See `RateOptions` for the options."""
+        """The risks with `premium` added, in their own order. See `RateOptions` for the options.
+
+        A Spark DataFrame gives a Spark DataFrame.
+        """
         options = RateOptions(indicated, explain, policy, keep_unrated)
-        source = Source(risks if isinstance(risks, pd.DataFrame) else Path(risks), label="risks")
-        rows, faults = read_rows(source, options.columns(self), keep_all=True), Faults()
+        if is_spark(risks):
+            return rate_on_spark(self, risks, options)
+        rows, faults = read_rows(as_source(risks, "risks"), options.columns(self), keep_all=True), Faults()
         added = quote(self, rows, options, faults)
         if not keep_unrated:
             faults.raise_any()

@@ -19,6 +19,7 @@ from rateplan.plan.validation import validate
 FORMAT = "rateplan"
 VERSION = 1
 _STAGES = ("factors", "selected", "indicated")
+_WORDING = ("title", "description", "labels", "ordered", "points")  # of a variable; no premium depends on them
 _WIDTH = 200
 
 
@@ -48,7 +49,7 @@ def from_json(text: str) -> Plan:
             raise InputError(f"its format version is {version}, and this release reads {VERSION}. Upgrade rateplan.")
         for table in _tables(stored):
             _unpack_rows(table)
-        (plan,) = _adapter().validate_python([stored])
+        return validate(_adapter().validate_python([stored])[0])
     except InputError:
         raise
     except ValidationError as error:
@@ -57,7 +58,6 @@ def from_json(text: str) -> Plan:
         raise InputError(f"{place}: {first['msg']}. The file is damaged: build it again.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"the file is damaged ({error}). Build it again.") from None
-    return validate(plan)
 
 
 def read_plan(path: Path) -> Plan:
@@ -69,7 +69,7 @@ def read_plan(path: Path) -> Plan:
 def plan_fingerprint(plan: Plan) -> str:
     """A short name for everything that decides a filed premium."""
     tables = [
-        (page.name, owner, table.keys, table.factors, table.each_additional)
+        (page.name, owner, table.keys, table.factors, table.decimals, table.each_additional)
         for page in plan.pages
         for owner, table in page.tables.items()
     ]
@@ -80,7 +80,7 @@ def plan_fingerprint(plan: Plan) -> str:
 
 
 def _fields(part: Any) -> Any:
-    return {name: getattr(part, name) for name in part.__dataclass_fields__}
+    return {name: getattr(part, name) for name in part.__dataclass_fields__ if name not in _WORDING}
 
 
 def _tables(stored: dict[str, Any]) -> Iterator[dict[str, Any]]:

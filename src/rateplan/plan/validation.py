@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from rateplan.errors import InputError, located
-from rateplan.plan.atoms import Atom, Contrast, Level
+from rateplan.plan.atoms import Atom, Contrast, Level, curve_values
 from rateplan.plan.plan import Plan
 from rateplan.plan.steps import Factor, Floor, Step
 from rateplan.plan.tables import Table, grid
@@ -99,7 +99,7 @@ def _steps(plan: Plan, steps: tuple[Step, ...], applied: set[str]) -> None:
 
 def _fits(atom: Atom, variable: Variable) -> bool:
     if isinstance(variable, Continuous):
-        return not isinstance(atom, Level | Contrast)
+        return not isinstance(atom, Level | Contrast) and len(curve_values(atom, variable.codes([variable.base]))) == 1
     if isinstance(atom, Level):
         return atom.level in variable.positions
     return not isinstance(atom, Contrast) or len(atom.weights) == len(variable.levels)

@@ -1,0 +1,39 @@
+"""Dislocation of a Spark DataFrame. Each partition is tallied where it lies, and only the tallies are collected."""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from operator import add
+from typing import Any
+
+import pyarrow as pa
+
+from rateplan.errors import InputError
+from rateplan.impact.book import Book
+from rateplan.impact.tally import Tally, tally
+from rateplan.plan.plan import Plan
+from rateplan.plan.spark import by_policy, partition_rows, spark_columns
+from rateplan.spec.experience import require_rows
+
+
+def tally_on_spark(book: Book, plan: Plan, frame: Any) -> Tally:
+    """`book` describes the frame's columns. What is unpickled here was pickled by our own workers."""
+    columns = spark_columns(frame, book.columns(plan))
+
+    def summarize(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        result: Tally | InputError | None = None
+        try:
+            for batch in book.rate(plan, book.in_force(partition_rows(batches, columns))):
+                result = result + tally(book, batch) if isinstance(result, Tally) else tally(book, batch)
+        except InputError as error:
+            result = error
+        if result is not None:
+            yield pa.record_batch({"tally": [pickle.dumps(result)]})
+
+    narrow = by_policy(frame.select([f"`{column}`" for column in columns]), book.policy)
+    results = [pickle.loads(row.tally) for row in narrow.mapInArrow(summarize, "tally binary").collect()]
+    if errors := [str(result) for result in results if isinstance(result, InputError)]:
+        raise InputError("\n".join(list(dict.fromkeys(errors))[:5]))
+    require_rows(len(results), "the Spark DataFrame", book.where is not None)
+    total: Tally = reduce(add, results)
+    return total
