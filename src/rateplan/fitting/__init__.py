@@ -1,0 +1,1 @@
+"""Fitting log-link models on integer codes, and testing them."""

@@ -1,0 +1,109 @@
+"""Well-conditioned stand-ins for a model's columns.
+
+A column is a stem, which depends on levels alone, times a product of curves. The columns that share a stem are made
+orthogonal in turn, so that raw powers of years or of millions lose no digits in the normal equations.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from rateplan.plan.atoms import Atom, Contrast, Curve, Level, curve_values, level_amounts
+from rateplan.plan.decimals import Array
+from rateplan.plan.variables import Continuous, Risks, Variables
+
+ROWS_SAMPLED = 4000
+ROUNDING_NOISE = 1e-11
+Stem = tuple[Atom, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Strand:
+    """Stand-ins that are each a stem times the same `scale`: a value for each row, or None for 1."""
+
+    scale: Array | None
+    stems: dict[int, Stem]  # by column
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    strands: list[Strand]
+    to_columns: csr_array  # upper triangular: from the stand-ins' coefficients to the columns'
+    sizes: Array  # a typical value of each column
+
+
+def make_basis(columns: Sequence[tuple[Atom, ...]], variables: Variables, risks: Risks) -> Basis:
+    @cache
+    def values(curve: Curve) -> Array:
+        variable, codes = variables[curve.variable], risks[curve.variable]
+        if isinstance(variable, Continuous):
+            return curve_values(curve, codes)
+        return curve_values(curve, level_amounts(variable)).take(codes)
+
+    strands, plain, entries, sizes = [], Strand(None, {}), [], np.ones(len(columns))
+    for products, stems in _by_curves(columns).items():
+        raw = [
+            math.prod(map(values, product[1:]), start=values(product[0])) if product else None for product in products
+        ]
+        mixing, typical = _orthogonal(raw)
+        for at, weights in enumerate(mixing.T):
+            strand = plain if raw[at] is None else Strand(_mix(raw, weights), {})
+            strands += [] if strand is plain else [strand]
+            for stem, places in stems.items():
+                unit, strand.stems[places[at]] = _unit(stem)
+                sizes[places[at]] = typical[at] * unit
+                entries += [(weights[row] / unit, places[row], places[at]) for row in np.flatnonzero(weights)]
+    weights, rows, places = zip(*entries, strict=True)
+    return Basis([plain, *strands], csr_array((weights, (rows, places))), sizes)
+
+
+def _by_curves(columns: Sequence[tuple[Atom, ...]]) -> dict[tuple[tuple[Curve, ...], ...], dict[Stem, list[int]]]:
+    """For each list of products of curves, the stems that have just that list, with the places of their columns."""
+    by_stem: dict[Stem, dict[int, tuple[Curve, ...]]] = defaultdict(dict)
+    for place, atoms in enumerate(columns):
+        ordered = sorted(atoms, key=lambda atom: atom.variable)
+        stem = tuple(atom for atom in ordered if isinstance(atom, Level | Contrast))
+        by_stem[stem][place] = tuple(atom for atom in ordered if not isinstance(atom, Level | Contrast))
+    alike: dict[tuple[tuple[Curve, ...], ...], dict[Stem, list[int]]] = defaultdict(dict)
+    for stem, products in by_stem.items():
+        alike[tuple(products.values())][stem] = list(products)
+    return alike
+
+
+def _unit(stem: Stem) -> tuple[float, Stem]:
+    """The stem's largest value, and the stem divided by it."""
+    tops = {atom: max(map(abs, atom.weights)) or 1.0 for atom in stem if isinstance(atom, Contrast)}
+    scaled = {atom: Contrast(atom.variable, tuple(each / top for each in atom.weights)) for atom, top in tops.items()}
+    return math.prod(tops.values()), tuple(scaled[atom] if isinstance(atom, Contrast) else atom for atom in stem)
+
+
+def _orthogonal(raw: list[Array | None]) -> tuple[Array, Array]:
+    """Gram-Schmidt on a sample that holds each column's extremes: the triangular mixing, and the columns' sizes."""
+    curves = [each for each in raw if each is not None]
+    count = len(curves[0]) if curves else 1
+    extremes = [at for each in curves for at in (each.argmin(), each.argmax())]
+    rows = np.append(np.arange(0, count, 1 + count // ROWS_SAMPLED), extremes).astype(np.intp)
+    sample = np.array([np.ones(len(rows)) if each is None else each[rows] for each in raw])
+    sizes = np.sqrt(np.mean(sample**2, axis=1))
+    sizes[sizes == 0] = 1
+    mixing, done = np.diag(1 / sizes), np.zeros_like(sample)
+    for at in (at for at in range(len(raw)) if raw[at] is not None or not at):
+        rest, weights = sample[at] / sizes[at], mixing[:, at]
+        for _ in range(2):
+            shares = np.einsum("ij,j", done, rest) / len(rows)
+            rest, weights = rest - np.einsum("i,ij", shares, done), weights - mixing @ shares
+        if (size := np.sqrt(np.mean(rest**2))) > ROUNDING_NOISE:
+            done[at], mixing[:, at] = rest / size, weights / size
+        else:  # aliased, as far as the sample shows
+            mixing[:, at] = weights
+    return mixing, sizes
+
+
+def _mix(raw: list[Array | None], weights: Array) -> Array:
+    parts = (weight if each is None else weight * each for each, weight in zip(raw, weights, strict=True) if weight)
+    return np.asarray(sum(parts))

@@ -1,0 +1,120 @@
+"""From a formula to named columns, each a product of atoms."""
+
+import itertools
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rateplan.errors import InputError
+from rateplan.plan.atoms import Atom, Expression, Level, Spline, curve_values, level_amounts
+from rateplan.plan.decimals import Array, spell
+from rateplan.plan.variables import Continuous, Risks, Variable, Variables
+from rateplan.spec.formula import FormulaTerm, Piece
+
+MAX_PARAMETERS = 10_000
+Named = tuple[str, Atom]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    atoms: tuple[Atom, ...]
+    term: FormulaTerm = ()
+
+
+def term_name(term: FormulaTerm) -> str:
+    return ":".join(piece.text for piece in term)
+
+
+def factors(term: FormulaTerm, variables: Variables) -> FormulaTerm:
+    """The pieces that stand for a variable's levels."""
+    return tuple(each for each in term if each.kind == "plain" and not isinstance(variables[each.variable], Continuous))
+
+
+def subsets(pieces: FormulaTerm) -> list[FormulaTerm]:
+    return [subset for size in range(len(pieces) + 1) for subset in itertools.combinations(pieces, size)]
+
+
+def make_columns(terms: Sequence[FormulaTerm], variables: Variables, risks: Risks) -> list[Column]:
+    """Treatment coding at the bases. As in R, a variable keeps its base level in a term whose margin is absent."""
+    columns: dict[frozenset[Atom], Column] = {frozenset(): Column("(Intercept)", ())}
+    spanned: set[frozenset[Piece]] = {frozenset()}
+    levelled = {piece for term in terms for piece in factors(term, variables)}
+    pieces = dict.fromkeys(piece for term in terms for piece in term)
+    curves = {each: _curves(each, variables[each.variable], risks) for each in pieces if each not in levelled}
+    for term in terms:
+        whole = {piece for piece in levelled.intersection(term) if frozenset(term) - {piece} not in spanned}
+        choices = [curves.get(piece) or _levels(variables[piece.variable], piece in whole) for piece in term]
+        _require_room(len(columns) + math.prod(map(len, choices)), term)
+        bases = {Level(piece.variable, str(variables[piece.variable].base)) for piece in whole}
+        for names, atoms in (zip(*chosen, strict=True) for chosen in itertools.product(*choices)):
+            if not (bases and bases.issubset(atoms) and frozenset(term) - whole in spanned):
+                columns.setdefault(frozenset(atoms), Column(", ".join(names), atoms, term))
+        spanned.update(frozenset(term).difference(subset) for subset in subsets(factors(term, variables)))
+    return list(columns.values())
+
+
+def _require_room(count: int, term: FormulaTerm) -> None:
+    if count > MAX_PARAMETERS:
+        raise InputError(
+            f"{term_name(term)} brings the model to {count:,} parameters, and the limit is {MAX_PARAMETERS:,}. "
+            "Group levels, or leave the term out."
+        )
+
+
+def _levels(variable: Variable, with_base: bool) -> list[Named]:
+    assert not isinstance(variable, Continuous)
+    levels = [level for level in variable.levels if with_base or level != variable.base]
+    label = variable.label if variable.kind == "banded" else str
+    return [(f"{variable.name}:{label(level)}", Level(variable.name, level)) for level in levels]
+
+
+def _curves(piece: Piece, variable: Variable, risks: Risks) -> list[Named]:
+    name, formula = variable.name, piece.formula
+    if piece.kind == "spline":
+        amounts = risks[name] if isinstance(variable, Continuous) else level_amounts(variable)[risks[name]]
+        return [(f"{piece.text}[{at}]", atom) for at, atom in enumerate(_splines(piece, amounts), 1)]
+    if piece.kind != "poly":
+        return [(name if piece.kind == "plain" else piece.text, Expression(name, formula))]
+    root = formula if re.fullmatch(r"x|\w+\([^()]*\)", formula) else f"({formula})"
+    text = re.sub(r"\bx\b", lambda _: name, root)
+    powers = [(f"{text}^{power}", Expression(name, f"{root} ** {power}")) for power in range(2, piece.degree + 1)]
+    return [(text, Expression(name, formula)), *powers]
+
+
+def _splines(piece: Piece, amounts: Array) -> list[Spline]:
+    """The columns of R's `bs` or `ns`, with the outer knots at the ends of the data."""
+    from scipy.interpolate import BSpline
+
+    scale = Expression(piece.variable, piece.formula)
+    values = curve_values(scale, amounts)
+    low, high = float(values.min()), float(values.max())
+    inner = sorted(curve_values(scale, np.array(piece.knots or _quantile_knots(piece, amounts))).tolist())
+    if not (np.diff([low, *inner, high]) > 0).all():
+        span = f"{spell(amounts.min(), grouped=True)} to {spell(amounts.max(), grouped=True)}"
+        raise InputError(f"{piece.text} needs knots inside the data, where {piece.variable} runs from {span}.")
+    knots = (*[low] * (piece.degree + 1), *inner, *[high] * (piece.degree + 1))
+    weights = np.eye(len(knots) - piece.degree - 1)[:, 1:]
+    if piece.natural:
+        bends = BSpline(np.array(knots), weights, piece.degree)([low, high], nu=2)
+        weights = weights @ np.linalg.qr(bends.T, mode="complete")[0][:, 2:]
+    return [
+        Spline(piece.variable, knots, tuple(each), piece.degree, piece.natural, piece.formula)
+        for each in weights.T.tolist()
+    ]
+
+
+def _quantile_knots(piece: Piece, amounts: Array) -> list[float]:
+    """Evenly spaced quantiles, each rounded by at most a tenth of the way to its nearer neighbour."""
+    count = (piece.df or 0) - (1 if piece.natural else piece.degree)
+    if count < 0:
+        raise InputError(f"{piece.text} needs `df` of at least its degree, {piece.degree}, or a list of `knots`.")
+    shares = np.linspace(0, 1, count + 2)
+    points = np.quantile(amounts, shares)
+    if not (np.diff(points) > 0).all():  # many rows share one amount
+        points = np.quantile(np.unique(amounts), shares)
+    room = np.minimum(np.diff(points)[1:], np.diff(points)[:-1]) / 5
+    return [round(float(at), -math.floor(math.log10(gap or 1))) for at, gap in zip(points[1:-1], room, strict=True)]

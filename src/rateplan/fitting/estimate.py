@@ -1,0 +1,187 @@
+"""One model on one sample: its coefficients, their covariance, and what could not be estimated."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+
+from rateplan.errors import InputError, listing
+from rateplan.files.rows import Rows
+from rateplan.fitting import linear
+from rateplan.fitting.columns import Column
+from rateplan.fitting.families import Family, NegativeBinomial, Power, likeliest_alpha
+from rateplan.fitting.gaps import Cell, find_gaps, within
+from rateplan.fitting.matrix import Matrix, by_chunk
+from rateplan.fitting.sample import Sample
+from rateplan.fitting.solver import MAX_STEPS, NotConverged, Solver, flat_level
+from rateplan.plan.atoms import Level
+from rateplan.plan.decimals import Array
+from rateplan.plan.model import Gap
+from rateplan.plan.variables import Variables
+from rateplan.spec.formula import FormulaTerm
+
+NEGLIGIBLE = 1e-6  # of the largest part of a combination of columns
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    terms: tuple[FormulaTerm, ...]
+    columns: list[Column]
+    variables: Variables
+    family: Family
+    free_alpha: bool
+    rows: Rows  # the experience's, to name in messages
+
+    def matrix(self, sample: Sample, columns: Sequence[Column]) -> Matrix:
+        return Matrix([column.atoms for column in columns], self.variables, sample.risks, len(sample))
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    problem: Problem
+    sample: Sample  # less the rows in cells with no claims
+    kept: Array  # which columns were estimated
+    coefficients: Array
+    unscaled: Array  # their covariance at dispersion 1
+    eta: Array
+    gaps: tuple[Gap, ...]
+    aliases: dict[str, list[str]]  # what each aliased column is a combination of, unless a gap explains it
+
+    @property
+    def columns(self) -> list[Column]:
+        return [column for column, kept in zip(self.problem.columns, self.kept, strict=True) if kept]
+
+    @property
+    def parameters(self) -> int:
+        return int(self.kept.sum())
+
+    @property
+    def freedom(self) -> int:
+        return len(self.sample) - self.parameters
+
+    @cached_property
+    def misfit(self) -> tuple[float, float]:
+        return misfit(self.problem.family, self.sample, self.eta)
+
+    @property
+    def pearson_dispersion(self) -> float:
+        return self.misfit[1] / self.freedom if self.freedom else np.nan
+
+    @property
+    def dispersion(self) -> float:
+        """What the covariance is scaled by. For counts it is never below 1."""
+        return float(np.fmax(self.pearson_dispersion, 1)) if self.problem.family.counts else self.pearson_dispersion
+
+    @cached_property
+    def statistics(self) -> dict[str, float]:
+        family, sample, (deviance, pearson) = self.problem.family, self.sample, self.misfit
+        scale, penalised = 1.0 if family.counts else self.dispersion, self.parameters + self.problem.free_alpha
+        likelihood = family.saturated(sample.y, sample.weights, scale) - deviance / scale / 2 if scale > 0 else np.nan
+        statistics = {
+            "deviance": deviance,
+            "null_deviance": misfit(family, sample, self._flat_eta())[0],
+            "log_likelihood": likelihood,
+            "aic": 2 * penalised - 2 * likelihood,
+            "bic": np.log(len(sample)) * penalised - 2 * likelihood,
+            "dispersion": self.dispersion,
+            "pearson": pearson,
+            "pearson_dispersion": self.pearson_dispersion,
+            "degrees_of_freedom": self.freedom,
+            "rows": len(sample),
+            "alpha": family.alpha if isinstance(family, NegativeBinomial) else np.nan,
+        }
+        return {name: float(value) for name, value in statistics.items() if np.isfinite(value)}
+
+    def _flat_eta(self) -> Array:
+        if isinstance(self.problem.family, Power):
+            return self.sample.offset + flat_level(self.sample, self.problem.family)
+        solver = Solver(self.problem.matrix(self.sample, self.columns[:1]), self.sample, self.problem.family)
+        solver.solve()
+        return solver.eta
+
+
+def misfit(family: Family, sample: Sample, eta: Array) -> tuple[float, float]:
+    """The deviance and Pearson's chi-square."""
+
+    def work(rows: slice) -> list[float]:
+        y, weights, mu = sample.y[rows], sample.weights[rows], np.exp(eta[rows]).clip(1e-100)
+        parts = family.unit_deviance(y, mu), np.square(y - mu) / family.variance(mu)
+        return [np.einsum("i,i", weights, part) for part in parts]
+
+    deviance, pearson = np.sum(by_chunk(work, len(sample)), axis=0)
+    return max(float(deviance), 0.0), float(pearson)
+
+
+def estimate(problem: Problem, sample: Sample) -> Estimate:
+    """A cell with no claims is fitted in the limit: its rows drop out, and its column is held at 0."""
+    if not sample.y.any():
+        raise InputError("the response is 0 in every row that is fitted. Check `response`, `where` and `holdout`.")
+    gaps, claimless = find_gaps(problem.terms, problem.variables, sample)
+    sample, columns = sample.where(~claimless), problem.columns
+    solver = Solver(problem.matrix(sample, columns), sample, problem.family)
+    aliases, solver = _aliases(solver, columns, gaps), solver.without_aliased()
+    estimated = set(solver.matrix.columns)
+    kept = np.array([column.atoms in estimated for column in columns])
+    columns = [column for column in columns if column.atoms in estimated]
+    try:
+        solution = _with_alpha(solver) if problem.free_alpha else solver.solve()
+        factor = solver.factor if solver.family == Power("gamma", 2) else linear.cholesky(solver.information())
+        if factor is None:
+            raise NotConverged(solution)
+    except NotConverged as failure:
+        _refuse_divergence(problem, solver, columns, failure.direction)
+    to_columns, coefficients = solver.matrix.basis.to_columns, np.zeros(len(kept))
+    coefficients[kept] = to_columns @ solution
+    unscaled = to_columns @ (to_columns @ linear.inverse(factor)).T
+    problem = replace(problem, family=solver.family)
+    return Estimate(problem, sample, kept, coefficients, unscaled, solver.eta, tuple(gaps.values()), aliases)
+
+
+def _with_alpha(solver: Solver) -> Array:
+    """Fit the coefficients and the negative binomial's alpha in turn."""
+    solution, last = solver.solve(), np.inf
+    for _ in range(MAX_STEPS):
+        alpha = likeliest_alpha(solver.sample.y, solver.sample.weights, np.exp(solver.eta))
+        if abs(alpha - last) < 1e-8 * max(alpha, 1):
+            return solution
+        solver.family, last = NegativeBinomial(alpha), alpha
+        solution = solver.solve(solution)
+    raise InputError("the negative binomial's alpha does not settle. State it with `alpha:`.")
+
+
+def _aliases(solver: Solver, columns: list[Column], gaps: dict[Cell, Gap]) -> dict[str, list[str]]:
+    """Name what each aliased column is made of, and add the lost levels to `gaps`."""
+    aliases = {}
+    for place in np.flatnonzero(~solver.free):
+        column = columns[place]
+        cell = {atom.variable: atom.level for atom in column.atoms if isinstance(atom, Level)}
+        if not within(frozenset(cell.items()), gaps):
+            null = np.eye(1, len(columns), place)[0]
+            null[solver.free] = -linear.solve(solver.factor, solver.first_gram[place, solver.free])
+            aliases[column.name] = [name for name in _involved(solver, columns, null) if name != column.name]
+            if len(cell) == len(column.atoms):
+                gaps[frozenset(cell.items())] = Gap(cell, "aliased")
+    return aliases
+
+
+def _involved(solver: Solver, columns: list[Column], direction: Array, share: float = NEGLIGIBLE) -> list[str]:
+    parts = np.abs(solver.matrix.basis.to_columns @ direction) * solver.matrix.basis.sizes
+    return [columns[place].name for place in np.flatnonzero(parts > share * parts.max())]
+
+
+def _refuse_divergence(problem: Problem, solver: Solver, columns: list[Column], direction: Array) -> NoReturn:
+    names, drift = (
+        listing((f'"{name}"' for name in _involved(solver, columns, direction, 0.01)), 6),
+        solver.matrix.times(direction),
+    )
+    moving = np.abs(drift) > 1e-3 * np.abs(drift).max()
+    if solver.sample.y[moving].any():
+        what, remedy = "the fit does not converge", f"as {names} will not settle. Check the rows for extreme values,"
+    else:
+        what, remedy = "the fitted rate runs to zero", f"since they have no claims and {names} can single them out."
+        remedy += " Group levels, move knots,"
+    solver.sample.refuse(problem.rows, moving, what, f"{remedy} or simplify the formula.")

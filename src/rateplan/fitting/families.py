@@ -1,0 +1,149 @@
+"""The families under a log link. Throughout, `y` is the response, `w` its weight and `eta` the log of its mean."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from scipy.special import digamma, gammaln, logsumexp, xlogy
+
+from rateplan.plan.decimals import Array
+
+ALPHA_RANGE = (1e-6, 1e6)
+SERIES_GRID = 8192
+
+
+@dataclass(frozen=True)
+class Power:
+    """Variance in proportion to a power of the mean: 0 is Gaussian, 1 Poisson, 2 gamma and 3 inverse Gaussian."""
+
+    title: str
+    power: float
+    counts: bool = False  # the dispersion is 1 by assumption
+
+    def _expected_and_actual(self, y: Array, w: Array, eta: Array) -> tuple[Array, Array]:
+        if self.power == 1:
+            return w * np.exp(eta), w * y
+        if self.power == 2:
+            return w, w * y * np.exp(-eta)
+        factor = w * np.exp((1 - self.power) * eta)
+        return factor * np.exp(eta), factor * y
+
+    def loss_and_score(self, y: Array, w: Array, eta: Array) -> tuple[float, Array]:
+        """Half the deviance, up to a constant, and the rate at which it falls as each `eta` rises."""
+        expected, actual = self._expected_and_actual(y, w, eta)
+        return _integral(expected, eta, 2 - self.power) - _integral(actual, eta, 1 - self.power), actual - expected
+
+    def information(self, y: Array, w: Array, eta: Array) -> Array:
+        return w if self.power == 2 else w * np.exp((2 - self.power) * eta)
+
+    def curvature(self, y: Array, w: Array, eta: Array) -> Array:
+        expected, actual = self._expected_and_actual(y, w, eta)
+        return (2 - self.power) * expected + (self.power - 1) * actual
+
+    def variance(self, mu: Array) -> Array:
+        return mu**self.power
+
+    def unit_deviance(self, y: Array, mu: Array) -> Array:
+        p = self.power
+        if p == 0:
+            return np.square(y - mu)
+        if p == 1:
+            half = xlogy(y, y / mu) - (y - mu)
+        elif p == 2:
+            half = (y - mu) / mu - np.log(y / mu)
+        else:
+            half = y ** (2 - p) / ((1 - p) * (2 - p)) - mu ** (2 - p) * (y / mu / (1 - p) - 1 / (2 - p))
+        return 2 * np.asarray(half)
+
+    def saturated(self, y: Array, w: Array, dispersion: float) -> float:
+        """The log likelihood of a perfect fit. NaN where there is none to compute."""
+        p, y, precision = self.power, *((y, w / dispersion) if self.power == 0 else (y[y > 0], w[y > 0] / dispersion))
+        if self.counts:
+            return float(np.sum(precision * (y * np.log(y) - y - gammaln(y + 1))))
+        if p in (0, 3):
+            return float(np.sum(np.log(precision / (2 * np.pi * y**p))) / 2)
+        if p == 2:
+            return float(np.sum(precision * (np.log(precision) - 1) - gammaln(precision) - np.log(y)))
+        if not 1 < p < 2:
+            return np.nan
+        return float(np.sum(_tweedie_series(precision * y ** (2 - p) / (2 - p), (2 - p) / (p - 1)) - np.log(y)))
+
+
+@dataclass(frozen=True)
+class NegativeBinomial:
+    """Counts with variance `mu + alpha * mu**2`."""
+
+    alpha: float
+    title: str = "negative binomial"
+    counts: bool = True
+
+    def loss_and_score(self, y: Array, w: Array, eta: Array) -> tuple[float, Array]:
+        mu = np.exp(eta)
+        losses = w * ((y + 1 / self.alpha) * np.log1p(self.alpha * mu) - y * eta)
+        return float(losses.sum()), w * (y - mu) / (1 + self.alpha * mu)
+
+    def information(self, y: Array, w: Array, eta: Array) -> Array:
+        return np.asarray(w / (np.exp(-eta) + self.alpha))
+
+    def curvature(self, y: Array, w: Array, eta: Array) -> Array:
+        return np.asarray(self.information(y, w, eta) * (1 + self.alpha * y) / (1 + self.alpha * np.exp(eta)))
+
+    def variance(self, mu: Array) -> Array:
+        return mu + self.alpha * mu**2
+
+    def unit_deviance(self, y: Array, mu: Array) -> Array:
+        size = 1 / self.alpha
+        return 2 * np.asarray(xlogy(y, y / mu) - (y + size) * np.log1p((y - mu) / (mu + size)))
+
+    def saturated(self, y: Array, w: Array, dispersion: float) -> float:
+        y, w, size = y[y > 0], w[y > 0], 1 / self.alpha
+        ways = gammaln(y + size) - gammaln(size) - gammaln(y + 1)
+        return float(np.sum(w * (ways + y * np.log(y / size) - (y + size) * np.log1p(y / size))))
+
+
+Family: TypeAlias = Power | NegativeBinomial
+POISSON = Power("Poisson", 1, counts=True)
+
+
+def family_named(name: str, power: float | None, alpha: float | None) -> Family:
+    return {
+        "poisson": POISSON,
+        "gamma": Power("gamma", 2),
+        "tweedie": Power("Tweedie", power or 0),
+        "gaussian": Power("Gaussian", 0),
+        "inverse_gaussian": Power("inverse Gaussian", 3),
+    }.get(name) or NegativeBinomial(alpha or 1.0)
+
+
+def likeliest_alpha(y: Array, w: Array, mu: Array) -> float:
+    """The negative binomial's alpha, by maximum likelihood at these means."""
+    from scipy.optimize import brentq
+
+    claims, weights = y[y > 0], w[y > 0]
+
+    def slope(log_alpha: float) -> float:
+        size = np.exp(-log_alpha)
+        of_claims = np.sum(weights * (digamma(claims + size) - digamma(size)))
+        return float(np.sum(w * (np.log1p(mu / size) + (y - mu) / (size + mu))) - of_claims)
+
+    if np.sum(w * ((y - mu) ** 2 - y)) <= 0 or slope(np.log(ALPHA_RANGE[0])) <= 0:
+        return ALPHA_RANGE[0]
+    return float(np.exp(brentq(slope, *np.log(ALPHA_RANGE))))
+
+
+def _integral(values: Array, eta: Array, rate: float) -> float:
+    """The sum of the integrals over `eta` of values that grow as `exp(rate * eta)`."""
+    return float(values.sum() / rate if rate else np.einsum("i,i", values, eta))
+
+
+def _tweedie_series(claims: Array, shape: float) -> Array:
+    """The log density at 1 of a Poisson sum of gammas with mean 1, for each expected number of claims."""
+    if len(claims) > SERIES_GRID:
+        grid = np.geomspace(claims.min(), claims.max(), SERIES_GRID - 1)
+        return np.asarray(np.interp(np.log(claims), np.log(grid), _tweedie_series(grid, shape)))
+    mean = claims[:, None]
+    stride = np.floor(np.sqrt(mean / (1 + shape)) / 1.5).clip(1)  # the terms form a smooth bell, so a few stand for all
+    count = (np.round(mean) - 20 * stride).clip(1) + stride * np.arange(44)
+    poisson = count * np.log(mean) - mean - gammaln(count + 1)
+    gamma = count * shape * np.log(mean * shape) - mean * shape - gammaln(count * shape)
+    return np.asarray(logsumexp(poisson + gamma + np.log(stride), axis=1))

@@ -1,0 +1,148 @@
+"""Fit one model of a spec, and offer its results."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rateplan.errors import InputError
+from rateplan.files.faults import Faults
+from rateplan.files.rows import Rows
+from rateplan.fitting.columns import make_columns
+from rateplan.fitting.estimate import Estimate, Problem, estimate, misfit
+from rateplan.fitting.families import family_named
+from rateplan.fitting.sample import Sample, draw_sample
+from rateplan.fitting.summary import as_model, describe
+from rateplan.plan.decimals import Array
+from rateplan.plan.frames import Z_95
+from rateplan.plan.model import Model
+from rateplan.plan.tables import Table
+from rateplan.plan.variables import Variables
+from rateplan.spec.experience import Experience
+from rateplan.spec.fitted import FittedSpec
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A fitted model. `training` differs from `filed` only under `final_fit: all`."""
+
+    model: Model
+    spec: FittedSpec
+    experience: Experience
+    offsets: tuple[Table, ...]
+    filed: Estimate
+    training: Estimate
+    holdout: Sample | None
+
+    def __repr__(self) -> str:
+        head = f"{self.model.name}: {self.model.source}\n{self.spec.response} ~ {self.spec.formula.text}"
+        figures = ", ".join(f"{name} {value:,.7g}" for name, value in self.statistics.items())
+        return "\n".join([head, figures, *self.model.notes, repr(self.coefficients)])
+
+    @property
+    def variables(self) -> Variables:
+        return self.filed.problem.variables
+
+    @property
+    def statistics(self) -> dict[str, float]:
+        return self.model.statistics
+
+    @property
+    def deviance(self) -> float:
+        return self.statistics["deviance"]
+
+    @property
+    def null_deviance(self) -> float:
+        return self.statistics["null_deviance"]
+
+    @property
+    def aic(self) -> float | None:
+        return self.statistics.get("aic")
+
+    @property
+    def bic(self) -> float | None:
+        return self.statistics.get("bic")
+
+    @property
+    def dispersion(self) -> float:
+        return self.filed.dispersion
+
+    @property
+    def parameters(self) -> int:
+        return self.model.parameters
+
+    @property
+    def aliased(self) -> list[str]:
+        """The columns that could not be estimated, and are held at 0."""
+        return [term.name for term in self.model.terms if term.aliased]
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """On the log scale, with 95% intervals. `unscaled_std_error` takes the dispersion as 1."""
+        figures = [(term.estimate, term.std_error, term.p_value) for term in self.model.terms]
+        frame = pd.DataFrame(np.array(figures, dtype=float), self._names, ["estimate", "std_error", "p_value"])
+        frame["low"], frame["high"] = (frame["estimate"] + side * Z_95 * frame["std_error"] for side in (-1, 1))
+        frame.loc[self.filed.kept, "unscaled_std_error"] = np.sqrt(self.filed.unscaled.diagonal())
+        return frame
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        return pd.DataFrame(self.model.covariance, self._names, self._names, dtype=float)
+
+    @property
+    def _names(self) -> pd.Index:
+        return pd.Index([term.name for term in self.model.terms], name="term")
+
+    @cached_property
+    def training_model(self) -> Model:
+        """The model without the holdout."""
+        return self.model if self.training is self.filed else as_model(self.model.name, self.training)
+
+    def predict(self, frame: pd.DataFrame) -> pd.Series:
+        """The expected response for one unit of exposure, offset tables included. Controls take their own values."""
+        rows, faults = Rows(frame), Faults()
+        risks = {name: self.variables[name].code(rows, faults) for name in self.filed.sample.risks}
+        faults.raise_any()
+        rates = np.exp(self.model.linear_predictor(self.variables, risks)) * np.ones(len(frame))
+        for table in self.offsets:
+            rates *= table.unrounded(risks)
+        return pd.Series(rates, frame.index, name=self.model.name)
+
+
+def fit_model(
+    name: str,
+    spec: FittedSpec,
+    experience: Experience,
+    variables: Variables,
+    offsets: Sequence[Table],
+    covered: Array | None,
+) -> Fit:
+    family = family_named(spec.family, spec.power, spec.alpha)
+    usable, left_out = draw_sample(spec, family, experience, offsets, covered)
+    learning, holdout = _split(usable, experience)
+    sample = usable if experience.final_fit_on_all else learning
+    columns = make_columns(spec.formula.terms, variables, sample.risks)
+    free_alpha = spec.family == "negative_binomial" and spec.alpha is None
+    problem = Problem(spec.formula.terms, columns, variables, family, free_alpha, experience.rows)
+    filed = estimate(problem, sample)
+    training = filed if sample is learning else estimate(problem, learning)
+    left_out["as the holdout"] = len(usable) - len(sample)
+    left_out["in levels or cells with no claims"] = len(sample) - len(filed.sample)
+    model = describe(as_model(name, filed), filed, spec, experience, offsets, left_out)
+    if holdout:
+        eta = as_model(name, training).linear_predictor(variables, holdout.risks) + holdout.offset
+        deviance = misfit(training.problem.family, holdout, eta)[0]
+        model.statistics.update(holdout_deviance=deviance, holdout_rows=float(len(holdout)))
+    return Fit(model, spec, experience, tuple(offsets), filed, training, holdout)
+
+
+def _split(sample: Sample, experience: Experience) -> tuple[Sample, Sample | None]:
+    if experience.holdout is None or not (held := experience.holdout[sample.positions]).any():
+        return sample, None
+    if held.all():
+        raise InputError("`holdout` takes every row, and leaves none to fit. It names the rows to set aside.")
+    return sample.where(~held), sample.where(held)

@@ -1,0 +1,58 @@
+"""The levels and cells whose data cannot give an estimate."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from rateplan.fitting.columns import factors, subsets
+from rateplan.fitting.sample import Sample
+from rateplan.plan.decimals import Array
+from rateplan.plan.design import cell_codes, count_cells
+from rateplan.plan.model import Gap
+from rateplan.plan.variables import Continuous, Variables
+from rateplan.spec.formula import FormulaTerm
+
+Cell = frozenset[tuple[str, str]]
+
+
+def levels_of(names: Sequence[str], variables: Variables) -> dict[str, tuple[str, ...]]:
+    """The levels of those of the variables that have any."""
+    return {name: each.levels for name, each in variables.items() if name in names and not isinstance(each, Continuous)}
+
+
+def within(cell: Cell, known: dict[Cell, Gap]) -> bool:
+    """Whether the cell is a known gap, or part of one."""
+    parts = (part for size in range(1, len(cell) + 1) for part in itertools.combinations(cell, size))
+    return any(frozenset(part) in known for part in parts)
+
+
+def find_gaps(terms: Sequence[FormulaTerm], variables: Variables, sample: Sample) -> tuple[dict[Cell, Gap], Array]:
+    """The widest gaps, and the rows in cells that have a factor of their own and no claims."""
+    gaps: dict[Cell, Gap] = {}
+    claimless = np.zeros(len(sample), dtype=bool)
+    for names, own_factor in _tables(terms, variables):
+        levels = levels_of(names, variables)
+        sizes = {name: len(each) for name, each in levels.items()}
+        claimed = np.bincount(cell_codes(sizes, sample.with_claims), minlength=count_cells(sizes)) > 0
+        if claimed.all():
+            continue
+        codes = cell_codes(sizes, sample.risks)
+        filled = np.bincount(codes, minlength=len(claimed)) > 0
+        claimless |= own_factor and ~claimed[codes]
+        for at, keys in enumerate(itertools.product(*levels.values())):
+            cell = dict(zip(levels, keys, strict=True))
+            if not (claimed[at] if own_factor else filled[at]) and not within(frozenset(cell.items()), gaps):
+                gaps[frozenset(cell.items())] = Gap(cell, "no claims" if filled[at] else "no data")
+    return gaps, claimless
+
+
+def _tables(terms: Sequence[FormulaTerm], variables: Variables) -> list[tuple[tuple[str, ...], bool]]:
+    """Each set of levelled variables, smallest first, and whether its cells have factors or only slopes."""
+    tables: dict[tuple[str, ...], bool] = {}
+    for term in terms:
+        levelled = factors(term, variables)
+        for subset in subsets(levelled)[1:]:
+            names = tuple(sorted(piece.variable for piece in subset))
+            tables[names] = tables.get(names, False) or levelled == term
+    return sorted(tables.items(), key=lambda table: len(table[0]))

@@ -1,0 +1,46 @@
+"""Symmetric matrices: Cholesky factors, inverses, and the columns that earlier ones already span."""
+
+import numpy as np
+from scipy.linalg import cho_solve, lapack, solve_triangular
+
+from rateplan.plan.decimals import Array
+
+ALIASED_SHARE = 1e-10  # of a column's own sum of squares
+NOISE_SHARE = 1e-13  # of the largest column's
+
+
+def cholesky(gram: Array, floor: Array | None = None) -> Array | None:
+    """The lower factor, or None if some column keeps no more than `floor` after the earlier ones."""
+    factor, failed = lapack.dpotrf(gram.T, lower=True)
+    floor = NOISE_SHARE * gram.diagonal() if floor is None else floor
+    return factor if not failed and (factor.diagonal() ** 2 > floor).all() else None
+
+
+def solve(factor: Array, values: Array) -> Array:
+    return np.asarray(cho_solve((factor, True), values, check_finite=False))
+
+
+def inverse(factor: Array) -> Array:
+    lower: Array = lapack.dpotri(factor, lower=True)[0]
+    lower += np.tril(lower, -1).T
+    return lower.T
+
+
+def independent(gram: Array) -> tuple[Array, Array]:
+    """Which columns add something to those before them, and the factor of these."""
+    return _independent(gram, ALIASED_SHARE * gram.diagonal() + NOISE_SHARE * gram.diagonal().max())
+
+
+def _independent(gram: Array, floor: Array) -> tuple[Array, Array]:
+    kept = gram.diagonal() > floor
+    factor = cholesky(gram if kept.all() else gram[np.ix_(kept, kept)], floor[kept]) if kept.any() else np.empty((0, 0))
+    if factor is not None:
+        return kept, factor
+    if len(gram) == 1:
+        return ~kept, np.empty((0, 0))
+    half = len(gram) // 2
+    early, top = _independent(gram[:half, :half], floor[:half])
+    across = gram[:half, half:][early]
+    across = solve_triangular(top, across, lower=True, check_finite=False) if early.any() else across
+    late, bottom = _independent(gram[half:, half:] - across.T @ across, floor[half:])
+    return np.append(early, late), np.block([[top, np.zeros((len(top), len(bottom)))], [across.T[late], bottom]])

@@ -1,0 +1,114 @@
+"""The rows that one model is fitted on, as a response, weights and an offset."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+
+from rateplan.errors import InputError
+from rateplan.files.faults import Faults
+from rateplan.files.rows import Rows
+from rateplan.fitting.families import Family, Power
+from rateplan.plan.decimals import Array
+from rateplan.plan.tables import Table
+from rateplan.plan.variables import Risks, take
+from rateplan.spec.experience import Experience, quantities
+from rateplan.spec.fitted import FittedSpec
+
+WAY_OUT = "Correct the rows, or leave them out with `where:`."
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Counts stay totals, with the log of their exposure in the offset. Other responses are averages."""
+
+    risks: Risks
+    y: Array
+    weights: Array
+    offset: Array
+    positions: Array  # among the experience's rows
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def where(self, kept: Array) -> Sample:
+        if kept.all():
+            return self
+        rows = np.flatnonzero(kept)
+        arrays = (_taken(each, rows) for each in (self.y, self.weights, self.offset, self.positions))
+        return Sample(take(self.risks, rows), *arrays)
+
+    @cached_property
+    def with_claims(self) -> Risks:
+        return take(self.risks, np.flatnonzero(self.y > 0))
+
+    def refuse(self, rows: Rows, faulty: Array, what: str, remedy: str) -> NoReturn:
+        """Stop, naming the faulty rows."""
+        faults, mask = Faults(), np.zeros(len(rows), dtype=bool)
+        mask[self.positions[faulty]] = True
+        faults.add(rows, mask, what, remedy)
+        faults.raise_any()
+        raise InputError(f"{what} {remedy}")
+
+
+def _taken(values: Array, rows: Array) -> Array:
+    """A constant takes no memory, and stays so."""
+    return values.take(rows) if values.strides[0] else values[: len(rows)]
+
+
+def draw_sample(
+    spec: FittedSpec, family: Family, experience: Experience, offsets: Sequence[Table], covered: Array | None
+) -> tuple[Sample, dict[str, int]]:
+    """The usable rows, holdout included, and how many others there are for each reason."""
+    rows, count = experience.rows, len(experience.rows)
+    chosen, left_out = np.ones(count, dtype=bool), {"by the data's `where`": experience.left_out}
+
+    def keep(mask: Array | None, reason: str) -> None:
+        if mask is not None:
+            left_out[reason] = int(np.count_nonzero(chosen & ~mask))
+            np.logical_and(chosen, mask, out=chosen)
+
+    keep(covered, "without the coverage")
+    keep(spec.where.holds(rows) if spec.where else None, "by the model's `where`")
+    response, per, prior = _quantities(spec, family, experience, chosen)
+    keep(per > 0, f"with no {spec.per or experience.exposure_column}")
+    keep(prior > 0 if spec.weight else None, f"with no {spec.weight}")
+    if not chosen.any():
+        raise InputError(f"{rows.source} has no rows left to fit. Check `where`, `per` and `weight`.")
+    names = dict.fromkeys([*spec.formula.variables, *(name for table in offsets for name in table.keys)])
+    risks = {name: experience.risks[name] for name in names}
+    positions = np.arange(count, dtype=np.min_scalar_type(count))
+    raw = Sample(risks, response, prior, per, positions).where(chosen)
+    return _scaled(raw, spec, family, offsets), {reason: number for reason, number in left_out.items() if number}
+
+
+def _quantities(spec: FittedSpec, family: Family, experience: Experience, chosen: Array) -> tuple[Array, Array, Array]:
+    """The response, what it is divided by, and the further weight. A row with no weight needs no response."""
+    rows, faults = experience.rows, Faults()
+    per = quantities(rows, spec.per, faults, chosen) if spec.per else experience.exposure
+    prior = quantities(rows, spec.weight, faults, chosen) if spec.weight else np.broadcast_to(1.0, len(rows))
+    weighted = chosen & (per > 0) & (prior > 0)
+    response = quantities(rows, spec.response, faults, weighted)
+    if not spec.average or spec.per is None:
+        unexposed = chosen & (per == 0) & (np.abs(response) > 0)
+        faults.add(rows, unexposed, spec.response, f"comes with no {spec.per or experience.exposure_column}. {WAY_OUT}")
+    if isinstance(family, Power) and family.power >= 2:
+        remedy = f"is 0, which the {family.title} family cannot fit. Add `where: {spec.response} > 0` to the model"
+        remedy += "." if spec.per else ", and `per:` with the claim count if this is a severity."
+        faults.add(rows, weighted & (response == 0), spec.response, remedy)
+    faults.raise_any()
+    return response, per, prior
+
+
+def _scaled(raw: Sample, spec: FittedSpec, family: Family, offsets: Sequence[Table]) -> Sample:
+    per = raw.offset
+    offset = np.log(per) if family.counts else np.broadcast_to(0.0, len(raw))
+    offset = sum((np.log(table.unrounded(raw.risks)) for table in offsets), start=offset)
+    if family.counts:
+        return Sample(raw.risks, raw.y * per if spec.average else raw.y, raw.weights, offset, raw.positions)
+    weights = raw.weights * per if spec.weight else per
+    return Sample(raw.risks, raw.y if spec.average else raw.y / per, weights, offset, raw.positions)

@@ -1,0 +1,127 @@
+"""Maximum likelihood by Newton's method.
+
+A gradient costs much less than a Hessian, so the Hessian is kept, with BFGS corrections, while steps shrink fast.
+"""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from rateplan.fitting import linear
+from rateplan.fitting.families import Family
+from rateplan.fitting.matrix import Matrix
+from rateplan.fitting.sample import Sample
+from rateplan.plan.decimals import Array
+
+MAX_STEPS = 100
+MAX_HALVINGS = 30
+LONGEST_STEP = 4.0
+SETTLED = 1e-9  # a step this short ends the search
+NEAR = 1e-5  # below it, a step may be rounding noise
+SLOW = 0.1  # a gain above this share of the last one calls for a new Hessian
+
+
+class NotConverged(Exception):
+    def __init__(self, direction: Array) -> None:
+        self.direction = direction
+
+
+@dataclass(frozen=True, eq=False)
+class _Point:
+    coefficients: Array
+    loss: float
+    score: Array
+
+
+class Solver:
+    """Starts from `eta`, and moves only along columns that are not aliased there. `eta` follows the search."""
+
+    def __init__(self, matrix: Matrix, sample: Sample, family: Family, eta: Array | None = None) -> None:
+        self.matrix, self.sample, self.family = matrix, sample, family
+        self.level = 0.0 if eta is not None else flat_level(sample, family)
+        self.offset = sample.offset if eta is None else eta
+        self.eta = self.offset + self.level
+        self.first_gram = self.information()
+        self.free, self.factor = linear.independent(self.first_gram)
+
+    def without_aliased(self) -> "Solver":
+        """Stand-ins mix columns, so holding a column at 0 takes a matrix without it."""
+        if self.free.all():
+            return self
+        columns = list(itertools.compress(self.matrix.columns, self.free))
+        matrix = Matrix(columns, self.matrix.variables, self.sample.risks, len(self.sample))
+        return Solver(matrix, self.sample, self.family).without_aliased()
+
+    def information(self) -> Array:
+        return self.matrix.gram(self.family.information(self.sample.y, self.sample.weights, self.eta))
+
+    def solve(self, start: Array | None = None, enough: float = 0.0) -> Array:
+        """The coefficients, once they settle or the deviance has less than `enough` left to lose."""
+        point = self._at(np.eye(1, len(self.factor))[0] * self.level if start is None else start[self.free])
+        factor, last_gain, moved = self.factor, np.inf, np.zeros(len(self.factor))
+        history: list[tuple[Array, Array]] = []
+        for _ in range(MAX_STEPS):
+            step = _direction(factor, history, point.score)
+            if stalled := step @ point.score > SLOW * last_gain and np.abs(step).max() > SETTLED:
+                factor, history = self._hessian(factor, moved, enough), []
+                step = linear.solve(factor, point.score)
+            gain, length = step @ point.score, np.abs(step).max()
+            if length < SETTLED or gain < enough or (stalled and gain > last_gain and length < NEAR):
+                return self._widened(point.coefficients + step * (length < NEAR))
+            following = self._advance(point, step * min(1, LONGEST_STEP / length))
+            moved, turned = following.coefficients - point.coefficients, point.score - following.score
+            history += [(moved, turned)] if moved @ turned > 0 else []
+            point, last_gain = following, gain
+        if enough:
+            return self._widened(point.coefficients)
+        raise NotConverged(self._widened(moved))
+
+    def _widened(self, values: Array) -> Array:
+        widened = np.zeros(len(self.free))
+        widened[self.free] = values
+        return widened
+
+    def _at(self, coefficients: Array) -> _Point:
+        def respond(rows: slice, product: Array) -> tuple[float, Array]:
+            eta = np.add(product, self.offset[rows], out=self.eta[rows])
+            return self.family.loss_and_score(self.sample.y[rows], self.sample.weights[rows], eta)
+
+        loss, score = self.matrix.sweep(self._widened(coefficients), respond)
+        return _Point(coefficients, loss, score[self.free])
+
+    def _advance(self, point: _Point, step: Array) -> _Point:
+        """Halve the step until the loss falls, or the fall is too slight to see."""
+        for halvings in range(MAX_HALVINGS):
+            trial = self._at(point.coefficients + step / 2**halvings)
+            slight = abs(step @ point.score) < 1e-11 * abs(point.loss) or np.abs(step).max() < NEAR
+            if np.isfinite([trial.loss, *trial.score]).all() and (trial.loss <= point.loss or slight):
+                return trial
+        raise NotConverged(self._widened(step))
+
+    def _hessian(self, last: Array, moved: Array, enough: float) -> Array:
+        """The factor of the observed information or, where that is not positive, of the expected."""
+        for weigh in (self.family.curvature, self.family.information):
+            gram = self.matrix.gram(weigh(self.sample.y, self.sample.weights, self.eta))
+            factor = linear.cholesky(gram if self.free.all() else gram[np.ix_(self.free, self.free)])
+            if factor is not None:
+                return factor
+        if enough:
+            return last
+        raise NotConverged(self._widened(moved))
+
+
+def flat_level(sample: Sample, family: Family) -> float:
+    """The intercept that fits alone: exactly so, except for the negative binomial."""
+    weights = family.information(sample.y, sample.weights, sample.offset)
+    return float(np.log(np.sum(weights * sample.y * np.exp(-sample.offset)) / np.sum(weights)))
+
+
+def _direction(factor: Array, history: list[tuple[Array, Array]], score: Array) -> Array:
+    """The Newton step, corrected by how the score turned over each earlier move."""
+    if not history:
+        return linear.solve(factor, score)
+    moved, turned = history[-1]
+    share = moved @ score / (moved @ turned)
+    step = _direction(factor, history[:-1], score - share * turned)
+    return np.asarray(step + (share - turned @ step / (moved @ turned)) * moved)

@@ -1,0 +1,112 @@
+"""An estimate as the plan's `Model`, with the words that the exhibits print about it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePath
+
+import numpy as np
+from scipy.special import ndtr
+
+from rateplan.errors import counted, listing
+from rateplan.fitting.estimate import Estimate
+from rateplan.fitting.families import NegativeBinomial
+from rateplan.plan.atoms import Spline
+from rateplan.plan.model import Model, Term
+from rateplan.plan.tables import Table
+from rateplan.spec.experience import Experience
+from rateplan.spec.fitted import FittedSpec
+
+MOST_NOTES = 20
+
+
+def as_model(name: str, fitted: Estimate) -> Model:
+    covariance = fitted.unscaled * fitted.dispersion
+    if not fitted.kept.all():
+        estimated, covariance = covariance, np.zeros((len(fitted.kept), len(fitted.kept)))
+        covariance[np.ix_(fitted.kept, fitted.kept)] = estimated
+    errors = np.sqrt(covariance.diagonal()).tolist()
+    terms = tuple(
+        Term(column.name, column.atoms, value, error, float(2 * ndtr(-abs(value / error))))
+        if error > 0
+        else Term(column.name, column.atoms, value, aliased=not kept)
+        for column, value, error, kept in zip(
+            fitted.problem.columns, fitted.coefficients.tolist(), errors, fitted.kept, strict=True
+        )
+    )
+    return Model(name, terms, gaps=fitted.gaps, covariance=covariance if np.isfinite(fitted.dispersion) else None)
+
+
+def describe(
+    model: Model,
+    fitted: Estimate,
+    spec: FittedSpec,
+    experience: Experience,
+    offsets: Sequence[Table],
+    left_out: dict[str, int],
+) -> Model:
+    title, per = fitted.problem.family.title, spec.per or experience.exposure_column
+    role = "an offset, as its log" if fitted.problem.family.counts else "a weight"
+    facts = {
+        "family": _family(fitted, spec),
+        "link": "log",
+        "response": f"{spec.response} per unit of {per}" if per and not spec.average else spec.response,
+        "exposure": f"{per} is {role}" if per else "each row is one unit",
+        "weights": " × ".join(filter(None, [None if fitted.problem.family.counts else per, spec.weight])) or "none",
+        "offsets": ", ".join(table.name for table in offsets) or "none",
+        "formula": spec.formula.text,
+        "knots": _knots(model),
+        "dispersion": _dispersion(fitted),
+        "fitted on": _rows_fitted(experience),
+        "rows used": f"{len(fitted.sample):,}",
+        "rows left out": "; ".join(f"{count:,} {why}" for why, count in left_out.items() if count) or "none",
+    }
+    source = f"{'an' if title[0] == 'i' else 'a'} {title} GLM fitted on {PurePath(experience.rows.source).name}"
+    facts = {label: text for label, text in facts.items() if text}
+    return replace(model, source=source, facts=facts, statistics=dict(fitted.statistics), notes=_notes(fitted))
+
+
+def _family(fitted: Estimate, spec: FittedSpec) -> str:
+    family = fitted.problem.family
+    if isinstance(family, NegativeBinomial):
+        return f"{family.title}, alpha {family.alpha:.4g} ({'as stated' if spec.alpha else 'by maximum likelihood'})"
+    return f"{family.title}, power {spec.power:g}" if spec.power else family.title
+
+
+def _knots(model: Model) -> str:
+    splines = [atom for term in model.terms for atom in term.atoms if isinstance(atom, Spline)]
+    knots = dict.fromkeys((atom.variable, atom.formula, tuple(dict.fromkeys(atom.knots))) for atom in splines)
+    return "; ".join(
+        f"{name if formula == 'x' else f'{formula}, where x is {name},'} at {', '.join(f'{at:.10g}' for at in points)}"
+        for name, formula, points in knots
+    )
+
+
+def _dispersion(fitted: Estimate) -> str:
+    if not fitted.freedom:
+        return "not estimated: there are as many parameters as rows"
+    if fitted.dispersion != fitted.pearson_dispersion:
+        return f"1 (Pearson's estimate is {fitted.pearson_dispersion:.4g})"
+    return f"{fitted.dispersion:,.6g}, Pearson's estimate, which scales the standard errors"
+
+
+def _rows_fitted(experience: Experience) -> str:
+    if experience.holdout is None:
+        return "all rows"
+    if experience.final_fit_on_all:
+        return "all rows, after validation of a fit to the training rows alone"
+    return "the training rows, without the holdout"
+
+
+def _notes(fitted: Estimate) -> tuple[str, ...]:
+    notes = [
+        f'"{name}" is aliased with {listing(map(_quoted, others), 6)}, and is held at 0.'
+        if others
+        else f'"{name}" is 0 in every row, and is held at 0.'
+        for name, others in fitted.aliases.items()
+    ]
+    more = [f"{counted(len(notes) - MOST_NOTES, 'further column')} held at 0."] * (len(notes) > MOST_NOTES)
+    return (*notes[:MOST_NOTES], *more)
+
+
+def _quoted(name: str) -> str:
+    return f'"{name}"'
