@@ -1,5 +1,6 @@
 """The scales of a chart, which its picture and its Excel form share."""
 
+import math
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -19,11 +20,19 @@ def y_ticks(chart: Chart) -> list[float]:
     anchors += [] if chart.reference is None else [chart.reference]
     values = finite([anchors, *(series.values for series in chart.series)])
     low, high = values.min(), values.max()
+    if log_y(chart):
+        return [10.0**power for power in range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)]
     reach = max(high - low, 0.25 * abs(high)) or 1.0
     bounds = finite([values, *(bound for series in chart.series for bound in (series.low, series.high))])
     low, high = max(bounds.min(), low - reach), min(bounds.max(), high + reach)
     margin = 0.02 * (high - low) or 0.1 * reach
     return round_numbers(low - margin if low < 0 else max(low - margin, 0), high + margin, 7)
+
+
+def log_y(chart: Chart) -> bool:
+    """Over a log scale, values that span orders of magnitude get one too."""
+    values = finite(series.values for series in chart.series)
+    return bool(chart.log_x and 0 < 200 * values.min() < values.max())
 
 
 def round_numbers(low: float, high: float, most: int) -> list[float]:

@@ -1,9 +1,11 @@
 """A table as printed cells, with the widths that its columns need."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
+from heapq import nlargest
 from itertools import groupby
 from typing import NamedTuple
 
@@ -38,7 +40,9 @@ class PrintedColumn:
     least: float  # the same, with text wrapped
 
 
+@lru_cache(maxsize=512)
 def printed(table: Table, currency: str) -> list[PrintedColumn]:
+    """Worked out once, however many formats print the table."""
     count = len(table.columns[0].values)
     row_marks = _marked(table.marks, [()] * count)
     if table.total and count:
@@ -82,13 +86,16 @@ def _fill(marks: Collection[Mark], shaded: Decimal | None) -> str:
 def _measured(column: Column, cells: list[Cell]) -> PrintedColumn:
     numeric = column.format != TEXT
     texts = {cell.text + " †" * ("flagged" in cell.marks) for cell in cells}
-    longest = max(map(_breadth, texts), default=0)
+    longest = _breadth(texts)
     words = [word for text in (column.header, *texts) for word in text.split()]
-    unbroken = min(max(map(_breadth, words), default=1), 2 * WRAPPED)
-    width = min(max(longest, unbroken, _breadth(column.header) * 0.6), WIDEST)
+    unbroken = min(max(_breadth(words), 1), 2 * WRAPPED)
+    width = min(max(longest, unbroken, _breadth([column.header]) * 0.6), WIDEST)
     return PrintedColumn(column.header, column.group, cells, numeric, width, max(unbroken, min(width, WRAPPED)))
 
 
-def _breadth(text: str) -> float:
-    """The width of a text, in digits."""
-    return len(text) + 0.45 * sum(letter.isupper() or letter in "mw%" for letter in text)
+def _breadth(texts: Iterable[str]) -> float:
+    """The width of the widest text, in digits."""
+    longest = nlargest(8, sorted(texts), key=len)
+    return max(
+        (len(text) + 0.45 * sum(each.isupper() or each in "mw%" for each in text) for text in longest), default=0
+    )

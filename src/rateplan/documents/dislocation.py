@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from rateplan.compiled import Build
-from rateplan.documents.formats import CHANGE, COUNT, SHARE, TEXT, WHOLE_MONEY, Format, money, percent
+from rateplan.documents.formats import CHANGE, COUNT, SHARE, TEXT, WHOLE_MONEY, money, percent
 from rateplan.documents.movers import largest_movers
 from rateplan.documents.names import coverage_title, element_title
-from rateplan.documents.view import Block, Chart, Column, KeyFigures, Section, Series, Table, columns
-from rateplan.errors import counted
+from rateplan.documents.view import Block, Chart, Column, Figure, KeyFigures, Section, Series, Table, columns
 from rateplan.impact.dislocation import Dislocation
 from rateplan.impact.shift import Shift
 from rateplan.plan.plan import Plan
@@ -55,7 +54,7 @@ def shifts(effect: Dislocation) -> dict[str, Shift]:
 
 def headline(effect: Dislocation) -> list[Block]:
     summary = effect.summary()
-    figures: dict[str, tuple[object, Format]] = {
+    figures: dict[str, Figure] = {
         "Overall change": (effect.change, FILED_CHANGE),
         "Highest change": (summary["max_change"], CHANGE),
         "Lowest change": (summary["min_change"], CHANGE),
@@ -66,7 +65,7 @@ def headline(effect: Dislocation) -> list[Block]:
     text = "Changes are by policy. The overall change is total proposed premium over total current premium, less one."
     if capped := effect.capped:
         text += (
-            f" These figures are uncapped. After the renewal cap the overall change is {FILED_CHANGE.show(capped.change)},"
+            f" These figures are uncapped. After the cap the overall change is {FILED_CHANGE.show(capped.change)},"
             f" and policies change by {CHANGE.show(capped.min_change)} to {CHANGE.show(capped.max_change)}."
         )
     for group, count in effect.groups["policies"].iloc[3:].items():
@@ -162,7 +161,7 @@ def cap_path(effect: Dislocation) -> Section | None:
         premium=("Premium charged", WHOLE_MONEY),
         change=("Change on the year", FILED_CHANGE),
     )
-    text = f"The cap over {counted(len(frame), 'renewal')}, if every policy renews unchanged and the rates stay as proposed."
+    text = "The cap at each renewal, if every policy renews unchanged and the rates stay as proposed."
     return Section("Run-off of the cap", [text, Table([Column("Renewal", frame.index, COUNT), *shown])])
 
 

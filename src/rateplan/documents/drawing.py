@@ -21,7 +21,7 @@ from matplotlib.patches import Polygon
 from matplotlib.ticker import LogLocator, MaxNLocator
 from mpl_toolkits.mplot3d import Axes3D
 
-from rateplan.documents.axes import CROWDED, Floats, as_floats, finite, round_numbers, y_ticks
+from rateplan.documents.axes import CROWDED, Floats, as_floats, finite, log_y, round_numbers, y_ticks
 from rateplan.documents.formats import NUMBER, TEXT, Format
 from rateplan.documents.palette import GRID, MUTED, VOLUME, series_colours
 from rateplan.documents.view import Chart, Series, Surface
@@ -118,7 +118,7 @@ def _x_axis(axes: Axes, labels: dict[float, str], slanted: bool) -> None:
 
 def _y_axis(axes: Axes, chart: Chart, currency: str) -> None:
     ticks = y_ticks(chart)
-    axes.set_ylim(ticks[0], ticks[-1])
+    axes.set(yscale="log" if log_y(chart) else "linear", ylim=(ticks[0], ticks[-1]))
     across = axes.get_yaxis_transform()
     axes.plot(
         np.tile([0, 1, np.nan], len(ticks)),
@@ -201,8 +201,9 @@ def _surface(surface: Surface) -> Figure:
 
 
 def _tick_labels(ticks: Collection[float], format: Format, currency: str) -> list[str]:
-    """Labels with the fewest decimals that spell every tick, and in millions where they are long."""
-    plain, millions = format.fitting(ticks), replace(format, decimals=None)
+    """Evenly spaced ticks share their decimals. Large ones are in millions."""
+    millions = replace(format, decimals=None)
+    plain = format.fitting(ticks) if np.allclose(np.diff(list(ticks), 2), 0) else millions
     return [
         millions.show(tick / 1e6, currency) + "M" if abs(tick) >= 1e6 else plain.show(tick, currency) for tick in ticks
     ]

@@ -218,8 +218,7 @@ def _section(book: _Book, name: str, title: str, blocks: Sequence[Block]) -> Non
 def _native(block: Block) -> Block:
     """The nearest thing to a block that a worksheet has."""
     if isinstance(block, KeyFigures):
-        values, formats = zip(*block.items.values(), strict=True)
-        return Table([Column("Key figure", list(block.items)), Column("Value", values, formats)])
+        return Table([Column("Key figure", list(block.items)), Column.of("Value", block.items.values())])
     return block.fan() if isinstance(block, Surface) else block
 
 

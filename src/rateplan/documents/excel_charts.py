@@ -7,7 +7,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.chart import Chart as NativeChart
 from xlsxwriter.utility import xl_range_abs
 
-from rateplan.documents.axes import CROWDED, as_floats, finite, round_numbers, y_ticks
+from rateplan.documents.axes import CROWDED, as_floats, finite, log_y, round_numbers, y_ticks
 from rateplan.documents.formats import COUNT, TEXT, Format
 from rateplan.documents.palette import GRID, INK, MUTED, series_colours
 from rateplan.documents.view import Chart, Series
@@ -99,12 +99,12 @@ class ChartData:
 
     def _dress(self, native: NativeChart, chart: Chart) -> None:
         ticks = y_ticks(chart)
-        scale = {
-            "min": ticks[0],
-            "max": ticks[-1],
-            "major_unit": round(ticks[1] - ticks[0], 12),
-            "crossing": "min",
-        }
+        steps = (
+            {"log_base": 10, "num_format": "General"}
+            if log_y(chart)
+            else {"major_unit": round(ticks[1] - ticks[0], 12)}
+        )
+        scale = {"min": ticks[0], "max": ticks[-1], "crossing": "min"} | steps
         grid = {"major_gridlines": {"visible": True, "line": {"color": GRID}}, "line": {"none": True}}
         native.set_y_axis(self._axis(chart.y_title, chart.y_format, ticks) | scale | grid)
         x = finite([[] if chart.by_level else chart.x])

@@ -12,15 +12,16 @@ from rateplan.documents.templating import Content, Data, fill, grid
 from rateplan.documents.view import Document, Table
 from rateplan.errors import InputError
 
-PAGE = 504  # points between the margins
-SIZE, SMALLEST = 9.0, 7.5  # of a table's type
+PAGE, NARROW = 504, 340  # points between the margins, and the width of a table that needs less
+SIZE, SMALLEST = 9.5, 7.5  # of a table's type
 DIGIT, PADDING, GUTTER = (
     0.5,
     1.1,
     14,
 )  # a character and a cell's padding in ems; points between flowed columns
+ELBOW_ROOM = 14  # ems; type shrinks before text is wrapped any tighter than this above the least
 BASE_TAG = 5  # characters
-LONG = 24  # rows; a longer table may break across pages, and flows in columns if it is narrow
+LONG = 19  # rows; a longer table may break across pages, and flows in columns if it is narrow
 
 
 def write_pdf(document: Document, path: Path, templates: Path | None) -> None:
@@ -45,7 +46,8 @@ def _fitted(table: Table, currency: str) -> Data:
     """A table cut to the page: in smaller type if it is wide, and then in panels that repeat its keys."""
     columns = printed(table, currency)
     keys, rest = columns[: table.keys], columns[table.keys :]
-    size = max(SMALLEST, min(SIZE, PAGE / sum(_ems(columns, wrapped=True))))
+    least, full = (sum(_ems(columns, wrapped)) for wrapped in (True, False))
+    size = max(SMALLEST, min(SIZE, PAGE / min(full, least + ELBOW_ROOM)))
     panels = [keys + rest[:1]]
     for column in rest[1:]:
         if size * sum(_ems([*panels[-1], column], wrapped=True)) > PAGE + 0.01:
@@ -55,18 +57,18 @@ def _fitted(table: Table, currency: str) -> Data:
 
 
 def _panel(columns: list[PrintedColumn], size: float, alone: bool) -> Data:
-    """`depth` rows stand in each of `abreast` columns; a table too long for that flows from page to page."""
+    """A long, narrow table is cut into parts of `depth` rows, which stand `abreast` across the page."""
     widths, count = _widths(columns, size), len(columns[0].cells)
     fitting = int((PAGE + GUTTER) / (sum(widths) + GUTTER)) if alone else 1
     abreast = max(1, min(fitting, math.ceil(count / LONG)))
     room = (PAGE - GUTTER * (abreast - 1)) / abreast
-    stretch = room / sum(widths) if abreast > 1 or sum(widths) > 0.6 * PAGE else 1.4
-    balanced = abreast > 1 and count <= 1.5 * LONG * abreast
+    stretch = (room if abreast > 1 or sum(widths) > 0.8 * NARROW else NARROW) / sum(widths)
+    parts = abreast * max(1, math.ceil(count / (abreast * LONG)))
     return grid(columns) | {
         "widths": [width * stretch for width in widths],
         "abreast": abreast,
-        "depth": math.ceil(count / abreast) if balanced else None,
-        "breakable": not balanced and (count > LONG or any(each.width >= WIDEST for each in columns)),
+        "depth": math.ceil(count / parts),
+        "breakable": count > LONG or any(column.width >= WIDEST for column in columns),
     }
 
 

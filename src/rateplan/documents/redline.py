@@ -24,7 +24,7 @@ def redline(build: Build) -> Section | str:
     sections = []
     if len(rules):
         where = [
-            ", ".join(filter(None, (element_title(plan, row.element), str(row.key)))) for row in rules.itertuples()
+            ", ".join(filter(None, (element_title(plan, str(row.element)), str(row.key)))) for row in rules.itertuples()
         ]
         shown = [*_coverages(plan, rules), Column("Rule", where), *_marked(rules, TEXT)]
         sections.append(Section("Changed rules", [Table(shown)]))

@@ -24,7 +24,7 @@ def risk_frame(risks: list[Values]) -> pd.DataFrame:
 def spread_keys(variable: Variable, count: int) -> list[Key]:
     """Up to `count` keys from one end of a variable to the other. Amounts are round."""
     if isinstance(variable, Continuous) and variable.mapping:
-        keys: list[Key] = list(sorted({float(amount) for amount in variable.mapping.values()}))
+        keys: list[Key] = [*sorted({float(amount) for amount in variable.mapping.values()})]
     elif isinstance(variable, Continuous):
         spacing = np.geomspace if variable.low > 0 else np.linspace
         amounts = spacing(variable.low, variable.high, count + 2)[1:-1]

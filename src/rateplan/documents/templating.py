@@ -57,6 +57,7 @@ class Content:
         self.data: Data = {
             "title": document.title,
             "subtitle": document.subtitle,
+            "section_word": document.section_word,
             "facts": list(document.facts.items()),
             "header": list(document.header),
             "footer": list(document.footer),

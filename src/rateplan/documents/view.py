@@ -10,6 +10,7 @@ from rateplan.documents.formats import NUMBER, TEXT, Format
 
 Mark: TypeAlias = Literal["base", "total", "flagged", "inserted", "deleted"]
 Marks: TypeAlias = Mapping[Mark, Collection[bool]]  # for each mark, one truth value a row
+Figure: TypeAlias = tuple[object, Format]
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,12 @@ class Column:
     group: str = ""
     shaded: bool = False  # coloured by the distance from 1.000
 
+    @classmethod
+    def of(cls, header: str, figures: Collection[Figure]) -> Self:
+        return cls(header, [value for value, _ in figures], [format for _, format in figures])
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """`marks` apply to whole rows. The first `keys` columns are repeated when a wide table is split."""
 
@@ -114,7 +119,7 @@ class Rules:
 class KeyFigures:
     """A few headline numbers, each under its label."""
 
-    items: Mapping[str, tuple[object, Format]]
+    items: Mapping[str, Figure]
 
 
 Block: TypeAlias = str | Bullets | Rules | KeyFigures | Table | Chart | Surface  # a string is a paragraph

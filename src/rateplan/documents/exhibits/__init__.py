@@ -4,14 +4,16 @@ from rateplan.compiled import Build
 from rateplan.documents.assembly import Part, assemble, record_of_inputs
 from rateplan.documents.dislocation import full_dislocation
 from rateplan.documents.exhibits.derivation import derivation
-from rateplan.documents.exhibits.factors import factors, plan_checks, sources_and_selections
+from rateplan.documents.exhibits.factors import factors, plan_checks
 from rateplan.documents.exhibits.memorandum import memorandum
 from rateplan.documents.exhibits.models import model_support
 from rateplan.documents.exhibits.off_balance import off_balance
 from rateplan.documents.exhibits.profiles import premium_profiles
 from rateplan.documents.exhibits.rate_information import rate_information
+from rateplan.documents.exhibits.selections import sources_and_selections
 from rateplan.documents.reconciliation import reconciliation
 from rateplan.documents.redline import redline
+from rateplan.documents.review.validation import validation
 from rateplan.documents.view import Document
 
 EXHIBITS: tuple[Part, ...] = (
@@ -22,6 +24,7 @@ EXHIBITS: tuple[Part, ...] = (
     sources_and_selections,
     factors,
     model_support,
+    validation,
     derivation,
     reconciliation,
     off_balance,

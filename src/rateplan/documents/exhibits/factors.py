@@ -1,57 +1,28 @@
-"""Each factor from current through indicated to selected, where it came from, and what a reviewer may question."""
+"""Each factor from current through indicated to selected, and what a reviewer may question."""
 
 import numpy as np
 import pandas as pd
 
 from rateplan.compiled import Build
 from rateplan.documents import view
-from rateplan.documents.formats import CHANGE, COUNT, FACTOR, TEXT, fixed
-from rateplan.documents.names import (
-    alike,
-    coverage_title,
-    coverages_title,
-    element_title,
-    page_labels,
-    page_title,
-    phrase,
-)
-from rateplan.documents.view import Block, Column, Section, columns
-from rateplan.plan.frames import gap_notes, table_frame
+from rateplan.documents.exhibits.selections import Selection, selections
+from rateplan.documents.formats import CHANGE, COUNT, TEXT, fixed
+from rateplan.documents.names import alike, coverage_title, coverages_title, element_title, page_labels, page_title
+from rateplan.documents.view import Column, Section, columns
+from rateplan.plan.frames import table_frame
 from rateplan.plan.plan import Page, Plan
 from rateplan.plan.tables import Table
-from rateplan.plan.trail import Entry
+
+Owners = tuple[str | None, ...]
 
 MOST_FLAGS = 200
-
-
-def sources_and_selections(build: Build) -> Section:
-    plan, labels, numbered = build.plan, page_labels(build.plan), _selections(build.plan)
-    sources = [
-        Column("Table", [f"{labels[page.name]}. {page_title(plan, page)}" for page in plan.pages]),
-        Column("Source", [_source(plan, page) for page in plan.pages]),
-        Column("Selections", [_numbers(numbered, page.first.name, list(page.tables)) or "None" for page in plan.pages]),
-    ]
-    sections = [Section("Source of each table", [view.Table(sources)])]
-    if numbered:
-        firsts = [entries[0] for entries in numbered]
-        owners = [coverages_title(plan, dict.fromkeys(each.coverage for each in entries)) for entries in numbered]
-        shown = [
-            Column("No.", [f"S{number}" for number in range(1, len(numbered) + 1)]),
-            Column("Table", [element_title(plan, entry.table or "") for entry in firsts]),
-            *([Column("Coverage", owners)] if len(plan.coverages) > 1 else []),
-            Column("What was done", [entry.summary for entry in firsts]),
-            Column("Cells moved", [sum(len(each.changes) for each in entries) or None for entries in numbered], COUNT),
-            Column("Reason", [entry.reason for entry in firsts]),
-        ]
-        sections.append(Section("Selections, in the order applied", [view.Table(shown)]))
-    return Section("Sources and selections", sections=sections)
 
 
 def factors(build: Build) -> Section | None:
     plan, labels = build.plan, page_labels(build.plan)
     text = (
-        "Indicated is the exact value from the models or as set by hand, with its 95% interval where the models give "
-        "one. Selected is the filed factor. A selected factor that departs from the indicated one is highlighted (†)."
+        "Indicated is the value from the models or as set by hand, with its 95% interval where the models give one. "
+        "Selected is the filed factor. One that departs from the indicated is highlighted (†), and has its reason."
     )
     if build.current:
         text += " Current factors are restated on the proposed bases, and the change is from current to selected."
@@ -60,106 +31,75 @@ def factors(build: Build) -> Section | None:
 
 
 def plan_checks(build: Build) -> Section:
-    plan, checks = build.plan, build.checks
     text = (
         "Every table was checked for reversals, a marginal charge that rises with the limit, jumps at band edges, thin "
         "or unestimated cells, and selections outside the range from current to indicated."
     )
-    blocks: list[Block] = [text + " Nothing was flagged." * checks.empty]
-    for check, flags in checks.groupby("check", sort=False):
-        shown = flags.head(MOST_FLAGS)
-        shown = shown.assign(
-            table=[element_title(plan, name) for name in shown["table"]],
-            coverage=[coverage_title(plan, name) if len(plan.coverages) > 1 else None for name in shown["coverage"]],
-        )
-        listed = columns(
-            shown, table=("Table", TEXT), coverage=("Coverage", TEXT), cell=("Cell", TEXT), message=("Finding", TEXT)
-        )
-        notes = [f"The first {MOST_FLAGS} of {len(flags):,}. All are in summary.json."] * (len(flags) > MOST_FLAGS)
-        blocks.append(view.Table(listed, str(check).capitalize(), notes=notes))
-    return Section("Plan checks", blocks)
+    tables = [_flags(build.plan, str(check), flags) for check, flags in build.checks.groupby("check", sort=False)]
+    return Section("Plan checks", [text if tables else f"{text} Nothing was flagged.", *tables])
 
 
-def _selections(plan: Plan) -> list[list[Entry]]:
-    """The trail's selections, with one that was applied to several coverages kept together."""
-    grouped: dict[tuple[str | None, ...], list[Entry]] = {}
-    for entry in plan.trail:
-        if entry.table:
-            grouped.setdefault((entry.table, entry.summary, entry.reason), []).append(entry)
-    return list(grouped.values())
-
-
-def _numbers(numbered: list[list[Entry]], table: str, owners: list[str | None]) -> str:
-    applies = (any(each.table == table and each.coverage in owners for each in entries) for entries in numbered)
-    return ", ".join(f"S{number}" for number, does in enumerate(applies, 1) if does)
-
-
-def _source(plan: Plan, page: Page) -> str:
-    known = {model.name for coverage in plan.coverages for model in coverage.models}
-    origins = dict.fromkeys(part for table in page.tables.values() for part in table.source.split(" × "))
-    models = [name for name in origins if name in known]
-    others = [origin or "set by hand" for origin in origins if origin not in known]
-    text = "; ".join([f"GLM: {phrase(models)}", *others] if models else others)
-    return text[0].upper() + text[1:]
+def _flags(plan: Plan, check: str, flags: pd.DataFrame) -> view.Table:
+    first = flags.head(MOST_FLAGS)
+    shown = [Column("Table", [element_title(plan, name) for name in first["table"]])]
+    if len(plan.coverages) > 1:
+        shown.append(Column("Coverage", [coverage_title(plan, name) for name in first["coverage"]]))
+    shown += columns(first, cell=("Cell", TEXT), message=("Finding", TEXT))
+    notes = [f"The first {MOST_FLAGS} of {len(flags):,}. All are in summary.json."] if len(flags) > MOST_FLAGS else []
+    return view.Table(shown, check.capitalize(), notes=notes)
 
 
 def _page(build: Build, page: Page) -> view.Table:
-    plan, selections = build.plan, _selections(build.plan)
-    groups = (
-        alike(page)
-        if build.current is None or _one_current(build, page)
-        else {(owner,): each for owner, each in page.tables.items()}
-    )
-    frame = pd.concat([_rows(build, owners, table, selections) for owners, table in groups.items()], ignore_index=True)
-    decimals = max(table.decimals for table in page.tables.values())
-    factor = fixed(decimals)
-    keys = [Column(plan.variables[name].title, frame[at]) for at, name in enumerate(page.first.keys)]
-    if len(groups) > 1:
-        keys.insert(0, Column("Coverage", frame["coverage"]))
-    shown = [
-        *keys,
-        *columns(
-            frame, claims=("Claims", COUNT), current=("Current", factor), indicated=("Indicated", fixed(decimals + 1))
-        ),
-        *columns(frame, "95% interval", low=("Low", FACTOR), high=("High", FACTOR)),
-        Column("Selected", frame["factor"], factor, {"flagged": frame["departs"]}),
+    made = [each for each in selections(build.plan) if each.on(page.first.name, page.tables)]
+    groups = _groups(build, page)
+    cells = pd.concat([_cells(build, owners, table, made) for owners, table in groups.items()], ignore_index=True)
+    frame = cells[cells["base"] | ~cells["anchor"] | (cells["current"].fillna(1) != 1)]
+    keys = [Column("Coverage", frame["coverage"])] if len(groups) > 1 else []
+    keys += [Column(build.plan.variables[name].title, frame[at]) for at, name in enumerate(page.first.keys)]
+    notes = [f"{each.label}: {each.summary} {each.reason}" for each in made]
+    if len(frame) < len(cells):
+        notes.append("Other cells with a variable at its base are 1.000, and are not shown.")
+    shown = _figures(frame, max(table.decimals for table in page.tables.values()))
+    return view.Table([*keys, *shown], marks={"base": frame["base"]}, notes=notes, keys=len(keys))
+
+
+def _figures(frame: pd.DataFrame, decimals: int) -> list[Column]:
+    factor, departs = fixed(decimals), ~np.isclose(frame["selected"], frame["indicated"], rtol=1e-9, atol=0)
+    intervals = frame[["low", "high"]].where(frame["std_error"] > 0, axis=0)
+    frame = frame.assign(change=frame["factor"] / frame["current"] - 1)
+    return [
+        *columns(frame, claims=("Claims", COUNT), current=("Current", factor), indicated=("Indicated", factor)),
+        *columns(intervals, "95% interval", low=("Low", factor), high=("High", factor)),
+        Column("Selected", frame["factor"], factor, {"flagged": departs}),
         *columns(frame, change=("Change", CHANGE), combined=("Combined", factor), reason=("Reason", TEXT)),
     ]
-    applied = _numbers(selections, page.first.name, list(page.tables)).split(", ")
-    notes = [f"S{n}: {each[0].summary} {each[0].reason}" for n, each in enumerate(selections, 1) if f"S{n}" in applied]
-    return view.Table(shown, marks={"base": frame["base"]}, notes=notes, keys=len(keys))
 
 
-def _one_current(build: Build, page: Page) -> bool:
-    """Whether coverages that share a table now also shared it before."""
-    return all(
-        len({np.asarray(build.current_factors(owner, table)).tobytes() for owner in owners}) == 1
-        for owners, table in alike(page).items()
-    )
+def _groups(build: Build, page: Page) -> dict[Owners, Table]:
+    """Coverages stand together only if they share the table now, and shared it before."""
+    for owners, table in alike(page).items():
+        before = [build.current_factors(owner, table) for owner in owners]
+        if len({each.tobytes() for each in before if each is not None}) > 1:
+            return {(owner,): table for owner, table in page.tables.items()}
+    return alike(page)
 
 
-def _rows(build: Build, owners: tuple[str | None, ...], table: Table, selections: list[list[Entry]]) -> pd.DataFrame:
+def _cells(build: Build, owners: Owners, table: Table, made: list[Selection]) -> pd.DataFrame:
     plan, owner = build.plan, owners[0]
-    coverage = plan.coverage(owner) if owner else plan.coverages[0]
-    frame = table_frame(plan, coverage, table).reset_index(drop=True)
-    labels, volume, current = (
-        table.labels(plan.variables),
-        build.volume(owner, table),
-        build.current_factors(owner, table),
-    )
-    reasons = {label: [note] * bool(note) for label, note in zip(labels, gap_notes(coverage, table), strict=True)}
-    for number, entries in enumerate(selections, 1):
-        for entry in (each for each in entries if (each.table, each.coverage) == (table.name, owner)):
-            for change in entry.changes:
-                reasons.get(change.cell, []).append(f"S{number}")
-    if len(owners) > 1 or owner is None:
+    frame = table_frame(plan, plan.coverage(owner) if owner else plan.coverages[0], table).reset_index(drop=True)
+    if owner is None or len(owners) > 1:
         frame = frame.drop(columns="combined", errors="ignore")
-    frame.loc[~(frame["std_error"] > 0), ["low", "high"]] = np.nan
-    return frame.join(pd.DataFrame(labels)).assign(
-        coverage=coverages_title(plan, owners),
-        claims=np.nan if volume is None or volume.claims is None or len(owners) > 1 else volume.claims,
-        current=np.nan if current is None else current,
-        change=lambda rows: rows["factor"] / rows["current"] - 1,
-        departs=~np.isclose(frame["selected"], frame["indicated"], rtol=1e-9),
-        reason=[", ".join(reasons[label]) or None for label in labels],
-    )
+    labels = table.labels(plan.variables)
+    reasons = {label: [note] if note else [] for label, note in zip(labels, frame["note"], strict=True)}
+    for selection in made:
+        for change in (change for entry in selection.on(table.name, [owner]) for change in entry.changes):
+            reasons.get(change.cell, []).append(selection.label)
+    volume, current = build.volume(owner, table), build.current_factors(owner, table)
+    added = {
+        "coverage": coverages_title(plan, owners),
+        "anchor": table.anchors(plan.variables) & (table.array() == 1),
+        "claims": volume.claims if volume and len(owners) == 1 else None,
+        "current": np.nan if current is None else current,
+        "reason": [", ".join(reasons[label]) or None for label in labels],
+    }
+    return pd.concat([pd.DataFrame(labels), frame, pd.DataFrame(added)], axis=1)

@@ -1,9 +1,9 @@
 """From the indicated base rate to the filed one."""
 
 from rateplan.compiled import Build
-from rateplan.documents.formats import COUNT, MONEY, Format, fixed, percent
+from rateplan.documents.formats import COUNT, MONEY, fixed, percent
 from rateplan.documents.names import coverage_title, rate_format
-from rateplan.documents.view import Block, Column, Section, Table
+from rateplan.documents.view import Block, Column, Figure, Section, Table
 from rateplan.passes.balance import Balance
 from rateplan.plan.decimals import places_for
 
@@ -39,13 +39,13 @@ def off_balance(build: Build) -> Section | str:
         )
     for each in build.balances:
         figures = _figures(each)
-        table = [Column("Item", list(figures)), Column("Value", *zip(*figures.values(), strict=True))]
+        table = [Column("Item", list(figures)), Column.of("Value", figures.values())]
         title = coverage_title(plan, each.coverage) if each.coverage else "The whole plan"
         blocks.append(Table(table, title + ", after the cap" * each.after_cap))
     return Section("Off-balance", blocks)
 
 
-def _figures(balance: Balance) -> dict[str, tuple[float, Format]]:
+def _figures(balance: Balance) -> dict[str, Figure]:
     (basis, basis_format, goal_format), kind = GOALS[balance.kind], balance.kind.replace("_", " ")
     return {
         basis: (balance.basis, basis_format),

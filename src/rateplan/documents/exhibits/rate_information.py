@@ -2,8 +2,8 @@
 
 from rateplan.compiled import Build
 from rateplan.documents.dislocation import FILED_CHANGE, NEEDS_BOOK, shifts
-from rateplan.documents.formats import COUNT, WHOLE_MONEY, Format, money
-from rateplan.documents.view import Column, Section, Table
+from rateplan.documents.formats import COUNT, WHOLE_MONEY, money
+from rateplan.documents.view import Column, Figure, Section, Table
 from rateplan.impact.shift import Shift
 from rateplan.spec.schema import FilingSpec
 
@@ -14,8 +14,7 @@ def rate_information(build: Build) -> Section | str:
     filing = build.spec.filing
     fields = {name: _fields(shift, filing) for name, shift in shifts(build.dislocation).items()}
     shown = [Column("SERFF field", list(next(iter(fields.values()))))]
-    for name, figures in fields.items():
-        shown.append(Column(name or "Value", *zip(*figures.values(), strict=True)))
+    shown += [Column.of(name or "Value", figures.values()) for name, figures in fields.items()]
     source = "the actuary's figure" if filing.written_premium else "the current premium of the book"
     notes = [
         f"The indicated change is the actuary's input. Written premium is {source}.",
@@ -24,7 +23,7 @@ def rate_information(build: Build) -> Section | str:
     return Section("Rate information", [Table(shown, notes=notes)])
 
 
-def _fields(shift: Shift, filing: FilingSpec) -> dict[str, tuple[object, Format]]:
+def _fields(shift: Shift, filing: FilingSpec) -> dict[str, Figure]:
     written, summary = filing.written_premium or shift.current_premium, shift.summary()
     indicated = "not given" if filing.indicated_change is None else filing.indicated_change
     return {

@@ -37,7 +37,7 @@ def _mapping(variable: Variable) -> Section:
     results = [
         variable.label(each) if isinstance(variable, Categorical) else each for each in variable.mapping.values()
     ]
-    table = Table([Column(variable.column, list(variable.mapping)), Column(variable.title, results)])
+    table = Table([Column(f"Value of {variable.column}", list(variable.mapping)), Column("Rated as", results)])
     return Section(
-        f"Assignment of {variable.title}", [f"Find the risk's {variable.column}, and rate it as shown.", table]
+        f"Assignment of {variable.title}", [f"{variable.title} follows from the field {variable.column}.", table]
     )

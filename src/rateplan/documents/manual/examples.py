@@ -28,10 +28,10 @@ Entry = tuple[float | None, Format]
 BLANK: Entry = (None, TEXT)
 
 
-def worked_examples(build: Build) -> Section:
+def worked_examples(build: Build) -> Section | None:
     examples = list(_stated(build)) or list(_made_up(build))
     sections = [Section(f"Example {number}", example.blocks()) for number, example in enumerate(examples, 1)]
-    return Section("Worked examples", sections=sections)
+    return Section("Worked examples", sections=sections) if sections else None
 
 
 def _stated(build: Build) -> Iterator["_Example"]:
@@ -54,13 +54,17 @@ def _made_up(build: Build) -> Iterator["_Example"]:
     keys: dict[str, Key] = {}
     for each in variables:
         keys[each.name] = next((key for key in spread_keys(each, 3)[::-1] if key != each.base), each.base)
+    for name, points in (pair for page in plan.pages[::-1] for pair in page.first.points.items()):
+        if not plan.variables[name].mapping:
+            low, high = points[len(points) // 2 - 1 :][:2]
+            keys[name] = round(float(low + 0.4 * (high - low)), 9)
     keys |= {name: levels[0] for coverage in plan.coverages for name, levels in coverage.when.items()}
-    beyond = {
+    beyond: dict[str, Key] = {
         each.name: min(round_amount(each.high + 0.37 * (each.top - each.high)), each.top)
         for each in variables
         if isinstance(each, Continuous) and each.limit and not each.mapping
     }
-    for chosen in [keys, *([beyond] if beyond else [])]:
+    for chosen in [keys, beyond] if beyond else [keys]:
         example = _Example.of(build, risk_values(plan, chosen), faults := Faults())
         if not faults:
             yield example
@@ -93,7 +97,7 @@ class _Example:
             Column("Rated as", [*map(self._rated_as, order), ""]),
             *self._numbers(order, premium),
         ]
-        risk = "; ".join(f"{column} {value}" for column, value in self.values.items() if value)
+        risk = "; ".join(f"{column} = {value}" for column, value in self.values.items() if value)
         note = "Amounts between roundings are shown shortened, but are carried in full."
         working = [
             text for page in self.plan.pages for text in self._working(page_labels(self.plan)[page.name], page.tables)
@@ -109,14 +113,14 @@ class _Example:
         entries = {owner: [self._entry(line, owner) for line in order] for owner in (*self.plan.base_rates, None)}
         if len(self.plan.coverages) > 1:
             headed = {owner: [*column, premium if owner is None else BLANK] for owner, column in entries.items()}
-            return [_column(coverage_title(self.plan, owner), column) for owner, column in headed.items()]
+            return [Column.of(coverage_title(self.plan, owner), column) for owner, column in headed.items()]
         factors, amounts, running = [], [], 1.0
         for line, own, policy in zip(order, *entries.values(), strict=True):
             multiplies = line.kind == "table" and own[0] is not None
             running = running * (own[0] or 0) if line.kind in ("base", "table") else running
             factors.append(own if multiplies else BLANK)
             amounts.append(self._amount(running, None) if multiplies else policy if None in line.owners else own)
-        return [_column("Factor", [*factors, BLANK]), _column("Amount", [*amounts, premium])]
+        return [Column.of("Factor", [*factors, BLANK]), Column.of("Amount", [*amounts, premium])]
 
     def _entry(self, line: Line, owner: str | None) -> Entry:
         if owner not in line.owners or not self._has(owner):
@@ -167,7 +171,3 @@ class _Example:
             add = table.unrounded(self.risks | {name: ends + rule.per})[0] - printed[0]
             share = f"({number(amount)} − {number(ends[0])}) ÷ {number(rule.per)}"
             yield f"{where}, each additional: {factor(printed[0])} + {number(round(add, 10))} × {share} = {result}."
-
-
-def _column(header: str, entries: list[Entry]) -> Column:
-    return Column(header, [value for value, _ in entries], [format for _, format in entries])

@@ -4,98 +4,130 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from rateplan.compiled import Build
-from rateplan.documents.formats import NUMBER, TEXT, Format, fixed
+from rateplan.documents import view
+from rateplan.documents.formats import COUNT, NUMBER, Format, fixed, percent
+from rateplan.documents.names import alike, coverage_title
 from rateplan.documents.view import Chart, Column, Series
 from rateplan.plan.decimals import Array, places_of, spell
 from rateplan.plan.frames import gap_notes
 from rateplan.plan.plan import Page, Plan
-from rateplan.plan.tables import Keys, Table
-from rateplan.plan.variables import Continuous, Key, Variable, Variables
+from rateplan.plan.tables import Table
+from rateplan.plan.variables import Key, Variable, Variables
 
 VOLUMES = {"data": "Exposure", "book": "Risks in force"}
+MOST_BESIDE = 4  # columns of exposure beside a matrix; past that, their total
+GAP_NOTE = "Highlighted cells (†) were not estimated by the model, for lack of data or claims, or through aliasing."
 
 
 @dataclass(frozen=True)
 class Layout:
-    """In an interaction, the variable with the fewest levels runs across and the others run down.
+    """The variables run down, except that in a matrix one runs `across`.
 
     A curve gains an "Each additional" row for each amount in `additional`.
     """
 
     variables: Variables
-    keys: Keys
-    additional: tuple[float, ...] = ()
+    table: Table
+    across: Variable | None
+    additional: tuple[float, ...]
 
-    @cached_property
-    def curves(self) -> list[str]:
-        return [name for name in self.keys if isinstance(self.variables[name], Continuous)]
-
-    @cached_property
-    def across(self) -> str | None:
-        if len(self.keys) == 1:
-            return None
-        return min(reversed(self.keys), key=lambda name: (name in self.curves, len(self.keys[name])))
+    @classmethod
+    def of(cls, plan: Plan, page: Page) -> Self:
+        """A matrix over the shortest variable, unless the columns are needed for coverages."""
+        table, across = page.first, None
+        if len(table.keys) > 1 and len(alike(page)) == 1:
+            shortest = min(reversed(table.keys), key=lambda name: (name in table.points, len(table.keys[name])))
+            across = plan.variables[shortest]
+        amounts = {each.each_additional.per for each in page.tables.values() if each.each_additional}
+        return cls(plan.variables, table, across, tuple(sorted(amounts)))
 
     @cached_property
     def down(self) -> list[str]:
-        return sorted((name for name in self.keys if name != self.across), key=lambda name: name in self.curves)
+        names = (name for name in self.table.keys if self.variables[name] is not self.across)
+        return sorted(names, key=lambda name: name in self.table.points)
 
     @cached_property
     def rows(self) -> list[tuple[Key, ...]]:
         extra = [f"Each additional {spell(per, grouped=True)}" for per in self.additional]
-        axes = ([*self.keys[name], *(extra if name in self.curves else ())] for name in self.down)
+        axes = ([*self.table.keys[name], *(extra if name in self.table.points else ())] for name in self.down)
         return list(itertools.product(*axes))
 
-    @property
-    def base_rows(self) -> list[bool]:
+    def beside_keys(self, shown: Sequence[Column], title: str, notes: Sequence[str]) -> view.Table:
+        """The columns, after those of the keys and with the base row marked."""
+        keys = [self._key_column(*pair) for pair in zip(self.down, zip(*self.rows, strict=True), strict=True)]
         base = tuple(self.variables[name].base for name in self.down)
-        return [row == base for row in self.rows]
+        marks: view.Marks = {"base": [row == base for row in self.rows]}
+        return view.Table([*keys, *shown], title, marks, notes=notes, keys=len(keys))
 
-    def key_columns(self) -> list[Column]:
-        shown = []
-        for name, keys in zip(self.down, zip(*self.rows, strict=True), strict=True):
-            variable, curve = self.variables[name], name in self.curves
-            shown.append(
-                Column(variable.title, keys if curve else [*map(variable.label, keys)], NUMBER if curve else TEXT)
-            )
-        return shown
-
-    def matrix(self, cells: Array, additions: Sequence[Array | float] | None = None) -> Array:
+    def matrix(self, cells: Array, additions: Sequence[Array | float] = ()) -> Array:
         """A value for each cell, and any for the "Each additional" rows, as rows by columns."""
-        names, shape = list(self.keys), [len(keys) for keys in self.keys.values()]
+        names, shape = list(self.table.keys), list(self.table.shape)
+        axis = names.index(self.down[-1])
         blocks = [np.reshape(cells, shape)]
-        axis = names.index(self.curves[0]) if self.additional else 0
         shape[axis] = 1
         blocks += [np.resize(each, shape) for each in additions or [np.nan] * len(self.additional)]
-        order = [names.index(name) for name in (*self.down, self.across) if name]
+        order = [names.index(name) for name in [*self.down, *([self.across.name] if self.across else [])]]
         return np.concatenate(blocks, axis).transpose(order).reshape(len(self.rows), -1)
 
     def columns(self, cells: Array, format: Format, title: str) -> list[Column]:
         return self._headed([Column("", values, format) for values in self.matrix(cells).T], title)
 
-    def factor_columns(self, table: Table, flagged: Array) -> list[Column]:
+    def factor_columns(self, table: Table, flagged: Array, title: str) -> list[Column]:
         rule = table.each_additional
-        adds = [np.array(rule.add) if rule and rule.per == per else np.nan for per in self.additional]
-        formats = [fixed(table.decimals), fixed(max([table.decimals, *map(places_of, rule.add if rule else ())]))]
+        additions = [np.array(rule.add) if rule and rule.per == per else np.nan for per in self.additional]
+        of_addition = fixed(max([table.decimals, *map(places_of, rule.add if rule else ())]))
         is_addition = np.isnan(self.matrix(table.array())[:, 0])
-        by_row = [formats[addition] for addition in is_addition.tolist()]
-        pairs = zip(self.matrix(table.array(), adds).T, self.matrix(flagged).T == 1, strict=True)
-        shown = [Column("", values, by_row, {"flagged": flags}) for values, flags in pairs]
-        return self._headed(shown, self.variables[self.across].title if self.across else "Factor")
+        formats = [of_addition if addition else fixed(table.decimals) for addition in is_addition]
+        pairs = zip(self.matrix(table.array(), additions).T, self.matrix(flagged).T == 1, strict=True)
+        shaded = bool(self.across) and not self.additional
+        return self._headed(
+            [Column("", each, formats, {"flagged": flags}, shaded=shaded) for each, flags in pairs], title
+        )
 
-    def volume_note(self, volume: Series | None) -> list[str]:
-        return [f"{volume.name}: each risk counts at the nearest printed amount."] if volume and self.curves else []
+    def _key_column(self, name: str, keys: Sequence[Key]) -> Column:
+        variable = self.variables[name]
+        if name in self.table.points:
+            return Column(variable.title, keys, NUMBER)
+        return Column(variable.title, [variable.label(key) for key in keys])
 
     def _headed(self, shown: list[Column], title: str) -> list[Column]:
-        if self.across is None:
+        if (across := self.across) is None:
             return [replace(shown[0], header=title)]
-        variable = self.variables[self.across]
-        headers = [variable.label(key) + " (base)" * (key == variable.base) for key in self.keys[self.across]]
+        headers = [across.label(key) + " (base)" * (key == across.base) for key in self.table.keys[across.name]]
         return [replace(column, header=header, group=title) for column, header in zip(shown, headers, strict=True)]
+
+
+def factor_table(build: Build, page: Page) -> view.Table:
+    """A page's filed factors, with its exposure."""
+    plan, layout, owners = build.plan, Layout.of(build.plan, page), titled_owners(build.plan, page)
+    shown: list[Column] = []
+    flagged = False
+    for owner, title in owners.items():
+        table = page.tables[owner]
+        gaps = np.array(gap_notes(plan.coverage(owner), table) if owner else [""] * len(table.factors)) != ""
+        shown += layout.factor_columns(table, gaps, layout.across.title if layout.across else title)
+        flagged |= gaps.any()
+    if len(shown) == len(page.first.keys) == 1 and not page.first.points:
+        change = percent(max(1, page.first.decimals - 2), signed=True)
+        shown.append(Column("Credit or surcharge", page.first.array() - 1, change))
+    notes = [GAP_NOTE] if flagged else []
+    if volume := exposure(build, page):
+        beside, cells = layout.columns(np.asarray(volume.values), COUNT, volume.name), np.asarray(volume.values)
+        shown += beside if len(beside) <= MOST_BESIDE else [Column(volume.name, layout.matrix(cells).sum(1), COUNT)]
+        notes += [f"{volume.name}: each risk counts at the nearest printed amount."] if page.first.points else []
+    return layout.beside_keys(shown, "", notes)
+
+
+def titled_owners(plan: Plan, page: Page) -> dict[str | None, str]:
+    """A title for each coverage's column, or one for all where they share the table."""
+    if len(alike(page)) == 1:
+        return {next(iter(page.tables)): "Factor"}
+    return {owner: coverage_title(plan, owner) for owner in page.tables}
 
 
 def exposure(build: Build, page: Page) -> Series | None:
@@ -106,29 +138,8 @@ def exposure(build: Build, page: Page) -> Series | None:
     return Series(VOLUMES[volumes[0].source], np.max([volume.exposure for volume in volumes], axis=0))
 
 
-def gap_marks(plan: Plan, owner: str | None, table: Table) -> Array:
-    notes = gap_notes(plan.coverage(owner), table) if owner else [""] * len(table.factors)
-    return np.array([bool(note) for note in notes])
-
-
-def gap_note(shown: Sequence[Column]) -> list[str]:
-    flagged = any(any(column.marks.get("flagged", ())) for column in shown)
-    return [
-        "† Highlighted cells were not estimated by the model, for lack of data or claims, or through aliasing."
-    ] * flagged
-
-
 def curve_chart(measure: str, variable: Variable, table: Table, curves: list[Series], volume: Series | None) -> Chart:
     points = table.points[variable.name]
     wide = bool(points[0] > 0 and points[-1] > 30 * points[0])
-    return Chart(
-        f"{measure} by {variable.title}",
-        points,
-        curves,
-        variable.title,
-        measure,
-        NUMBER,
-        volume=volume,
-        reference=1,
-        log_x=wide,
-    )
+    title = f"{measure} by {variable.title}"
+    return Chart(title, points, curves, variable.title, measure, NUMBER, volume=volume, reference=1, log_x=wide)

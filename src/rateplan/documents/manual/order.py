@@ -38,9 +38,9 @@ def order_of_calculation(build: Build) -> Section:
     shown.append(Column("Calculation", [line.text for line in order]))
     text = f"Take the steps in order. The last one gives the policy's {amount_word(build)}."
     if len(plan.coverages) > 1:
-        text += " A dot shows that a step applies to a coverage, or to the policy as a whole."
+        text += " A tick shows that a step applies to a coverage, or to the policy as a whole."
         for owner in [*plan.base_rates, None]:
-            shown.append(Column(coverage_title(plan, owner), ["•" * (owner in line.owners) for line in order]))
+            shown.append(Column(coverage_title(plan, owner), ["✓" * (owner in line.owners) for line in order]))
     return Section("Order of calculation", [text, Table(shown, keys=2)])
 
 

@@ -5,40 +5,56 @@ from collections.abc import Iterator
 from rateplan.compiled import Build
 from rateplan.documents.formats import percent
 from rateplan.documents.manual.order import lines
-from rateplan.documents.names import amount_word, charges_premium, coverage_title, coverages_title, phrase
+from rateplan.documents.names import charges_premium, coverage_title, coverages_title, phrase
 from rateplan.documents.view import Rules, Section
 from rateplan.plan.plan import Plan
 from rateplan.plan.variables import Banded, Continuous, Variable
 
 Rule = tuple[str, str]
 
+STANDARD = {
+    "Calculation": "Rates are for a full term. Multiply the base rate by the risk's factor from each table, in the "
+    "order of calculation. Use the factors as printed, and round only where a rule or a step says so.",
+    "Level": "The base rate is what the models predict for the base risk: claims or loss cost. It has no provision "
+    "for expenses or profit and has not been balanced, so the result is not yet a premium.",
+    "Tables of several variables": "Such a table applies as well as any tables of its single variables. Combined "
+    "views and exposures are for information, and are not used in rating.",
+    "Bands": "Take the band that holds the amount, without rounding it. A band includes the ends that it names, "
+    'except after "over" or "under". Refer an amount below the first band to the company.',
+    "Interpolation": "For an amount between two printed amounts, interpolate in a straight line between their "
+    "factors. Beyond a table's first or last amount, use that amount's factor, unless a rule below says otherwise. "
+    "Round the result to the decimals that the table prints, with a half going up.",
+    "Interpolation in a grid": "Where a table has two or more amounts, interpolate along one, then between those "
+    "results along the next. Round only the final result.",
+    "Each additional amount": 'Above the last amount of a table with an "Each additional" row, add the number in '
+    "that row to the last factor for each such amount of the excess, pro rata for a part. Round the sum like an "
+    "interpolated factor.",
+}
 STEP_RULES = {"floor": "Floor on discounts", "round": "Rounding", "minimum": "Minimum premium", "fee": "Fees"}
 
 
 def rules(build: Build) -> Section:
     plan = build.plan
     variables = [plan.variables[name] for name in plan.used()]
-    every = [*_general(build), *_tables(plan), *_amounts(variables), _strays(variables), *_steps(build), *_cap(plan)]
+    every = [*_standard(build, variables), *_ranges(variables), _strays(variables), *_coverages(plan)]
+    every += [*_steps(build), *_cap(plan)]
     return Section("Rules", [Rules(dict(every))])
 
 
-def _general(build: Build) -> Iterator[Rule]:
-    plan = build.plan
-    yield (
-        "Calculation",
-        (
-            f"A {amount_word(build)} is for a full term. Multiply the base rate by the risk's factor from each table, in "
-            "the order of calculation. Use the factors as printed, and round only where a rule or a step says so."
-        ),
-    )
-    if not charges_premium(build):
-        yield (
-            "Level",
-            (
-                "The base rate is what the models predict for the base risk: claims or loss cost. It has no provision for "
-                "expenses or profit and has not been balanced, so the result is not yet a premium."
-            ),
-        )
+def _standard(build: Build, variables: list[Variable]) -> Iterator[Rule]:
+    tables = [table for page in build.plan.pages for table in page.tables.values()]
+    needed = {
+        "Level": not charges_premium(build),
+        "Tables of several variables": any(len(table.keys) > 1 for table in tables),
+        "Bands": any(isinstance(each, Banded) for each in variables),
+        "Interpolation": any(table.points for table in tables),
+        "Interpolation in a grid": any(len(table.points) > 1 for table in tables),
+        "Each additional amount": any(table.each_additional for table in tables),
+    }
+    return ((name, text) for name, text in STANDARD.items() if needed.get(name, True))
+
+
+def _coverages(plan: Plan) -> Iterator[Rule]:
     conditions = [
         f"{coverage_title(plan, each.name)} applies only where {_condition(plan, each.when)}."
         for each in plan.coverages
@@ -53,66 +69,18 @@ def _condition(plan: Plan, when: dict[str, tuple[str, ...]]) -> str:
     return phrase(f"{each.title} is {phrase(map(each.label, when[each.name]), 'or')}" for each in variables)
 
 
-def _tables(plan: Plan) -> Iterator[Rule]:
-    tables = [table for page in plan.pages for table in page.tables.values()]
-    if any(len(table.keys) > 1 for table in tables):
-        yield (
-            "Tables of several variables",
-            (
-                "Such a table applies as well as any tables of its single variables. Combined views and exposures are for "
-                "information, and are not used in rating."
-            ),
-        )
-    if any(table.points for table in tables):
-        yield (
-            "Interpolation",
-            (
-                "For an amount between two printed amounts, interpolate in a straight line between their factors. Beyond a "
-                "table's first or last amount, use that amount's factor. Round the result to the decimals that the table "
-                "prints, with a half going up."
-            ),
-        )
-    if any(len(table.points) > 1 for table in tables):
-        yield (
-            "Interpolation in a grid",
-            (
-                "Where a table has two or more amounts, interpolate along one, then between those results along the next. "
-                "Round only the final result."
-            ),
-        )
-    if any(table.each_additional for table in tables):
-        yield (
-            "Each additional amount",
-            (
-                'Above the last amount of a table with an "Each additional" row, add that row\'s number to the last factor '
-                "for each such amount of the excess, pro rata for a part. Round the sum like an interpolated factor."
-            ),
-        )
+def _ranges(variables: list[Variable]) -> Iterator[Rule]:
+    if curves := [each for each in variables if isinstance(each, Continuous)]:
+        yield "Amounts outside the range", " ".join(map(_outside, curves))
 
 
-def _amounts(variables: list[Variable]) -> Iterator[Rule]:
-    if any(isinstance(each, Banded) for each in variables):
-        yield (
-            "Bands",
-            (
-                "Take the band that holds the amount, without rounding it. A band includes the ends that it names, except "
-                'after "over" or "under". Refer an amount below the first band to the company.'
-            ),
-        )
-    for each in variables:
-        if isinstance(each, Continuous):
-            low, top = each.label(each.low), each.label(each.top)
-            below = (
-                f"Rate an amount below {low} as {low}."
-                if each.below == "flat"
-                else f"Refer an amount below {low} to the company."
-            )
-            above = (
-                f"Rate an amount above {top} as {top}."
-                if each.above == "flat"
-                else f"Refer an amount above {top} to the company."
-            )
-            yield f"Range of {each.title}", f"{below} {above}"
+def _outside(variable: Continuous) -> str:
+    ends = {"below": (variable.low, variable.below), "above": (variable.top, variable.above)}
+    sentences = []
+    for side, (end, rule) in ends.items():
+        action = f"rate it as {variable.label(end)}" if rule == "flat" else "refer the risk to the company"
+        sentences.append(f"If {variable.title} is {side} {variable.label(end)}, {action}.")
+    return " ".join(sentences)
 
 
 def _strays(variables: list[Variable]) -> Rule:
@@ -123,7 +91,7 @@ def _strays(variables: list[Variable]) -> Rule:
         if value is not None
     ]
     other = "any other" if sentences else "a"
-    sentences.append(f"Refer a risk with {other} missing or unlisted value to the company. It is never rated at 1.000.")
+    sentences.append(f"Refer a risk with {other} missing or unlisted value to the company.")
     return "Missing and unlisted values", " ".join(sentences)
 
 
@@ -154,10 +122,5 @@ def _cap(plan: Plan) -> Iterator[Rule]:
     exact = percent().fitting(limits.values())
     ways = phrase(f"{way} by at most {exact.show(limit)}" for way, limit in limits.items())
     cents = " A capped premium is rounded to the cent, toward the expiring premium." * (plan.premium_places is not None)
-    yield (
-        "Renewal cap",
-        (
-            f"At each renewal, after the last step, a policy's premium may {ways} from its expiring premium.{cents} "
-            "The cap does not apply to new business."
-        ),
-    )
+    text = f"At each renewal, after the last step, a policy's premium may {ways} from its expiring premium."
+    yield "Renewal cap", f"{text}{cents} The cap does not apply to new business."

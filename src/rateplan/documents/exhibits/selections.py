@@ -1,0 +1,69 @@
+"""Where each table came from, and what the actuary did to it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from rateplan.compiled import Build
+from rateplan.documents.formats import COUNT
+from rateplan.documents.names import coverages_title, element_title, page_labels, page_title, phrase
+from rateplan.documents.view import Column, Section, Table
+from rateplan.plan.plan import Page, Plan
+from rateplan.plan.trail import Entry
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A selection's entries in the audit trail: one for each coverage that it reached."""
+
+    label: str
+    table: str
+    summary: str
+    reason: str
+    entries: list[Entry]
+
+    def on(self, table: str, owners: Collection[str | None]) -> list[Entry]:
+        return [entry for entry in self.entries if entry.table == table and entry.coverage in owners]
+
+
+def selections(plan: Plan) -> list[Selection]:
+    grouped: dict[tuple[str, str, str], list[Entry]] = {}
+    for entry in plan.trail:
+        if entry.table:
+            grouped.setdefault((entry.table, entry.summary, entry.reason), []).append(entry)
+    return [Selection(f"S{number}", *what, entries) for number, (what, entries) in enumerate(grouped.items(), 1)]
+
+
+def sources_and_selections(build: Build) -> Section | None:
+    plan, labels, made = build.plan, page_labels(build.plan), selections(build.plan)
+    applied = ([each.label for each in made if each.on(page.first.name, page.tables)] for page in plan.pages)
+    sources = [
+        Column("Table", [f"{labels[page.name]}. {page_title(plan, page)}" for page in plan.pages]),
+        Column("Source", [_source(plan, page) for page in plan.pages]),
+        Column("Selections", [", ".join(each) or "None" for each in applied]),
+    ]
+    sections = [Section("Source of each table", [Table(sources)])] if plan.pages else []
+    if made:
+        sections.append(Section("Selections, in the order applied", [_trail(plan, made)]))
+    return Section("Sources and selections", sections=sections) if sections else None
+
+
+def _trail(plan: Plan, made: list[Selection]) -> Table:
+    owners = [coverages_title(plan, dict.fromkeys(entry.coverage for entry in each.entries)) for each in made]
+    shown = [
+        Column("No.", [each.label for each in made]),
+        Column("Table", [element_title(plan, each.table) for each in made]),
+        *([Column("Coverage", owners)] if len(plan.coverages) > 1 else []),
+        Column("What was done", [each.summary for each in made]),
+        Column("Cells moved", [sum(len(entry.changes) for entry in each.entries) or None for each in made], COUNT),
+        Column("Reason", [each.reason for each in made]),
+    ]
+    return Table(shown)
+
+
+def _source(plan: Plan, page: Page) -> str:
+    known = {model.name for coverage in plan.coverages for model in coverage.models}
+    origins = dict.fromkeys(part for table in page.tables.values() for part in table.source.split(" × "))
+    models = [name for name in origins if name in known]
+    others = [origin or "set by hand" for origin in origins if origin not in known]
+    text = "; ".join([f"GLM: {phrase(models)}", *others] if models else others)
+    return text[0].upper() + text[1:]

@@ -1,0 +1,193 @@
+import itertools
+import math
+import re
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from documents.manual_reader import Manual, Refer, first_table, number, plain
+
+import rateplan
+from rateplan.compiled import Build
+from rateplan.demo import write_demo
+from rateplan.documents.comparison import comparison
+from rateplan.documents.exhibits import exhibits
+from rateplan.documents.manual import manual
+from rateplan.documents.render import write_document
+from rateplan.errors import InputError
+
+HOMEOWNERS = Path(__file__).parents[2] / "fixtures" / "homeowners"
+EVERY_RULE = Path(__file__).with_name("every_rule.yaml")
+
+
+@pytest.fixture(scope="module")
+def demo_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("confidential") / "demo"
+    write_demo(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def demo(demo_folder):
+    return rateplan.build(demo_folder / "plan.yaml")
+
+
+@pytest.fixture(scope="module")
+def markdown(tmp_path_factory):
+    def text(document):
+        path = tmp_path_factory.mktemp("filing") / "document.md"
+        write_document(document, path)
+        return path.read_text("utf-8")
+
+    return text
+
+
+@pytest.fixture(scope="module")
+def demo_exhibits(demo, markdown):
+    return markdown(exhibits(demo))
+
+
+def every_rule(**changes):
+    return rateplan.build(yaml.load(EVERY_RULE.read_text(), yaml.BaseLoader) | changes)
+
+
+def table_under(heading, text):
+    return first_table(re.split(rf"^#.* {heading}$", text, maxsplit=1, flags=re.M)[1])
+
+
+def assert_manual_gives_the_premiums(text, plan, risks):
+    reader, rated = Manual(text), plan.rate(risks, keep_unrated=True)["premium"]
+    assert rated.notna().sum() > len(risks) / 3
+    for risk, premium in zip(risks.fillna("").to_dict("records"), rated, strict=True):
+        if math.isnan(premium):
+            with pytest.raises(Refer):
+                reader.premium(risk)
+        else:
+            assert reader.premium(risk) == Fraction(str(premium)), risk
+
+
+def test_the_demo_manual_alone_gives_the_premium(demo, demo_folder, markdown):
+    book = pd.read_csv(demo_folder / "inforce.csv", dtype="str")
+    risks = pd.concat([book.head(150), book[book["aoi"].astype(int) > 2_000_000].head(30)])
+    assert_manual_gives_the_premiums(markdown(manual(demo)), demo.plan, risks)
+
+
+def test_the_by_peril_manual_alone_gives_the_premium(markdown):
+    build = rateplan.build(HOMEOWNERS / "plan.yaml")
+    risks = pd.read_csv(HOMEOWNERS / "inforce.csv.gz", dtype="str", keep_default_na=False, nrows=12)
+    assert_manual_gives_the_premiums(markdown(manual(build)), build.plan, risks)
+
+
+def test_a_manual_with_every_kind_of_rule_gives_the_premium_or_refers(markdown):
+    choices = {
+        "postcode": ["A1", "B1", "Z9"],
+        "alarm": ["None", "Local", "Central", None],
+        "flood": ["No", "Yes"],
+        "age": ["-1", "0", "10", "10.5", "25", "26"],
+        "amount": ["50", "150", "200", "333", "750", "1000", "1050", "3000", "3001"],
+        "floors": ["1", "2.5", "12", None],
+        "loyal": ["No", "Yes"],
+    }
+    risks = pd.DataFrame(itertools.product(*choices.values()), columns=list(choices)).sample(400, random_state=0)
+    build = every_rule()
+    assert_manual_gives_the_premiums(markdown(manual(build)), build.plan, risks)
+
+
+def test_worked_examples_end_at_the_premium_and_their_arithmetic_holds(demo, markdown):
+    text = markdown(manual(demo))
+    risks = re.findall(r"with one risk: (.*)\.", text)
+    risks = pd.DataFrame([dict(pair.split(" = ") for pair in risk.split("; ")) for risk in risks])
+    printed = [table_under(f"Example {n}", text)[-1]["Amount"] for n in (1, 2)]
+    assert list(map(number, printed)) == demo.plan.rate(risks)["premium"].tolist()
+    sums = re.findall(r"interpolated: (\S+) \+ \((\S+) − \S+\) × \((\S+) − (\S+)\) ÷ \((\S+) − \S+\) = (\S+)\.", text)
+    assert len(sums) == 2
+    for low, high, amount, start, end, result in (map(number, each) for each in sums):
+        assert abs(low + (high - low) * (amount - start) / (end - start) - result) <= Fraction(1, 2000)
+
+
+def test_the_rollup_adds_up_to_the_serff_impact(demo_exhibits):
+    serff = {row["SERFF field"]: row["Uncapped"] for row in table_under("Rate information", demo_exhibits)}
+    *elements, total = table_under("Roll-up by element", demo_exhibits)
+    assert elements[0]["Element"] == "Base rate"
+    assert sum(number(row["Premium change"]) for row in elements) == number(serff["Written premium change"])
+    assert total["Impact"] == serff["Overall % rate impact"] == "+5.000%"
+
+
+def test_the_printed_arithmetic_leads_from_the_coefficients_to_each_factor(demo_exhibits):
+    rows = table_under("From coefficients to tables", demo_exhibits)
+    assert len(rows) > 20
+    for row in rows:
+        arithmetic = " + ".join(row[f"{model}: Arithmetic"] for model in ("frequency", "severity"))
+        terms = re.findall(r"(−?) ?(?:(\S+) × )?b\d+ \((\S+)\)", arithmetic)
+        total = sum((-1 if sign else 1) * float(times or 1) * float(estimate) for sign, times, estimate in terms)
+        assert math.exp(total) == pytest.approx(float(number(row["Indicated"])), rel=2e-4)
+
+
+def test_a_departure_from_the_model_shows_with_its_reason(demo, demo_exhibits):
+    rows = table_under("Territory", demo_exhibits)
+    assert [(row["Territory"], row["Reason"]) for row in rows if row["Reason"]] == [("7", "S1")]
+    assert f"S1: Set by judgment. {demo.spec.selections[0].reason}" in plain(demo_exhibits)
+
+
+def test_no_policy_or_path_reaches_a_public_document(demo, demo_folder, demo_exhibits, markdown):
+    text = markdown(manual(demo)) + demo_exhibits
+    policies = set(pd.read_csv(demo_folder / "inforce.csv", dtype="str")["policy_id"])
+    assert not policies & set(re.findall(r"[\w-]+", text))
+    assert "confidential" not in text
+    assert "inforce.csv" in text
+
+
+def test_an_unbalanced_model_is_not_called_a_premium(demo, markdown):
+    coverages = tuple(replace(each, off_balance=1.0) for each in demo.plan.coverages)
+    text = markdown(manual(Build(replace(demo.plan, coverages=coverages, trail=()))))
+    assert "not yet a premium" in text
+    assert table_under("Example 1", text)[-1]["Calculation"] == "Modelled rate"
+
+
+@pytest.mark.parametrize("suffix", [".md", ".xlsx", ".pdf"])
+def test_a_bare_plan_has_documents_that_say_what_is_left_out(tmp_path, suffix):
+    build = Build(rateplan.build({"variables": {}, "base_rate": 100}).plan)
+    write_document(manual(build), tmp_path / f"manual{suffix}")
+    write_document(document := exhibits(build), tmp_path / f"exhibits{suffix}")
+    assert all(any(word in note for note in document.left_out) for word in ("`book`", "`current`", "`models`"))
+
+
+def test_a_redline_strikes_and_underlines_only_what_changed(markdown):
+    old = every_rule()
+    tables = yaml.load(EVERY_RULE.read_text(), yaml.BaseLoader)["tables"] | {"loyal": {"No": "1.00", "Yes": "0.90"}}
+    new = every_rule(tables=tables, steps=[{"factor": "loyal"}, {"round": 1}, {"minimum": 250}])
+    text = markdown(comparison(rateplan.compare(old.plan, new.plan)))
+    assert re.findall(r"~~(.*?)~~", text) == ["Add a fee of 12.75", "0.950"]
+    assert re.findall(r"<ins>(.*?)</ins>", text) == ["0.900"]
+
+
+def test_the_path_to_a_table_of_many_levels_stays_short():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"zone": [f"Z{n % 300}" for n in range(3000)], "claims": 1 + random.poisson(2, 3000)})
+    model = {"family": "poisson", "response": "claims", "formula": "zone"}
+    build = rateplan.build({"variables": {"zone": {}}, "models": {"frequency": model}}, data=data)
+    (section,) = (each for each in exhibits(build).sections if each.title == "From coefficients to tables")
+    assert len(section.blocks[-1].columns[0].values) == 16
+
+
+@pytest.mark.parametrize(
+    ("example", "message"),
+    [({"amuont": 200}, 'Did you mean "amount"'), ({"amount": 9999}, "above the range"), ({"flood": "x"}, '"x"')],
+)
+def test_a_faulty_example_is_refused(example, message):
+    with pytest.raises(InputError, match=message):
+        manual(every_rule(documents={"examples": [example]}))
+
+
+def test_branding_reaches_the_document_and_a_broken_logo_is_refused(document, tmp_path):
+    (logo := tmp_path / "logo.png").write_bytes(document.logo.data)
+    branding = {"logo": str(logo), "currency": "€", "footer": "Form 12"}
+    branded = manual(every_rule(documents=branding))
+    assert (branded.logo, branded.currency, branded.footer) == (document.logo, "€", ["Form 12"])
+    logo.write_bytes(document.logo.data[:60])
+    with pytest.raises(InputError, match="not a readable PNG or JPEG"):
+        manual(every_rule(documents=branding))
