@@ -2,15 +2,18 @@
 
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from rateplan.compiled import Build
+from rateplan.errors import InputError
 from rateplan.evidence.outcome import Outcome, find_outcome
+from rateplan.evidence.suggestions import suggest_lines
 from rateplan.evidence.tables import table_evidence
+from rateplan.evidence.validation import Validation, validate
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array
 from rateplan.plan.lowering import Indicated
+from rateplan.plan.plan import Page
 from rateplan.plan.tables import Table
 
 
@@ -35,6 +38,26 @@ class Diagnosis:
             self._tables[key] = table_evidence(self.build, exact, table, outcome, self._flags.get(key, {}))
         return self._tables[key]
 
+    def page(self, page: Page) -> pd.DataFrame:
+        """The same for all the coverages that have a table, indexed by coverage first."""
+        frames = {owner or "": self.of(owner, table) for owner, table in page.tables.items()}
+        return pd.concat(frames, names=[None])
+
+    def validation(self, coverage: str | None = None) -> Validation:
+        """Quantiles, double lift, loss ratios, Lorenz curves and Gini indices."""
+        if (name := self.plan.coverage(coverage).name) not in self.validations:
+            raise InputError("Validation needs `data` with claims, and its `losses` for models fitted elsewhere.")
+        return self.validations[name]
+
+    @cached_property
+    def validations(self) -> dict[str, Validation]:
+        return {name: result for name, each in self.outcomes.items() if (result := validate(self.build, each))}
+
+    @cached_property
+    def suggestions(self) -> pd.DataFrame:
+        """Lines to paste into the spec, each with its reason."""
+        return suggest_lines(self.build)
+
     @cached_property
     def exact(self) -> dict[str, Indicated]:
         return {each.name: Indicated(each, self.plan.variables) for each in self.plan.coverages}
@@ -54,9 +77,7 @@ class Diagnosis:
         if data is None or any(table.keys.keys() - data.risks.keys() for table in coverage.tables):
             return None
         covered = data.covered(coverage, self.plan.variables)
-        premiums: Array = np.nan_to_num(data.exposure) * coverage.base_rate * (True if covered is None else covered)
-        for table in coverage.tables:
-            premiums *= table.look_up(data.risks)
+        premiums: Array = data.exposure * coverage.rates(data.risks) * (True if covered is None else covered)
         return premiums
 
     @cached_property

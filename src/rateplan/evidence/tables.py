@@ -15,6 +15,15 @@ from rateplan.plan.tables import Table, grid
 
 Columns = dict[str, Array]
 
+MEANINGS = {
+    "One-way": "The data's own result against the base, with no allowance for the other variables.",
+    "Actual to expected": "The data's result over the model's prediction. Near 100% is a good fit.",
+    "Indicated": "The model's factor. Low and High bound its 95% interval.",
+    "Combined": "In an interaction, the adjustment times the main factors. It is for reading: premiums use the tables.",
+    "Change": "Selected against Current or, where there is no current factor, against Indicated.",
+    "Premium impact": "What that change alone moves, before balancing, minimum premiums and caps.",
+}
+
 
 def table_evidence(
     build: Build, exact: Indicated | None, table: Table, outcome: Outcome | None, flags: Mapping[int, str]
@@ -72,9 +81,14 @@ def _indication(exact: Indicated | None, table: Table, within: list[Table], fact
 
 def _combined_view(exact: Indicated, table: Table) -> Columns:
     """Each adjustment times its main factors. That product is what a risk feels as a credit or surcharge."""
-    filed, indicated = (combined(exact.variables, exact.coverage, table, stage) for stage in ("factors", "indicated"))
+    selected, indicated = (
+        combined(exact.variables, exact.coverage, table, stage) for stage in ("selected", "indicated")
+    )
     view = _indication(exact, table, parts(exact.coverage, table), indicated)
-    return {f"combined_{name}": values for name, values in view.items()} | {"combined": filed, "surcharge": filed - 1}
+    return {f"combined_{name}": values for name, values in view.items()} | {
+        "combined": selected,
+        "surcharge": selected - 1,
+    }
 
 
 def _premium(build: Build, coverage: Coverage | None, table: Table) -> Array | None:

@@ -1,5 +1,6 @@
 """A coverage: what its rates are indicated to be, and the base rate and tables filed for it."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -36,6 +37,10 @@ class Coverage:
 
     def with_table(self, changed: Table) -> Self:
         return replace(self, tables=tuple(changed if table.name == changed.name else table for table in self.tables))
+
+    def rates(self, risks: Risks) -> Array:
+        """The filed base rate times the filed tables, before any steps."""
+        return math.prod((table.look_up(risks) for table in self.tables), start=np.full(1, self.base_rate))
 
     def covers(self, variables: Variables, risks: Risks) -> Array | None:
         """Which risks have this coverage, or None if all do."""

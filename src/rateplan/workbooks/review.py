@@ -8,6 +8,8 @@ from xlsxwriter.utility import quote_sheetname
 
 from rateplan.compiled import Build
 from rateplan.documents.formats import COUNT
+from rateplan.documents.names import page_title
+from rateplan.evidence.tables import MEANINGS
 from rateplan.files.workbook import new_workbook, sheet_names
 from rateplan.workbooks.review_charts import add_chart, add_matrices
 from rateplan.workbooks.review_format import FORMAT, RECORD_SHEET, VERSION, Identity
@@ -21,20 +23,14 @@ HOW_TO = (
     "Sort, filter, and add columns or sheets as you like. Leave the levels, the base and Indicated as they are.",
     "Save a copy under your own name and return it. The plan is then balanced and rated again.",
 )
-MEANINGS = {
-    "One-way": "The data's own result against the base, with no allowance for the other variables.",
-    "Actual to expected": "The data's result over the model's prediction. Near 100% is a good fit.",
-    "Indicated": "The model's factor. Low and High bound its 95% interval.",
-    "Combined": "In an interaction, the adjustment times the main factors as they were sent.",
-    "Change": "Selected against Current or, where there is no current factor, against Indicated.",
-    "Premium impact": "What that change alone moves, before balancing, minimum premiums and caps.",
+GLOSSARY = MEANINGS | {
     "Your edit": "The part of the impact that comes from what you typed.",
 }
 
 
 def write_review(build: Build, path: Path) -> None:
     plan = build.plan
-    titles = [" × ".join(plan.variables[name].title for name in page.first.keys) for page in plan.pages]
+    titles = [page_title(plan, page) for page in plan.pages]
     grids = [f"Grid {title}" for title in titles]
     names = sheet_names([INDEX_SHEET, RECORD_SHEET, *titles, *grids])[2:]
     with new_workbook(path) as workbook:
@@ -64,8 +60,8 @@ def _write_index(workbook: Workbook, styles: Styles, build: Build, sheets: Seque
             total = f"={quote_sheetname(sheet.cells.name)}!{EDITS_TOTAL}"
             index.write_formula(row, 4, total, styles(sheet.style("edit")), 0)
     index.write(below := top + len(sheets) + 2, 0, "What the columns mean", styles(CAPTION))
-    index.write_column(below + 1, 0, list(MEANINGS), styles({"bold": True}))
-    index.write_column(below + 1, 1, list(MEANINGS.values()), styles())
+    index.write_column(below + 1, 0, list(GLOSSARY), styles({"bold": True}))
+    index.write_column(below + 1, 1, list(GLOSSARY.values()), styles())
     widest = max((len(sheet.title) for sheet in sheets), default=0)
     set_up(index, [min(max(widest + 2, 24), 60), 44, 11, 11, 14], frozen_rows=1)
     index.hide_gridlines(2)

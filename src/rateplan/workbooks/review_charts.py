@@ -94,11 +94,11 @@ def add_matrices(workbook: Workbook, sheet: TableSheet, name: str) -> None:
     for column, labels in enumerate(down.values()):
         cells.write_column(FIRST_ROW, column, [labels[at] for at in numbers[:, 0]], styles({"bold": True}))
     headers = [tops[at] for at in numbers[0]]
-    for position, (column, caption) in enumerate({"selected": "Adjustments", "combined": "Combined"}.items()):
+    for position, (measure, caption) in enumerate({"selected": "Adjustments", "combined": "Combined"}.items()):
         left = len(down) + position * (len(headers) + 1)
         cells.write(2, left, caption, styles(CAPTION))
         cells.write_row(HEADER_ROW, left, headers, styles(HEADER, {"align": "right"}))
-        _write_matrix(cells, sheet, column, numbers.tolist(), left)
+        _write_matrix(cells, sheet, measure, numbers.tolist(), left)
     widths = [min(max(*map(len, headers), 10) + 2, 20)] * len(headers)
     set_up(cells, [*[32] * len(down), *widths, 3, *widths], FIRST_ROW, len(down))
     cells.protect()

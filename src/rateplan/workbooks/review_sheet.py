@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from xlsxwriter.utility import xl_col_to_name
+from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 from xlsxwriter.worksheet import Worksheet
 
 from rateplan.compiled import Build
-from rateplan.documents.cells import BASE_FILL, FLAG_FILL
+from rateplan.documents.cells import BASE_FILL
 from rateplan.documents.formats import CHANGE, COUNT, FACTOR, WHOLE_MONEY, Format, fixed, money, percent
 from rateplan.errors import InputError, listing
 from rateplan.files.cells import loosely
@@ -48,6 +48,7 @@ FORMULAS = {  # each name stands for its cell in the same row
     "impact": "={premium}*({selected}-{before})/{sent}",
     "edit": "={premium}*({selected}/{sent}-1)",
 }
+HIGHLIGHTS = {"selected": "#ffd966", "reason": "#f8b4ae"}
 FACTORS = ("current", "indicated", "low", "high", "selected", "sent")
 
 
@@ -67,8 +68,7 @@ class TableSheet:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The rows in the order that they are sent, indexed by coverage and keys."""
-        frames = {owner or "": self.build.diagnosis.of(owner, table) for owner, table in self.page.tables.items()}
-        frame = pd.concat(frames)
+        frame = self.build.diagnosis.page(self.page)
         frame = frame.assign(reason="", sent=frame["selected"], flags=self._remarks(frame))
         frame = frame.assign(edit=0.0) if "premium" in frame and self.takes_edits else frame
         frame = frame.assign(number=np.arange(1.0, len(frame) + 1)) if "combined" in frame else frame
@@ -207,16 +207,10 @@ class TableSheet:
 
     def _guide_edits(self) -> None:
         """Refuse what is no factor as it is typed, show each change, and show where a reason is owed."""
-        selected, sent, reason = (f"{xl_col_to_name(self.places[name])}{FIRST_ROW + 1}" for name in _COMPARED)
+        selected, sent, reason = (xl_rowcol_to_cell(FIRST_ROW, self.places[n]) for n in ("selected", "sent", "reason"))
         rule = {"validate": "decimal", "criteria": ">", "value": 0, "error_message": "Type a factor, such as 0.95."}
         self.cells.data_validation(self.span("selected"), rule)
-        for name, test, look in (
-            ("selected", f"={selected}<>{sent}", {"bold": True, "bg_color": FLAG_FILL}),
-            ("reason", f'=AND({selected}<>{sent},{reason}="")', {"bg_color": "#f8b4ae"}),
-        ):
-            self.cells.conditional_format(
-                self.span(name), {"type": "formula", "criteria": test, "format": self.styles(look)}
-            )
-
-
-_COMPARED = ("selected", "sent", "reason")
+        tests = {"selected": f"={selected}<>{sent}", "reason": f'=AND({selected}<>{sent},{reason}="")'}
+        for name, test in tests.items():
+            highlight = {"type": "formula", "criteria": test, "format": self.styles({"bg_color": HIGHLIGHTS[name]})}
+            self.cells.conditional_format(self.span(name), highlight)

@@ -1,8 +1,15 @@
 """The review page, for a meeting with underwriters."""
 
 from rateplan.compiled import Build
-from rateplan.documents.view import Document, Section
+from rateplan.documents.assembly import Part, assemble
+from rateplan.documents.dislocation import full_dislocation
+from rateplan.documents.review.opening import needs_a_decision, what_changed, who_is_affected
+from rateplan.documents.review.tables import tables
+from rateplan.documents.review.validation import validation
+from rateplan.documents.view import Document
+
+PARTS: tuple[Part, ...] = (what_changed, who_is_affected, needs_a_decision, tables, full_dislocation, validation)
 
 
 def review(build: Build) -> Document:
-    return Document("Review", [Section("Tables", [page.name for page in build.plan.pages])], build.plan.name)
+    return assemble(build, "Rate Review", PARTS, section_word="")

@@ -1,0 +1,129 @@
+"""What a meeting wants first: what changed, who is affected, and what needs a decision."""
+
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from rateplan.compiled import Build
+from rateplan.documents.dislocation import headline
+from rateplan.documents.formats import CHANGE, COUNT, FACTOR, SHARE, TEXT, money
+from rateplan.documents.names import coverage_title, element_title, page_labels, page_title, rate_format
+from rateplan.documents.view import Block, Bullets, Column, KeyFigures, Section, Table, columns
+from rateplan.errors import counted
+from rateplan.impact.dislocation import Dislocation
+from rateplan.plan.plan import Page, Plan
+
+MOST_TABLES, MOST_GROUPS, MOST_DECISIONS = 10, 5, 25
+LEAST_SHARE = 0.01  # of the risks, for a group to be worth naming
+QUESTIONS = {  # by check, the most pressing first
+    "reversal": "Accept a factor that runs against its trend?",
+    "outside current to indicated": "Defend a selection beyond both the current factor and the model's?",
+    "not estimated": "Select a factor that the model could not estimate?",
+    "rising marginal charge": "Accept that more cover costs more for each unit?",
+    "jump": "Soften a jump between bands?",
+    "base": "Keep a base that is not 1.000?",
+    "thin": "Trust a factor that rests on few claims?",
+}
+
+
+def what_changed(build: Build) -> Section:
+    blocks: list[Block] = headline(build.dislocation) if build.dislocation else []
+    blocks += [_base_rates(build), *_largest_moves(build)]
+    judged = [entry for entry in build.plan.trail if entry.table and entry.action != "refit"]
+    lines = [f"{element_title(build.plan, str(each.table))}: {each.summary} {each.reason}" for each in judged]
+    if lines:
+        blocks += ["Judgment has been applied here:", Bullets(list(dict.fromkeys(lines)))]
+    return Section("What changed", blocks)
+
+
+def who_is_affected(build: Build) -> Section | None:
+    if (effect := build.dislocation) is None:
+        return None
+    counts = effect.groups["policies"]
+    labels = {"increase": "Pay more", "decrease": "Pay less", "no change": "Pay the same"}
+    figures = {label: (counts[group] / effect.policies, SHARE) for group, label in labels.items()}
+    blocks: list[Block] = [KeyFigures(figures), f"Shares of {effect.policies:,.0f} policies, before any cap."]
+    return Section("Who is affected", [*blocks, *_groups(build.plan, effect)])
+
+
+def needs_a_decision(build: Build) -> Section:
+    plan, checks = build.plan, build.checks
+    if checks.empty:
+        return Section("What needs a decision", ["The plan checks flagged nothing."])
+    order = {check: position for position, check in enumerate(QUESTIONS)}
+    ranked = checks.sort_values("check", key=lambda names: names.map(order), kind="stable")
+    alike = ranked.groupby(["check", "table"], sort=False)
+    found = alike.first().assign(count=alike.size()).reset_index()
+    shown = found.head(MOST_DECISIONS)
+    owners = [f"{coverage_title(plan, name)}, " * (len(plan.coverages) > 1) for name in shown["coverage"]]
+    table = [
+        Column("Table", [element_title(plan, name) for name in shown["table"]]),
+        Column("Question", [QUESTIONS.get(check, check) for check in shown["check"]]),
+        Column("Places", shown["count"], COUNT),
+        Column("The first of them", owners + shown["cell"] + ": " + shown["message"]),
+    ]
+    notes = [f"The first {len(shown)} of {len(found):,}. Each table's section has its own."] * (len(found) > len(shown))
+    text = f"{counted(len(found), 'question')} from the plan checks. To change a factor, type it into review.xlsx."
+    return Section("What needs a decision", [text, Table(table, notes=notes)])
+
+
+def _base_rates(build: Build) -> KeyFigures:
+    plan, several = build.plan, len(build.plan.coverages) > 1
+    return KeyFigures(
+        {
+            f"Base rate{f', {coverage_title(plan, name)}' * several}": (rate, rate_format(build, rate))
+            for name, rate in plan.base_rates.items()
+        }
+    )
+
+
+def _largest_moves(build: Build) -> Iterator[Table]:
+    """Each table's largest change, and first the tables that move the most premium between risks."""
+    moves = pd.DataFrame([_largest_move(build, page) for page in build.plan.pages if build.current])
+    if moves.empty or (moves := moves[moves["change"].abs() > 5e-4]).empty:
+        return
+    ranked = moves.assign(size=moves["change"].abs()).sort_values(["moved", "size"], ascending=False, kind="stable")
+    shown = ranked.head(MOST_TABLES)
+    largest = columns(
+        shown,
+        "Its largest change",
+        cell=("At", TEXT),
+        current=("Current", FACTOR),
+        selected=("Selected", FACTOR),
+        change=("Change", CHANGE),
+    )
+    notes = ["Premium moved adds up the rises and the falls that the table alone makes, before balancing."]
+    yield Table(
+        [*columns(shown, table=("Table", TEXT), moved=("Premium moved", money(0))), *largest],
+        f"The tables that change{f' most, of {len(moves)}' * (len(moves) > len(shown))}",
+        notes=notes * bool(shown["moved"].notna().any()),
+    )
+
+
+def _largest_move(build: Build, page: Page) -> dict[Hashable, object]:
+    plan, frame = build.plan, build.diagnosis.page(page).reindex(columns=["current", "selected", "change", "impact"])
+    at = int(np.argmax(frame["change"].abs().where(frame["current"].notna(), 0).to_numpy()))
+    owner, *keys = frame.index[at]
+    return frame.iloc[at].to_dict() | {
+        "table": f"{page_title(plan, page)} ({page_labels(plan)[page.name]})",
+        "cell": ", ".join([*[coverage_title(plan, owner)] * (len(page.tables) > 1), *keys]),
+        "moved": frame["impact"].abs().sum(min_count=1),
+        "change": frame["change"].iloc[at] * pd.notna(frame["current"].iloc[at]),
+    }
+
+
+def _groups(plan: Plan, effect: Dislocation) -> Iterator[Table]:
+    frames = {element_title(plan, name): effect.by(name) for name in [*effect.variables, *effect.columns]}
+    if not frames:
+        return
+    groups = pd.concat(
+        {name: each.assign(share=each["policies"] / each["policies"].sum()) for name, each in frames.items()}
+    )
+    groups = groups[groups["share"].between(LEAST_SHARE, 1, inclusive="left")]
+    for title, sign in (("Groups that rise most", 1), ("Groups that fall most, or rise least", -1)):
+        chosen = groups.loc[(sign * groups["change"]).nlargest(MOST_GROUPS).index]
+        if len(chosen):
+            names = Column("Group", [f"{variable}: {level}" for variable, level in chosen.index])
+            shown = columns(chosen, policies=("Risks", COUNT), share=("Share", SHARE), change=("Change", CHANGE))
+            yield Table([names, *shown], title)

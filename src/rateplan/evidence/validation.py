@@ -1,0 +1,160 @@
+"""A coverage's indicated, filed and current rates against what happened, on the holdout if there is one.
+
+No plan rates on a control, so the outcomes are brought to the controls' bases, as losses are trended to one
+year. Each plan is then scaled to the actual total: the test is of its relativities, not of its level.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rateplan.compiled import Build
+from rateplan.evidence.lift import Ranking
+from rateplan.evidence.outcome import Outcome
+from rateplan.files.faults import Faults
+from rateplan.impact.rollup import counterparts
+from rateplan.plan.decimals import Array
+from rateplan.plan.variables import base_risk
+
+GROUPS, LORENZ_STEPS = 10, 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation:
+    """Frames have a block of rows for each plan, or a column for each. The current plan is one if it can rate."""
+
+    outcome: str  # "losses" or "claims"
+    on_holdout: bool
+    basis: str  # in words: the rows that judge, and those that the filed models were fitted on
+    exposure: Array
+    actual: Array
+    rates: dict[str, Array]  # by plan: "indicated", "filed" and "current"
+
+    def __repr__(self) -> str:
+        return f"{self.basis}\n{self.gini.to_string()}"
+
+    @property
+    def actual_to_expected(self) -> float:
+        """In total, against the indicated rates before they are scaled."""
+        return float(self.actual.sum() / (self.exposure @ self.rates["indicated"]))
+
+    @cached_property
+    def gini(self) -> pd.Series:
+        return pd.Series({plan: ranking.gini for plan, ranking in self._rankings.items()}, name="gini")
+
+    @cached_property
+    def lorenz(self) -> pd.DataFrame:
+        return pd.DataFrame({plan: ranking.lorenz(LORENZ_STEPS) for plan, ranking in self._rankings.items()})
+
+    @cached_property
+    def quantiles(self) -> pd.DataFrame:
+        """From a plan's lowest rates to its highest: actual and predicted, each over the average."""
+        frames = {plan: _over_average(ranking.groups(GROUPS)) for plan, ranking in self._rankings.items()}
+        return pd.concat(frames, names=["plan"])
+
+    @cached_property
+    def double_lift(self) -> pd.DataFrame | None:
+        """From where a plan is furthest below the current one to where it is furthest above."""
+        frames = {plan: _over_average(sums) for plan, sums in self._against_current.items()}
+        return pd.concat(frames, names=["plan"]) if frames else None
+
+    @cached_property
+    def loss_ratios(self) -> pd.DataFrame | None:
+        """In the same groups, the outcome over current premium, and that `relative` to the ratio of all."""
+        if not self._against_current:
+            return None
+        sums = pd.concat(self._against_current, names=["plan"]).drop(columns="predicted")
+        ratios = sums["actual"] / sums["current"]
+        return sums.assign(loss_ratio=ratios, relative=ratios * sums["current"].sum() / sums["actual"].sum())
+
+    @cached_property
+    def _rankings(self) -> dict[str, Ranking]:
+        return {
+            plan: Ranking.of(rates, self.exposure, {"actual": self.actual, "predicted": self.exposure * rates})
+            for plan, rates in self.rates.items()
+        }
+
+    @cached_property
+    def _against_current(self) -> dict[str, pd.DataFrame]:
+        if (current := self.rates.get("current")) is None:
+            return {}
+        known = {"actual": self.actual, "current": self.exposure * current}
+        return {
+            plan: Ranking.of(rates / current, self.exposure, known | {"predicted": self.exposure * rates}).groups(
+                GROUPS
+            )
+            for plan, rates in self.rates.items()
+            if plan != "current"
+        }
+
+
+def validate(build: Build, outcome: Outcome) -> Validation | None:
+    """None if nothing predicts the outcome, or if the rows that would judge have none of it."""
+    holdout = outcome.experience.holdout
+    on_holdout = holdout is not None and bool(holdout[outcome.rows].any())
+    outcome = outcome.among(holdout) if holdout is not None and on_holdout else outcome
+    if not (outcome.models or outcome.judges_plan) or not outcome.actual.any():
+        return None
+    models = [build.fits[each.name].training_model if each.name in build.fits else each for each in outcome.models]
+    controls = {name: code for name, code in base_risk(outcome.variables).items() if not outcome.variables[name].rated}
+    rates = {"indicated": outcome.rates(models, outcome.risks | controls)}
+    trend = outcome.rates(models, outcome.risks) / rates["indicated"] if controls else 1
+    if outcome.judges_plan:
+        rates["filed"] = outcome.coverage.rates(outcome.risks) * np.ones(len(outcome.rows))
+        if outcome.experience.final_fit_on_all:
+            rates["filed"] *= rates["indicated"] / outcome.rates(outcome.models, outcome.risks | controls)
+    basis = _basis(build, outcome, on_holdout)
+    validation = Validation(outcome.name, on_holdout, basis, outcome.exposure, outcome.actual / trend, rates)
+    return _with_current(validation, _current_rates(build, outcome)) if outcome.judges_plan else validation
+
+
+def _over_average(sums: pd.DataFrame) -> pd.DataFrame:
+    return (sums / sums.mean()).assign(exposure=sums["exposure"])
+
+
+def _current_rates(build: Build, outcome: Outcome) -> Array | None:
+    """Before any steps. NaN in a row that the current plan cannot rate."""
+    rows, faults, current = outcome.experience.rows, Faults(), build.current
+    if current is None:
+        column = build.spec.current and build.spec.current.premium
+        usable = column and rows.has(column) and len(build.plan.coverages) == 1
+        return rows.numbers(str(column), faults)[outcome.rows] if usable else None
+    if (old := counterparts(current, build.plan).get(outcome.coverage.name)) is None:
+        return None
+    variables = [current.variables[name] for name in {name for table in old.tables for name in table.keys}]
+    if not all(rows.has(variable.column) for variable in variables):
+        return None
+    rows = rows.take(outcome.rows)
+    rates = old.rates({variable.name: variable.code(rows, faults) for variable in variables}) * np.ones(len(rows))
+    return np.where(faults.reasons(rows) == "", rates, np.nan) if faults else rates
+
+
+def _with_current(validation: Validation, current: Array | None) -> Validation:
+    """All plans are judged on the same rows, so those with no current rate are left out, and counted."""
+    if current is None or not validation.actual[rated := current > 0].any():
+        return validation
+    left_out = f" Rows with no current rate ({np.count_nonzero(~rated):,}) are left out." * (not rated.all())
+    return replace(
+        validation,
+        basis=validation.basis + left_out,
+        exposure=validation.exposure[rated],
+        actual=validation.actual[rated],
+        rates={plan: rates[rated] for plan, rates in (validation.rates | {"current": current}).items()},
+    )
+
+
+def _basis(build: Build, outcome: Outcome, on_holdout: bool) -> str:
+    rows = f"{len(outcome.rows):,} rows"
+    if not all(model.name in build.fits for model in outcome.models) or not outcome.models:
+        chosen = f"the {rows} that the spec sets aside" if on_holdout else f"all {rows} of the data"
+        return f"Measured on {chosen}. The rates were made elsewhere, and may have been fitted on these rows."
+    if not on_holdout:
+        return f"Measured on the {rows} that the models were fitted on, which flatters them. No rows were set aside."
+    if outcome.experience.final_fit_on_all:
+        return (
+            f"The filed models were fitted on all rows. So this measures a second fit, made without {rows} and tested "
+            "on them. For the filed plan, its selections and rounding are carried over to that fit in proportion."
+        )
+    return f"Measured on the holdout: {rows} that were set aside. The filed models were fitted on the other rows."
