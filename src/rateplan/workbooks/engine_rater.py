@@ -1,6 +1,6 @@
 """The Rater sheet: inputs, a line for each factor and step, and the premium."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TypeAlias
 
 from xlsxwriter import Workbook
@@ -91,6 +91,13 @@ class Rater:
         self.sheet.write_row(self.row, 0, [None] * self.width, self.styles(style))
         self.sheet.write(self.row, 0, title, self.styles(style, {"text_wrap": True}))
 
+    def _shared_line(self, title: str, owners: Collection[Owner]) -> None:
+        """A line that only some coverages may have."""
+        self._line(title)
+        if None not in owners:
+            dashes = [ABSENT] * len(self.plan.coverages)
+            self.sheet.write_row(self.row, FIRST_COLUMN, dashes, self.styles(RULED, RIGHT))
+
     def _put(self, owner: Owner, formula: str, value: Value, style: Style, absent: Value = ABSENT) -> str:
         """Write in an owner's column of this line. A coverage that the risk lacks shows `absent`."""
         if owner in self.has:
@@ -171,7 +178,7 @@ class Rater:
 
     def _factor_line(self, page: Page, owners: dict[Owner, Owner]) -> None:
         """`owners` gives, for each column of the line, the owner of the table that it reads."""
-        self._line(self.sheets.title(page))
+        self._shared_line(self.sheets.title(page), owners)
         for user, owner in owners.items():
             table = page.tables[owner]
             value = table.look_up(self.workings.risks)[0].item()
@@ -182,9 +189,8 @@ class Rater:
         for step, positions in _side_by_side(steps):
             if isinstance(step, Factor) and isinstance(step.by, str):
                 self._factor_line(self.sheets.pages[None, step.by], dict.fromkeys(positions))
-            self._line(
-                f"With a floor on {', '.join(step.tables)}" if isinstance(step, Floor) else STEP_TITLES[step.kind]
-            )
+            title = f"With a floor on {', '.join(step.tables)}" if isinstance(step, Floor) else STEP_TITLES[step.kind]
+            self._shared_line(title, positions)
             for owner, at in positions.items():
                 header = "decimals" if isinstance(step, Round) else "amount"
                 stated = self.sheets.calculation.cell(header, coverage=owner, step=first_step(self.plan, owner) + at)

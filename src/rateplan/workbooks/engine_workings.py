@@ -58,15 +58,15 @@ class Workings:
         return f"INDEX({levels.span(header, levels.rows(variable=variable.name))},{self.codes[variable.name]})"
 
     def covers(self, coverage: Coverage) -> str:
-        """Whether the risk has a coverage that has conditions."""
+        """Whether the risk meets a coverage's conditions. AND would hide an error in some programs."""
         conditions, tests = self._sheets.conditions, []
         for name, levels in coverage.when.items():
             variable = self._discrete(name)
             cells = conditions.cells("level", conditions.rows(coverage=coverage.name, variable=name))
             own, level = variable.levels[self.risks[name][0]], self.level(variable)
             flags = self._flags(name, [f"EXACT({cell},{level})" for cell in cells], [each == own for each in levels])
-            tests.append(f"SUM({flags})>0")
-        return f"AND({','.join(tests)})"
+            tests.append(f"SUM({flags})")
+        return "*".join(tests) + ">0"
 
     def factor(self, page: Page, owner: str | None) -> str:
         """The formula of a table's factor. Times 1, text is an error rather than something that PRODUCT skips."""
@@ -185,8 +185,9 @@ class Workings:
             position += f"+IFERROR(MATCH({amount},{edges},1),0)"
             on_edge = f"ISNUMBER(MATCH({amount},{edges},0))"
             position += f'-IF(AND({self._defined(variable, "closed")}="right",{on_edge}),1,0)'
-        lowest = levels.cells("from", rows)[0]
-        return f"IF(AND(ISNUMBER({lowest}),{amount}<{lowest}),NA(),{position})"
+        lowest = levels.cells("from", rows[:1])[0]
+        fits = f"{amount}>={lowest}" if math.isfinite(variable.edges[0]) else f"ISNUMBER({amount})"
+        return f"IF({fits},{position},NA())"
 
     def _place(self, page: Page) -> _Place:
         sheet, table = self._sheets.factors[page.name], page.first
