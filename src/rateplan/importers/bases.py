@@ -1,12 +1,14 @@
 """Calls that stand for columns computed from one amount: polynomials, splines, centring and scaling."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from rateplan.errors import InputError
 from rateplan.importers.calls import Call, is_true, numbers, parse_call
 from rateplan.plan.atoms import Atom, Expression, Spline
+from rateplan.plan.decimals import Array
 
 Columns = dict[str, Atom]
 """By what follows the call in a coefficient's name."""
@@ -70,21 +72,36 @@ def _r_spline(call: Call, x: Expression) -> Columns | None:
 
         curvature = BSpline(np.array(knots), weights, degree)(np.array(ends), nu=2)
         weights = weights @ np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
-    return {
-        str(at): Spline(x.variable, knots, tuple(column), degree, natural, x.formula)
-        for at, column in enumerate(weights.T.tolist(), 1)
-    }
+    return _splines(Spline(x.variable, knots, (), degree, natural, x.formula), weights, 1)
 
 
 def _b_splines(call: Call, x: Expression) -> Columns | None:
     """Every B-spline on a full vector of knots, numbered from `first`."""
-    degree, first = _degree(call, 3), int((_vector(call, "first") or [0])[0] // 1)
+    degree = _degree(call, 3)
     knots = _checked(_vector(call, "knots") or [], degree)
-    natural = is_true(call.keywords.get("linear"))
-    return {
-        str(at): Spline(x.variable, knots, tuple(column), degree, natural, x.formula)
-        for at, column in enumerate(np.eye(len(knots) - degree - 1).tolist(), first)
-    }
+    return _splines(
+        Spline(x.variable, knots, (), degree, False, x.formula), np.eye(len(knots) - degree - 1), _first(call)
+    )
+
+
+def _cardinal(call: Call, x: Expression) -> Columns | None:
+    """Natural splines that are each 1 at one knot and 0 at the others, or their combinations that meet a constraint."""
+    from scipy.interpolate import make_interp_spline
+
+    points = _checked(sorted(set(_vector(call, "knots") or [])), 0)
+    values = np.eye(len(points))
+    if len(constraint := _vector(call, "constraint") or []) == len(points):
+        values = np.linalg.qr(np.array([constraint]).T, mode="complete").Q[:, 1:]
+    spline = make_interp_spline(points, values, bc_type="natural")
+    return _splines(Spline(x.variable, tuple(spline.t.tolist()), (), 3, True, x.formula), spline.c, _first(call))
+
+
+def _first(call: Call) -> int:
+    return {"-1": -1, "1": 1}.get(call.keywords.get("first", ""), 0)
+
+
+def _splines(pattern: Spline, weights: Array, first: int) -> Columns:
+    return {str(at): replace(pattern, weights=tuple(column)) for at, column in enumerate(weights.T.tolist(), first)}
 
 
 def _checked(knots: list[float], degree: int) -> tuple[float, ...]:
@@ -105,6 +122,8 @@ BASES: dict[str, tuple[Callable[[Call, Expression], Columns | None], str, str]] 
     "ns": (_r_spline, "ns({x}, knots = c(...), Boundary.knots = c(...))", _PREDVARS),
     "bs": (_r_spline, "bs({x}, degree = 3, knots = c(...), Boundary.knots = c(...))", f"{_PREDVARS} {_LIVE}"),
     "bspline": (_b_splines, "", ""),
+    "cardinal": (_cardinal, "", ""),
+    "cr": (_unknowable, "cardinal({x}, knots = c(...))", _LIVE),
     "scale": (_scale, "({x} - MEAN) / DEVIATION", f"{_PREDVARS} {_LIVE}"),
     "standardize": (_unknowable, "({x} - MEAN) / DEVIATION", _LIVE),
     "center": (_unknowable, "{x} - MEAN", _LIVE),

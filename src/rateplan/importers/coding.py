@@ -20,7 +20,24 @@ from rateplan.plan.variables import Banded, Categorical, Continuous, Discrete, V
 from rateplan.spec.variables import natural_order
 
 MOST_CONTRAST_LEVELS = 1000
+_MIXING = ("SAS", "PMML", "scikit-learn")  # tools in which each factor has a coding of its own
 _COMPLETE = "If no row is lost, and what is absent has a coefficient of 0, add `complete: true`."
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The rows that cross the same factors with the same other columns."""
+
+    names: tuple[str, ...]
+    others: frozenset[Atom] = frozenset()
+
+    @property
+    def parts(self) -> frozenset[str | Atom]:
+        return frozenset(self.names) | self.others
+
+    @property
+    def is_main(self) -> bool:
+        return len(self.names) == 1 and not self.others
 
 
 @dataclass
@@ -36,24 +53,26 @@ class Coding:
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     empty_cells: list[dict[str, str]] = field(default_factory=list)
-    _shown: dict[str, dict[str | None, None]] = field(default_factory=dict)  # the levels of main effects
+    _absent: dict[Effect, dict[str, list[str]]] = field(default_factory=dict)  # the levels that no row names
 
     def atoms(self, readings: Sequence[Reading]) -> list[tuple[Atom, ...]]:
         """Each row's atoms. Rows are coded effect by effect, as a factor may be coded fully in just one."""
-        effects: dict[tuple[object, ...], dict[int, list[Mark]]] = defaultdict(dict)
+        effects: dict[Effect, dict[int, list[Mark]]] = defaultdict(dict)
+        coded = [tuple(piece for piece in reading if not isinstance(piece, Mark)) for reading in readings]
         for row, reading in enumerate(readings):
             marks = sorted((piece for piece in reading if isinstance(piece, Mark)), key=lambda mark: mark.variable)
-            others = frozenset(piece for piece in reading if not isinstance(piece, Mark))
-            effects[others, *(mark.variable for mark in marks)][row] = marks
-        coded = [tuple(piece for piece in reading if not isinstance(piece, Mark)) for reading in readings]
-        for (others, *names), rows in sorted(effects.items(), key=lambda effect: (len(effect[0]), bool(effect[0][0]))):
-            main = len(names) == 1 and not others
-            columns = [self._factor(marks, main) for marks in zip(*rows.values(), strict=True)]
-            for row, atoms in zip(rows, zip(*columns, strict=True), strict=False):
+            effects[Effect(tuple(mark.variable for mark in marks), frozenset(coded[row]))][row] = marks
+        for effect in sorted(effects, key=lambda effect: len(effect.parts)):
+            self._absent[effect] = {}
+            columns = [self._factor(marks, effect) for marks in zip(*effects[effect].values(), strict=True)]
+            for row, atoms in zip(effects[effect], zip(*columns, strict=True), strict=False):
                 coded[row] = (*atoms, *coded[row])
             if len(columns) > 1:
                 self._find_empty_cells(columns)
-        self._require_intercept(readings)
+        if not self.complete:
+            self._require_margins(effects, () in readings)
+        if not self.complete and () in readings:
+            self._require_one_style()
         return coded
 
     def _variable(self, name: str) -> Discrete:
@@ -64,19 +83,31 @@ class Coding:
     def _doubt(self, message: str, name: str, levels: Sequence[str]) -> None:
         self.doubts.append(Doubt(message, tuple({name: level} for level in levels)))
 
-    def _factor(self, marks: Sequence[Mark], main: bool) -> list[Atom]:
+    def _factor(self, marks: Sequence[Mark], effect: Effect) -> list[Atom]:
         """The atoms of one factor in the rows of one effect."""
         variable = self._variable(marks[0].variable)
         seen = dict.fromkeys(mark.level for mark in marks)
         absent = [level for level in variable.levels if level not in seen]
         contrast = self._contrast(variable.name, marks) if absent or None in seen else "treatment"
-        if main:
-            self._shown[variable.name] = seen
-        if contrast in (None, "treatment"):
-            if None in seen:
-                raise InputError(f"some rows of {variable.name} name levels and others do not. Is the file mixed up?")
-            self._check_levels(variable, marks, absent, contrast is not None, main)
-            return [Level(variable.name, str(mark.level)) for mark in marks]
+        self._absent[effect] |= {variable.name: absent} if absent else {}
+        if contrast not in (None, "treatment"):
+            return self._contrasted(variable, marks, str(contrast), effect.is_main)
+        if None in seen:
+            raise InputError(f"some rows of {variable.name} name levels and others do not. Is the file mixed up?")
+        in_main = self._absent.get(Effect((variable.name,))) if not effect.is_main else None
+        bases = in_main.get(variable.name, []) if in_main else absent[:1]
+        if set(absent) - {*bases, *self.export.levels.get(variable.column, ())} and not self.complete:
+            where = variable.name if effect.is_main else f"an interaction of {variable.name}"
+            message = f"{where} has no row for {listing(absent)}, and only its base level can go without. {_COMPLETE}"
+            self._doubt(message, variable.name, absent)
+        if contrast is None and len(absent) == 1 and in_main is None:
+            self._doubt_hidden_contrast(variable, marks, absent[0])
+        return [Level(variable.name, str(mark.level)) for mark in marks]
+
+    def _contrasted(self, variable: Discrete, marks: Sequence[Mark], contrast: str, main: bool) -> list[Atom]:
+        """Rows give a contrast's columns by position or, in Python and SAS, by a level's name."""
+        seen = dict.fromkeys(mark.level for mark in marks)
+        absent = [level for level in variable.levels if level not in seen]
         if len(variable.levels) > MOST_CONTRAST_LEVELS:
             raise InputError(f"{contrast} contrasts can be read for up to {MOST_CONTRAST_LEVELS:,} levels.")
         if all(mark.position for mark in marks):
@@ -111,32 +142,22 @@ class Coding:
             raise InputError(f"{name} is said to have both {both} contrasts. Correct `contrasts:` to fit the export.")
         return next(iter(found), None)
 
-    def _check_levels(
-        self, variable: Discrete, marks: Sequence[Mark], absent: list[str], sure: bool, main: bool
-    ) -> None:
-        """Rows that name levels leave out at most the base, unless they only seem to name levels."""
+    def _doubt_hidden_contrast(self, variable: Discrete, marks: Sequence[Mark], absent: str) -> None:
+        """Rows that seem to name all levels but one may be sum contrasts, in SAS and in R."""
         name, count = variable.name, len(variable.levels)
-        lost = [level for level in absent if main or level in self._shown.get(name, absent)]
-        partial = len(absent) > 1 and lost
-        if partial and not self.complete:
-            where = name if main else f"an interaction of {name}"
-            message = f"{where} has no row for {listing(absent)}, and only one of them can be the base. {_COMPLETE}"
-            self._doubt(message, name, absent)
-        if sure or len(absent) != 1 or not (main or name not in self._shown):
-            return
         lines = f"Add `contrasts: {{{name}: sum}}` or `contrasts: {{{name}: treatment}}`, or a `check:`."
         if self.export.tool == "SAS":
             message = (
-                f'{name} has no row for "{absent[0]}", so it is coded with PARAM=EFFECT (sum) or PARAM=REF (treatment).'
+                f'{name} has no row for "{absent}", so it is coded with PARAM=EFFECT (sum) or PARAM=REF (treatment).'
             )
             self._doubt(f"{message} The table cannot show which. {lines}", name, variable.levels)
         elif {mark.position for mark in marks} == set(range(1, count)):
             first = natural_order(set(variable.levels))[0]
-            rebased = marks[0].contrast == "releveled" or marks[0].order[:1] == (absent[0],)
-            if not rebased and (absent[0] != first or {"sum", "helmert"} & set(self.contrasts.values())):
+            rebased = marks[0].contrast == "releveled" or marks[0].order[:1] == (absent,)
+            if not rebased and (absent != first or {"sum", "helmert"} & set(self.contrasts.values())):
                 message = (
                     f"the rows of {name} are numbered 1 to {count - 1}. They may be levels against the base "
-                    f'"{absent[0]}", or sum or Helmert contrasts, which R prints in just the same way.'
+                    f'"{absent}", or sum or Helmert contrasts, which R prints in just the same way.'
                 )
                 self._doubt(f"{message} {lines}", name, variable.levels)
 
@@ -174,21 +195,29 @@ class Coding:
             named = listing(" with ".join(map(" ".join, cell.items())) for cell in cells)
             self.doubts.append(Doubt(f"there is no row for {named}. {_COMPLETE}", tuple(cells)))
 
-    def _require_intercept(self, readings: Sequence[Reading]) -> None:
-        """Without an intercept, one factor has all its levels. With one, either all factors do or none."""
-        full = {name for name, seen in self._shown.items() if len(seen) == len(self._variable(name).levels)}
-        if self.complete:
-            return
-        if (
-            () not in readings
-            and not full
-            and (self._shown or not any(isinstance(p, Mark) for r in readings for p in r))
-        ):
-            self.doubts.append(Doubt(f"there is no intercept, and no variable has a row for every level. {_COMPLETE}"))
-        for name, seen in self._shown.items() if () in readings and full else ():
-            absent = [level for level in self._variable(name).levels if level not in seen]
-            if len(absent) == 1 and len(seen) > 1 and name not in self.contrasts and self.export.tool != "SAS":
-                message = f'{min(full)} has a row for every level, but {name} has none for "{absent[0]}". {_COMPLETE}'
+    def _require_margins(self, effects: Collection[Effect], has_intercept: bool) -> None:
+        """A factor leaves a level out only where the rest of its effect is in the model to stand for that level."""
+        held = [effect.parts for effect in effects]
+        strict = self.export.tool in ("R", "statsmodels")
+        if not has_intercept and not any(not each.others and not self._absent[each] for each in effects):
+            self.doubts.append(Doubt(f"there is no intercept, and no effect has a row for every level. {_COMPLETE}"))
+        for effect in effects if strict else ():
+            for name, absent in self._absent[effect].items():
+                rest = effect.parts - {name}
+                if rest and not any(rest <= parts and name not in parts for parts in held):
+                    message = (
+                        f"an interaction of {name} has no row for {listing(absent)}, and no other row stands for it."
+                    )
+                    self._doubt(f"{message} {_COMPLETE}", name, absent)
+
+    def _require_one_style(self) -> None:
+        """Beside an intercept, either all factors have a row for every level or none has."""
+        mains = {effect.names[0]: absent for effect, absent in self._absent.items() if effect.is_main}
+        full = [name for name, absent in mains.items() if not absent]
+        for name in (name for name in mains if full and name not in full and name not in self.contrasts):
+            absent = mains[name][name]
+            if len(absent) == 1 and len(self._variable(name).levels) > 2 and self.export.tool not in _MIXING:
+                message = f'{full[0]} has a row for every level, but {name} has none for "{absent[0]}". {_COMPLETE}'
                 self._doubt(message, name, absent)
 
 

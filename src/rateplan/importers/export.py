@@ -50,6 +50,10 @@ class Doubt:
     cells: tuple[dict[str, str], ...] = ()
 
 
+class OffsetDoubt(Doubt):
+    """Part of an offset is unexplained, which predictions made without the offset cannot settle."""
+
+
 def roundings(texts: Sequence[str]) -> list[float]:
     """Half a unit in the last place of each printed number, allowing for trailing zeros that were dropped."""
     numbers = [_decimal(text) for text in texts]

@@ -44,7 +44,7 @@ def import_model(
     source = f"{export.tool} coefficients read from {where}".strip()
     model = replace(imported.model, source=source, notes=(*proof, cost, *imported.model.notes))
     if imported.link != "log":
-        model = _approximate(replace(imported, model=model), book)
+        model = approximate(replace(imported, model=model), book)
     return model, dict(imported.variables)
 
 
@@ -89,7 +89,7 @@ def _printing_note(imported: Imported, export: Export) -> str:
     return f"The rounding of the printed coefficients can move a rate by up to {percent(cost)}."
 
 
-def _approximate(imported: Imported, book: Book | None) -> Model:
+def approximate(imported: Imported, book: Book | None) -> Model:
     """The closest multiplicative model with the same terms, on the book."""
     from rateplan.fitting.closest import closest_model
 

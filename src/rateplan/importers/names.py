@@ -21,7 +21,7 @@ MOST_PIECES = 6
 MOST_JOINS = 200
 SAS_NAME_LENGTH = 20
 _JOINS = (re.compile(r" ?[:*×,] ?| x "), re.compile(r"[ _]"))  # the second is scikit-learn's and H2O's
-_STEP = re.compile(r"((?:[^\W_]+(?:[-_][^\W_]+)*__)+)(.+)")
+_PREFIXED = re.compile(r"([\w.]+\$|[\w-]+?__)(.+)")
 _PLAIN_STEPS = re.compile(r"((num|numerics?|numerical|remainder|pass|passthrough|cont|continuous|raw)__)+")
 _BRACKETED = re.compile(r"\[(?:([TSH])\.)?(.*)\]")
 _INTERVAL = re.compile(r"(?:Interval)?([(\[]) *([-+.\w]+), *([-+.\w]+)(?:, closed='(\w+)')? *([)\]])")
@@ -40,6 +40,7 @@ class Mark:
     order: tuple[str, ...] = field(default=(), compare=False)
 
 
+_ONE = Mark("", None)  # the constant column of a contrast in a model with no intercept
 Piece = Mark | Atom
 Reading = tuple[Piece, ...]
 
@@ -76,7 +77,7 @@ class Resolver:
         found = found or list(itertools.islice(self._split(name, _JOINS[1], MOST_PIECES), 8)) or self._crossed(name)
         if not found:
             raise InputError(self._why_not(name))
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys(tuple(piece for piece in reading if piece != _ONE) for reading in found))
 
     def _split(self, text: str, joins: re.Pattern[str], most: int) -> Iterator[Reading]:
         yield from ((piece,) for piece in self._piece(text))
@@ -105,7 +106,7 @@ class Resolver:
             )
         return (
             f"it names no variable. {suggest(name[start:], self.subjects.variables, 'variables')} "
-            f"If it is a column that was computed before the fit, add `derived: {{{name[start:]}: ...}}`."
+            f"Add it under `variables` or, if it was computed before the fit, add `derived: {{{name[start:]}: ...}}`."
         )
 
     def _heads_of(self, text: str) -> list[str]:
@@ -130,8 +131,8 @@ class Resolver:
 
     def _prefixed(self, text: str) -> list[Piece]:
         """After R's `data$` or scikit-learn's `step__`, where a step may have changed an amount but not its name."""
-        prefixed = re.fullmatch(r"([\w.]+\$)([^$]+)", text) or _STEP.fullmatch(text)
-        if not prefixed:
+        prefixed = _PREFIXED.fullmatch(text)
+        if not prefixed or text.count("__") + text.count("$") > MOST_PIECES * 3:
             return []
         step, rest = prefixed.groups()
         found = self._piece(rest)
@@ -177,6 +178,8 @@ class Resolver:
         spellings = [suffix, suffix[1:].strip()] if suffix[:1] in tuple(":._= ") else [suffix]
         spellings += [suffix[1:-1], bracketed[2]] if bracketed else []
         spelling, level = _first_level(variable, factor.labels, spellings)
+        if level is None and suffix in ("[mean]", "[H.intercept]", ".Constant"):
+            return [_ONE]
         tag = suffix.strip("[]")
         degree = _DEGREES.get(tag) or (int(tag[1:]) if re.fullmatch(r"\^([4-9]|[1-9]\d)", tag) else None)
         if degree and (level is None or self.tool == "R" or self.contrasts.get(variable.name) == "poly"):

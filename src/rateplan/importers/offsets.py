@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from rateplan.errors import InputError, listing, located
 from rateplan.importers.calls import parse_call, split, unquoted
-from rateplan.importers.export import Doubt
+from rateplan.importers.export import Doubt, OffsetDoubt
 from rateplan.importers.subjects import Subjects
 from rateplan.plan.model import Term
 
@@ -37,9 +37,9 @@ def read_offsets(
     message = (
         f"the model has an offset in {listing(unexplained)}, which the spec does not explain. If it is the exposure, "
         f"add `exposure: {unexplained[0]}`. If it holds rating factors, add their table and `offset: [TABLE]`, "
-        f"or `derived: {{{unexplained[0]}: ...}}`."
+        "or state them as `offset_curve: ...`."
     )
-    return terms, [Doubt(message)]
+    return terms, [OffsetDoubt(message)]
 
 
 def _column(text: str) -> str | None:

@@ -18,7 +18,7 @@ MOST_DEPTH = 40
 MOST_EXPANDED = 100_000
 _OPERATORS = {"+": "+", "-": "-", "*": "*", "/": "/", "pow": "^", "equal": "==", "notEqual": "!="}
 _OPERATORS |= {"greaterThan": ">", "greaterOrEqual": ">=", "lessThan": "<", "lessOrEqual": "<="}
-_FUNCTIONS = {"ln": "log", "ln1p": "log1p"}
+_FUNCTIONS = {"ln": "log", "ln1p": "log1p", "add_eps": ""}  # the last only guards a bin's edge against rounding
 _NORMALIZATIONS = {"exp": "log", "none": "identity", "softmax": "logit"}
 Row = tuple[list[str], str, float]  # a term's pieces, its coefficient as written, and a weight on it
 

@@ -22,7 +22,7 @@ Cells = list[list[str]]
 
 def printed_cells(text: str) -> Cells | None:
     """The coefficient table of a printout, with a header row. None if the text is not a printout."""
-    lines = [line.rstrip() for line in text.splitlines()]
+    lines = [line.rstrip() for line in text.split("\n")]
     if _SAS_HEADER.search(text):
         return _sas(lines)
     for start, line in enumerate(lines):
@@ -86,9 +86,9 @@ def _sas(lines: list[str]) -> Cells:
     """Rows are read from the right, as levels may look like numbers. Page headings stand between them."""
     start = next(at for at, line in enumerate(lines) if _SAS_HEADER.match(line))
     cells = [["Parameter", *[""] * _SAS_LEVELS, *_SAS_COLUMNS]]
-    for line in lines[start + 1 :]:
+    for number, line in enumerate(lines[start + 1 :], start + 2):
         words = line.split()
-        if _SAS_SCALE.fullmatch(" ".join(words)):
+        if _SAS_SCALE.fullmatch(" ".join(words)) and (number < len(lines) or words[0] in ("Scale", "Dispersion")):
             return cells
         if len(words) > 7 and words[-7] in ("0", "1") and _are_numbers(words[-7:]):
             between = line.strip().rsplit(maxsplit=7)[0].removeprefix(words[0]).strip()

@@ -18,13 +18,16 @@ from rateplan.importers.printed import printed_cells
 from rateplan.importers.summaries import with_summary
 from rateplan.importers.tables import has_estimates, read_table
 
+_SIGNS = {"statsmodels": r"\[[TS]\.", "scikit-learn": r"^\w+__\w"}  # in names, where the header shows no tool
 LONGEST_LINE = 10_000  # of a printout or a table
 
 
 def read_export(origin: Path | pd.DataFrame, sheet: str | None = None) -> Export:
     export = _file(origin, sheet) if isinstance(origin, Path) else read_table(_frame(origin))
-    has_steps = any(re.match(r"\w+__\w", estimate.name) for estimate in export.estimates)
-    return replace(export, tool="scikit-learn") if has_steps and not export.tool else export
+    for tool, sign in _SIGNS.items() if not export.tool else ():
+        if any(re.search(sign, estimate.name[:200]) for estimate in export.estimates):
+            return replace(export, tool=tool)
+    return export
 
 
 def _file(path: Path, sheet: str | None) -> Export:

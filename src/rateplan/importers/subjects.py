@@ -47,8 +47,8 @@ def contrast_name(text: str) -> str:
     for name, spellings in _CONTRASTS.items():
         if (
             re.fullmatch(rf"({spellings})(\(\))?", bare)
-            or re.match(r"(treatment|sum)\(", bare)
-            and bare.startswith(name)
+            or (re.match(r"(treatment|sum)\(", bare)
+            and bare.startswith(name))
         ):
             return name
     raise InputError(f'the contrast "{text}" cannot be read. {suggest(text, _CONTRASTS, "contrasts")}')

@@ -65,7 +65,7 @@ def read_table(grid: Grid) -> Export:
         )
     )
     exponentiated = "factor" in layout.columns or _statistics_show_exp(grid, cells)
-    every_cell = tool in ("statsmodels", "glum") or "std.error" in header
+    every_cell = tool not in ("SAS", "H2O") and "Pr(" not in header  # R's coef(summary()) drops aliased rows
     return Export(estimates, tool, exponentiated=exponentiated, lists_every_cell=every_cell)
 
 

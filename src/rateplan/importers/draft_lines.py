@@ -1,0 +1,32 @@
+"""Lines of a drafted spec, in which a user's text stays text."""
+
+import json
+import re
+from collections.abc import Iterable
+
+COMMENT_COLUMN = 56
+
+
+def scalar(text: str) -> str:
+    plain = re.fullmatch(r"-?[\w./]+( [\w./]+)*", text) and text.casefold() != "null"
+    return text if plain else json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def flow(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(scalar, texts))}]"
+
+
+def commented(line: str, comment: str) -> str:
+    return f"{line:<{COMMENT_COLUMN - 2}}  # {' '.join(comment.split())}" if comment else line
+
+
+def variable_name(column: str) -> str:
+    """A name that a formula can use without quotes."""
+    name = re.sub(r"\W+", "_", column).strip("_")
+    return name if name.isidentifier() else f"v_{name}"
+
+
+def variable_line(column: str, keys: dict[str, str], comment: str) -> str:
+    name = variable_name(column)
+    keys = keys if name == column else {"column": scalar(column)} | keys
+    return commented(f"  {name}: {{{', '.join(f'{key}: {value}' for key, value in keys.items())}}}", comment)

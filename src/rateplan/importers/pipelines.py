@@ -1,0 +1,245 @@
+"""Live scikit-learn pipelines. Each step is traced, so that every feature is known in terms of the raw columns."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rateplan.errors import InputError
+from rateplan.files.cells import spelling
+from rateplan.importers.calls import quoted
+from rateplan.importers.export import Estimate, Export
+from rateplan.importers.fitted import Fitted, Inputs, level_text
+from rateplan.importers.formulas import glum_link, vector
+
+Piece = tuple[str, str | None]  # a column or a call, and its level
+Feature = dict[tuple[Piece, ...], float]  # a weighted sum of products
+_OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "**"}
+_OPERATORS |= {"greater": ">", "greater_equal": ">=", "less": "<", "less_equal": "<="}
+
+
+def from_sklearn(model: Any, data: pd.DataFrame | None, derived: dict[str, str]) -> Fitted:
+    model = getattr(model, "best_estimator_", model)
+    *steps, last = [step for _, step in model.steps] if hasattr(model, "steps") else [model]
+    if not hasattr(last, "coef_"):
+        raise InputError(f"{type(last).__name__} has no coefficients. Pass a linear model that has been fitted.")
+    if not hasattr(model, "feature_names_in_") and data is None:
+        raise InputError("the model was fitted without column names. Pass `data=` with its columns, in their order.")
+    columns = [str(name) for name in getattr(model, "feature_names_in_", data)]
+    tracer = _Tracer(columns)
+    features = tracer.through(steps, [_of(quoted(name)) for name in columns])
+    weights = [*np.ravel(last.coef_), *np.ravel(last.intercept_)]
+    if len(weights) != len(features) + 1:
+        raise InputError("the model's coefficients do not line up with its features. Pass a GLM with one response.")
+    total = _sum(zip(weights, [*features, {(): 1.0}], strict=True))
+    tracer.note_amounts(total)
+    estimates = tuple(Estimate(":".join(map(_text, pieces)) or "intercept", value) for pieces, value in total.items())
+    export = Export(estimates, "scikit-learn", _link(last), {"family": type(last).__name__}, derived=tracer.derived)
+    named = hasattr(model, "feature_names_in_")
+    return Fitted(export, tracer.inputs, lambda frame: model.predict(_with(frame, columns, named)), data)
+
+
+def _with(frame: pd.DataFrame, columns: list[str], named: bool) -> Any:
+    chosen = frame.rename(columns=str).reindex(columns=columns)
+    return chosen if named else chosen.to_numpy()
+
+
+def _link(estimator: Any) -> str:
+    kind = type(estimator).__name__
+    if hasattr(estimator, "link_instance"):
+        return glum_link(estimator)
+    if kind == "TweedieRegressor":
+        return str(estimator.link) if estimator.link != "auto" else "log" if estimator.power > 0 else "identity"
+    return {"PoissonRegressor": "log", "GammaRegressor": "log", "LogisticRegression": "logit"}.get(kind, "identity")
+
+
+def _of(head: str, level: str | None = None) -> Feature:
+    return {((head, level),): 1.0}
+
+
+def _text(piece: Piece) -> str:
+    return piece[0] if piece[1] is None else f"{piece[0]}[{piece[1]}]"
+
+
+def _sum(parts: Iterable[tuple[float, Feature]]) -> Feature:
+    total: Feature = defaultdict(float)
+    for weight, feature in parts:
+        for pieces, value in feature.items():
+            total[pieces] += float(weight * value)
+    return dict(total)
+
+
+def _product(left: Feature, right: Feature) -> Feature:
+    """A level times itself is that level, and times another level of its variable is nothing."""
+    parts = []
+    for (first, a), (second, b) in itertools.product(left.items(), right.items()):
+        levels = {piece for piece in first + second if piece[1] is not None}
+        if len({head for head, _ in levels}) == len(levels):
+            amounts = [piece for piece in first + second if piece[1] is None]
+            parts.append((a * b, {(*sorted(levels), *sorted(amounts)): 1.0}))
+    return _sum(parts)
+
+
+class _Symbol(np.lib.mixins.NDArrayOperatorsMixin):
+    """Stands in for a column, and writes down the arithmetic that a function does to it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> "_Symbol":
+        texts = [each.text if isinstance(each, _Symbol) else spelling(float(each)) for each in inputs]
+        if ufunc.__name__ in _OPERATORS:
+            return _Symbol("(" + f" {_OPERATORS[ufunc.__name__]} ".join(texts) + ")")
+        return _Symbol(f"{ufunc.__name__.replace('absolute', 'abs')}({', '.join(texts)})")
+
+    def clip(self, lower: float | None = None, upper: float | None = None, **options: Any) -> Any:
+        floored = self if lower is None else np.maximum(self, lower)  # type: ignore[call-overload]
+        return floored if upper is None else np.minimum(floored, upper)  # type: ignore[call-overload]
+
+    def astype(self, kind: object) -> "_Symbol":
+        return self
+
+
+class _Tracer:
+    def __init__(self, columns: list[str]) -> None:
+        self.columns = {quoted(name): name for name in columns}
+        self.inputs = Inputs()
+        self.derived: dict[str, str] = {}
+        self.steps: dict[str, Callable[[Any, list[Feature]], list[Feature]]] = {
+            "Pipeline": lambda step, features: self.through([each for _, each in step.steps], features),
+            "FeatureUnion": self._union,
+            "ColumnTransformer": self._by_column,
+            **dict.fromkeys(("OneHotEncoder", "OrdinalEncoder", "TargetEncoder"), self._encode),
+            **dict.fromkeys(("StandardScaler", "RobustScaler", "MaxAbsScaler", "MinMaxScaler"), self._scale),
+            "KBinsDiscretizer": self._bin,
+            "SplineTransformer": self._spline,
+            "PolynomialFeatures": self._multiply,
+            "FunctionTransformer": self._apply,
+            "SimpleImputer": self._impute,
+        }
+
+    def through(self, steps: list[Any], features: list[Feature]) -> list[Feature]:
+        for step in steps:
+            kind = type(step).__name__
+            if step is None or isinstance(step, str):
+                features = [] if step == "drop" else features
+            elif kind in self.steps:
+                features = self.steps[kind](step, features)
+            elif hasattr(step, "get_support"):
+                features = list(itertools.compress(features, step.get_support()))
+            else:
+                raise InputError(f"the step {kind} cannot be read. Those that can are {', '.join(self.steps)}.")
+        return features
+
+    def note_amounts(self, feature: Feature) -> None:
+        heads = (head for pieces in feature for head, level in pieces if level is None)
+        self.inputs.amounts += [self.columns[head] for head in heads if head in self.columns]
+
+    def _raw(self, step: Any, feature: Feature) -> str:
+        for head, name in self.columns.items():
+            if feature == _of(head):
+                return name
+        raise InputError(f"{type(step).__name__} can be read only on columns that no earlier step has changed.")
+
+    def _arithmetic(self, feature: Feature) -> str:
+        self.note_amounts(feature)
+        addends = [
+            [spelling(weight)] * (weight != 1 or not pieces) + [*map(_text, pieces)]
+            for pieces, weight in feature.items()
+        ]
+        text = " + ".join(" * ".join(factors) for factors in addends)
+        return text if [len(factors) for factors in addends] == [1] else f"({text})"
+
+    def _union(self, step: Any, features: list[Feature]) -> list[Feature]:
+        return [each for _, part in step.transformer_list for each in self.through([part], features)]
+
+    def _by_column(self, step: Any, features: list[Feature]) -> list[Feature]:
+        places = pd.Series(range(len(features)), index=getattr(step, "feature_names_in_", None))
+        traced = []
+        for _, part, chosen in step.transformers_:
+            first = chosen.start or chosen.stop if isinstance(chosen, slice) else next(iter(np.ravel(chosen)), 0)
+            chosen = np.ravel(places.loc[chosen] if isinstance(first, str) else places.iloc[chosen])
+            traced += self.through([part], [features[at] for at in chosen]) if len(chosen) else []
+        return traced
+
+    def _probe(self, step: Any, levels: list[dict[Piece, object]]) -> list[Feature]:
+        """What an encoder makes of each level of each of its columns."""
+        firsts = [next(iter(each.values())) for each in levels]
+        traced: dict[int, Feature] = {}
+        for column, values in enumerate(levels):
+            rows = [[*firsts[:column], value, *firsts[column + 1 :]] for value in values.values()]
+            names = getattr(step, "feature_names_in_", None)
+            output = step.transform(pd.DataFrame(rows, columns=names))
+            output = np.asarray(output.toarray() if hasattr(output, "toarray") else output, dtype=float)
+            pieces = list(values)
+            traced = traced or {at: {(): value} for at, value in enumerate(output[0].tolist())}
+            for at in np.flatnonzero(np.ptp(output, axis=0)).tolist():
+                traced[at] = {(pieces[row],): float(output[row, at]) for row in np.flatnonzero(output[:, at])}
+        return list(traced.values())
+
+    def _encode(self, step: Any, features: list[Feature]) -> list[Feature]:
+        found = {self._raw(step, each): list(values) for each, values in zip(features, step.categories_, strict=True)}
+        self.inputs.categories |= found
+        levels = [{(quoted(name), level_text(value)): value for value in found[name]} for name in found]
+        return self._probe(step, list(map(dict, levels)))
+
+    def _bin(self, step: Any, features: list[Feature]) -> list[Feature]:
+        levels: list[dict[Piece, object]] = []
+        for feature, edges in zip(features, step.bin_edges_, strict=True):
+            head = f"bins({quoted(self._raw(step, feature))})"
+            self.derived[head] = f"cut({self._arithmetic(feature)}, {vector(edges)}, right = FALSE)"
+            levels.append({(head, spelling(low)): (low + high) / 2 for low, high in itertools.pairwise(edges)})
+        return self._probe(step, levels)
+
+    def _spline(self, step: Any, features: list[Feature]) -> list[Feature]:
+        if step.extrapolation in ("linear", "periodic"):
+            raise InputError(
+                f"a spline with {step.extrapolation} extrapolation cannot be read. Use constant or continue."
+            )
+        traced = []
+        for feature, spline in zip(features, step.bsplines_, strict=True):
+            x, knots, degree = self._arithmetic(feature), spline.t.tolist(), spline.k
+            held = f"clip({x}, {knots[degree]!r}, {knots[-degree - 1]!r})" if step.extrapolation == "constant" else x
+            for at in range(len(knots) - degree - 2 + step.include_bias):
+                self.derived[f"spline({x})"] = f"bspline({held}, knots = {vector(knots)}, degree = {degree})"
+                traced.append(_of(f"spline({x})[{at}]"))
+        return traced
+
+    def _scale(self, step: Any, features: list[Feature]) -> list[Feature]:
+        scales = np.ones(len(features)) if step.scale_ is None else step.scale_
+        if hasattr(step, "min_"):
+            slopes, shifts = scales, step.min_
+        else:
+            centres = step.mean_ if getattr(step, "with_mean", False) else getattr(step, "center_", None)
+            slopes, shifts = 1 / scales, -(0 if centres is None else centres) / scales
+        rows = zip(features, slopes, shifts, strict=True)
+        return [_sum([(slope, feature), (shift, {(): 1.0})]) for feature, slope, shift in rows]
+
+    def _multiply(self, step: Any, features: list[Feature]) -> list[Feature]:
+        traced = []
+        for powers in step.powers_:
+            product: Feature = {(): 1.0}
+            for at in np.repeat(np.arange(len(features)), powers):
+                product = _product(product, features[at])
+            traced.append(product)
+        return traced
+
+    def _apply(self, step: Any, features: list[Feature]) -> list[Feature]:
+        if step.func is None:
+            return features
+        try:
+            return [_of(step.func(_Symbol(self._arithmetic(each)), **step.kw_args or {}).text) for each in features]
+        except (TypeError, AttributeError, ValueError, LookupError):
+            raise InputError(
+                "a FunctionTransformer can be read only if it does numpy arithmetic on each of its columns, as "
+                "`lambda x: np.log(x / 1000)` does. Compute other columns before the pipeline, and pass `derived=`."
+            ) from None
+
+    def _impute(self, step: Any, features: list[Feature]) -> list[Feature]:
+        self.inputs.imputed |= {
+            self._raw(step, each): value for each, value in zip(features, step.statistics_, strict=True)
+        }
+        return features
