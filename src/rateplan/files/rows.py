@@ -19,7 +19,7 @@ from rateplan.files.faults import Faults
 BATCH_ROWS = 250_000
 VALUES_NAMED = 10
 SMALL_RANGE = 1 << 16
-Codes = NDArray[np.intp]
+Codes = NDArray[np.signedinteger]
 Distinct = tuple[Codes, list[str | None]]
 
 
@@ -132,14 +132,14 @@ def _coded(column: pd.Series) -> Distinct:
     codes, values = _factorize(column)
     texts: list[str | None] = [text if text.strip() else None for text in map(cells.spelling, values)]
     if codes.min(initial=0) < 0:
-        return np.where(codes < 0, len(texts), codes), [*texts, None]
+        return np.where(codes < 0, np.intp(len(texts)), codes), [*texts, None]
     return codes, texts
 
 
 def _factorize(column: pd.Series) -> tuple[Codes, Sequence[object]]:
     """Codes, negative where missing, and their values. Categories and small integers need no hashing."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.array.codes.astype(np.intp), _values(column.cat.categories)
+        return np.asarray(column.array.codes), _values(column.cat.categories)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
         integers = column.to_numpy()
         low, high = int(integers.min()), int(integers.max())

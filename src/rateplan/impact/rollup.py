@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from rateplan.impact.book import Rated
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array
 from rateplan.plan.plan import Plan
 from rateplan.plan.rating import Premiums, price, with_base_rates
-from rateplan.plan.tables import Table
+from rateplan.plan.tables import Location, Table
 
 CURRENT, BASE_RATE, THE_REST = "Current premium", "Base rate", "Steps and coverages"
 
@@ -37,21 +39,27 @@ def stages(current: Rated, proposed: Rated) -> Iterator[tuple[str, Premiums]]:
     for name in dict.fromkeys(page.first.name for page in (*proposed.plan.pages, *current.plan.pages)):
         step_tables = [next((t for t in each.plan.step_tables if t.name == name), None) for each in (current, proposed)]
         changed = [(old, new) for old, new in pairs if _differs(current, old.table(name), proposed, new.table(name))]
+        places: dict[object, Location] = {}
         for old, new in changed:
-            after = _factors(proposed, new.table(name))
-            products[old.name] = products[old.name] * after / _factors(current, old.table(name))
+            after = _factors(proposed, new.table(name), places)
+            products[old.name] = products[old.name] * (after / _factors(current, old.table(name), places))
             if name in named[old.name]:
-                named[old.name][name] = named[old.name][name] * 0 + after
+                named[old.name][name] = after
         if stepped := all(step_tables) and _differs(current, step_tables[0], proposed, step_tables[1]):
             for read in (read for read in named.values() if name in read):
-                read[name] = read[name] * 0 + _factors(proposed, step_tables[1])
+                read[name] = _factors(proposed, step_tables[1], places)
         if changed or stepped:
             yield name, price(plan, factors)
     yield THE_REST, proposed.premiums
 
 
-def _factors(rated: Rated, table: Table | None) -> Array | float:
-    return 1.0 if table is None else table.look_up(rated.risks)
+def _factors(rated: Rated, table: Table | None, places: dict[object, Location]) -> Array:
+    """`places` remembers where the risks lie, for the other coverages' tables with the same keys."""
+    if table is None:
+        return np.ones(rated.factors.count)
+    if (key := (rated, *table.keys.items())) not in places:
+        places[key] = table.locate(rated.risks)
+    return table.look_up(rated.risks, places[key])
 
 
 def _differs(current: Rated, old: Table | None, proposed: Rated, new: Table | None) -> bool:

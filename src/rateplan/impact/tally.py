@@ -12,7 +12,8 @@ from rateplan.errors import InputError
 from rateplan.impact.book import Batch, Book
 from rateplan.impact.rollup import THE_REST, counterparts, stages
 from rateplan.impact.shift import Shift, add_up, movement
-from rateplan.plan.decimals import Array
+from rateplan.plan.coverage import any_of
+from rateplan.plan.decimals import Array, weighted_sum
 from rateplan.plan.plan import Plan
 from rateplan.plan.variables import Continuous, Variable
 
@@ -108,8 +109,7 @@ def _needed(batch: Batch, names: tuple[str, ...]) -> Array | bool:
         for each in plan.coverages
         if plan.needs(each).issuperset(names) and names[0] not in each.when
     ]
-    some = [mask for mask in masks if mask is not None]
-    return np.asarray(np.any(some, axis=0)) if some and len(some) == len(masks) else True
+    return True if (mask := any_of(masks)) is None else mask
 
 
 def _by_level(book: Book, batch: Batch) -> dict[Topic, pd.DataFrame]:
@@ -147,7 +147,9 @@ def _run_off(plan: Plan, weights: Array, current: Array, proposed: Array) -> pd.
         current = plan.cap.apply(current, proposed, plan.premium_places is not None)
         short = movement(current, proposed)
         weights, current, proposed, short = (each[short != 0] for each in (weights, current, proposed, short))
-        years.append([weights.sum(), weights @ short.clip(min=0), weights @ -short.clip(max=0)])
+        years.append(
+            [weights.sum(), weighted_sum(weights, short.clip(min=0)), weighted_sum(weights, -short.clip(max=0))]
+        )
     return pd.DataFrame(years, columns=["policies_capped", "held_back", "kept_on"], index=range(1, len(years) + 1))
 
 
@@ -158,7 +160,7 @@ def _competitors(book: Book, batch: Batch) -> pd.DataFrame:
         theirs = batch.proposed.factors.by_policy(batch.others[name])
         weights = np.where((theirs > 0) & ~np.isnan(current), batch.policy_weights, 0)
         amounts = [np.ones(len(theirs)), theirs, current, proposed, current < theirs, proposed < theirs]
-        rows[name] = [weights @ np.nan_to_num(values) for values in amounts]
+        rows[name] = [weighted_sum(weights, np.nan_to_num(values)) for values in amounts]
     columns = ["policies", "competitor", "current", "proposed", "cheaper_now", "cheaper_proposed"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
 
@@ -171,8 +173,10 @@ def _rollup(batch: Batch, chosen: Array) -> tuple[pd.DataFrame, dict[str, Array]
     totals, after = {}, {}
     for element, premiums in stages(batch.current, batch.proposed):
         names = {} if element == THE_REST else renamed
-        by_coverage = {names.get(name, name): batch.weights @ amounts for name, amounts in premiums.coverages.items()}
-        totals[element] = {**by_coverage, "": batch.policy_weights @ premiums.policies}
+        by_coverage = {
+            names.get(name, name): weighted_sum(batch.weights, amounts) for name, amounts in premiums.coverages.items()
+        }
+        totals[element] = {**by_coverage, "": weighted_sum(batch.policy_weights, premiums.policies)}
         after[element] = premiums.policies[chosen]
     return pd.DataFrame(list(totals.values()), index=list(totals)).fillna(0.0), after
 

@@ -5,11 +5,14 @@ from typing import Literal
 
 import numpy as np
 
+from rateplan.files.faults import Faults
+from rateplan.impact.book import Book
 from rateplan.impact.tally import Tally
+from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array
 from rateplan.plan.plan import Plan
 from rateplan.plan.tables import Table
-from rateplan.spec.experience import Experience
+from rateplan.spec.experience import Experience, quantities
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,17 @@ def data_volume(plan: Plan, experience: Experience | None, coverage: str | None,
 
     claims = experience.claims.get(coverage or "")
     return Volume(by_cell(experience.exposure), None if claims is None else by_cell(claims), "data")
+
+
+def book_volume(plan: Plan, book: Book, coverage: Coverage, table: Table) -> Volume:
+    """For one table, without rating the book. A row that cannot be rated is reported when it is."""
+    exposure = np.zeros(len(table.factors))
+    for rows in book.rows(book.columns(plan)):
+        risks = {name: plan.variables[name].code(rows, Faults()) for name in (*table.keys, *coverage.when)}
+        weights, covered = quantities(rows, book.weight, Faults()), coverage.covers(plan.variables, risks)
+        weights = np.nan_to_num(weights if covered is None else weights * covered)
+        exposure += np.bincount(table.nearest_cell(risks), weights, len(exposure))
+    return Volume(exposure, None, "book")
 
 
 def book_sums(plan: Plan, tally: Tally, coverage: str | None, table: Table) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from rateplan.files.faults import Faults
 from rateplan.impact.book import Batch, Book
 from rateplan.impact.rollup import counterparts
 from rateplan.passes.solving import solve_rate
-from rateplan.plan.decimals import Array, round_rate
+from rateplan.plan.decimals import Array, round_rate, weighted_sum
 from rateplan.plan.plan import Plan
 from rateplan.plan.quoting import RateOptions, quote
 from rateplan.plan.rating import Factors, price
@@ -86,13 +86,13 @@ def _hold(batch: Batch, coverage: str | None, goal: Goal, capped: bool) -> _Held
     if goal.kind == "average_premium":
         basis = weights.sum()
     elif goal.kind == "loss_ratio":
-        basis = (weights if coverage else batch.weights) @ _losses(batch, coverage, goal)
+        basis = weighted_sum(weights if coverage else batch.weights, _losses(batch, coverage, goal))
     elif coverage is None:
         known = ~np.isnan(batch.current_by_policy)
         weights = weights if known.all() else weights * known
-        basis = weights @ np.nan_to_num(batch.current_by_policy)
+        basis = weighted_sum(weights, np.nan_to_num(batch.current_by_policy))
     elif batch.current and (old := counterparts(batch.current.plan, batch.proposed.plan).get(coverage)):
-        basis = batch.weights @ batch.current.premiums.coverages[old.name]
+        basis = weighted_sum(batch.weights, batch.current.premiums.coverages[old.name])
     else:
         raise InputError(f"a change for {coverage} needs a current plan with that coverage. Set an overall target.")
     alike = np.broadcast_to(weights[0], weights.shape) if (weights == weights[0]).all() else weights
@@ -154,5 +154,5 @@ def _total(held: list[_Held], coverage: str | None, plan: Plan) -> float:
             premiums = price(plan, each.factors).policies
         if each.current is not None and plan.cap:
             premiums = plan.cap.apply(each.current, premiums, plan.premium_places is not None)
-        total += float(np.einsum("i,i", each.weights, premiums))
+        total += weighted_sum(each.weights, premiums)
     return total

@@ -7,7 +7,7 @@ import numpy as np
 
 from rateplan.errors import InputError
 from rateplan.impact.book import Book
-from rateplan.impact.volumes import Volume, data_volume
+from rateplan.impact.volumes import Volume, book_volume, data_volume
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array
 from rateplan.plan.frames import combined
@@ -58,9 +58,7 @@ class Subject:
         volume = data_volume(self.plan, self.evidence.experience, self.coverage.name, self.table)
         if volume is not None or self.evidence.book is None:
             return volume
-        batches, size = self.evidence.book.batches(self.plan), len(self.factors)
-        counts = (np.bincount(self.table.nearest_cell(each.proposed.risks), each.weights, size) for each in batches)
-        return Volume(sum(counts, start=np.zeros(size)), None, "book")
+        return book_volume(self.plan, self.evidence.book, self.coverage, self.table)
 
     @property
     def weights(self) -> Array:

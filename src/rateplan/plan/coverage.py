@@ -46,3 +46,9 @@ class Coverage:
         """Which risks have this coverage, or None if all do."""
         tests = [np.isin(risks[name], variables[name].codes(levels)) for name, levels in self.when.items()]
         return np.all(tests, axis=0) if tests else None
+
+
+def any_of(covered: list[Array | None]) -> Array | None:
+    """The risks with any of some coverages, or None if all have one."""
+    masks = [mask for mask in covered if mask is not None]
+    return np.asarray(np.any(masks, axis=0)) if masks and len(masks) == len(covered) else None

@@ -51,7 +51,8 @@ def spell(number: float, grouped: bool = False) -> str:
 class Floats:
     """Fast arithmetic. `ties` holds, for each rounding, the positions too close to call."""
 
-    def __init__(self) -> None:
+    def __init__(self, note_ties: bool = True) -> None:
+        self.note_ties = note_ties
         self.ties: list[Array] = []
 
     def number(self, number: float) -> Any:
@@ -61,14 +62,17 @@ class Floats:
         return numbers
 
     def round(self, numbers: Array, places: int) -> Array:
-        scale = 10.0 ** abs(places)
-        shifted = numbers * scale if places >= 0 else numbers / scale
-        shifted += 0.5
-        whole = np.floor(shifted * (1 + HAIR))
-        shifted *= 1 - HAIR
-        self.ties.append(np.flatnonzero(shifted < whole))
-        rounded: Array = whole / scale if places >= 0 else whole * scale
-        return rounded
+        whole = _half_up(numbers * (10.0**places * (1 + HAIR)))
+        if self.note_ties:
+            self.ties.append(np.flatnonzero(whole != _half_up(numbers * (10.0**places * (1 - HAIR)))))
+        if places:
+            (np.divide if places > 0 else np.multiply)(whole, 10.0 ** abs(places), out=whole)
+        return whole
+
+
+def _half_up(scaled: Array) -> Array:
+    scaled += 0.5
+    return np.floor(scaled, out=scaled)
 
 
 class Decimals(Floats):
@@ -92,3 +96,8 @@ def round_all(numbers: Array, places: int) -> Array:
     ties = floats.ties[0]
     rounded[ties] = Decimals().round(numbers[ties], places)
     return rounded
+
+
+def weighted_sum(weights: Array, amounts: Array) -> float:
+    """Without BLAS, whose threads would make the last digits depend on the machine."""
+    return float(np.einsum("i,i", weights, amounts))

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
+from typing import cast
 
 import pandas as pd
 
@@ -64,7 +65,7 @@ class Plan:
         """
         options = RateOptions(indicated, explain, policy, keep_unrated)
         if is_spark(risks):
-            return rate_on_spark(self, risks, options)
+            return cast("pd.DataFrame", rate_on_spark(self, risks, options))
         rows, faults = read_rows(as_source(risks, "risks"), options.columns(self), keep_all=True), Faults()
         added = quote(self, rows, options, faults)
         if not keep_unrated:

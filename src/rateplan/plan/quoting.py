@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,10 +11,11 @@ import pandas as pd
 
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
-from rateplan.plan.coverage import Coverage
+from rateplan.parallel import in_parallel
+from rateplan.plan.coverage import Coverage, any_of
 from rateplan.plan.decimals import Array
 from rateplan.plan.lowering import Indicated
-from rateplan.plan.rating import Factors, look_up, price_exactly, spread
+from rateplan.plan.rating import CHUNK, Factors, look_up, price_exactly, spread
 from rateplan.plan.steps import named_tables
 from rateplan.plan.variables import Risks
 
@@ -35,17 +36,23 @@ class RateOptions:
 
 
 def code_risks(plan: Plan, rows: Rows, faults: Faults, indicated: bool = False) -> Risks:
-    """The plan's variables for each row. A row needs only those of the coverages that it has."""
+    """The plan's variables for each row. A row needs only those of the coverages that it has.
+
+    Long columns are coded side by side, and any with a fault again in turn, so that faults keep their order.
+    """
     deciding = {name for coverage in plan.coverages for name in coverage.when}
     risks = {name: variable.code(rows, faults) for name, variable in plan.variables.items() if name in deciding}
     needs = [(plan.needs(each, indicated), each.covers(plan.variables, risks)) for each in plan.coverages]
-    for name in plan.used(indicated):
-        if name not in risks:
-            masks = [covered for names, covered in needs if name in names]
-            some = [mask for mask in masks if mask is not None]
-            needed = np.any(some, axis=0) if len(some) == len(masks) else None
-            risks[name] = plan.variables[name].code(rows, faults, needed)
-    return risks
+    names = [name for name in plan.used(indicated) if name not in risks]
+
+    def code(name: str, rows: Rows, faults: Faults) -> Array:
+        return plan.variables[name].code(rows, faults, any_of([mask for used, mask in needs if name in used]))
+
+    if len(rows) > CHUNK:
+        trials = {name: Faults() for name in names}
+        coded = in_parallel(lambda name: code(name, replace(rows), trials[name]), names)
+        risks |= {name: codes for name, codes in zip(names, coded, strict=True) if not trials[name]}
+    return {name: risks[name] if name in risks else code(name, rows, faults) for name in plan.used(indicated)}
 
 
 def policy_identifiers(rows: Rows, column: str) -> pd.Series:

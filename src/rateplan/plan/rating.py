@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from rateplan.parallel import in_parallel
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import WIDE, Array, Decimals, Floats
 from rateplan.plan.steps import Step, apply_step, named_tables, places_after
@@ -18,7 +19,7 @@ from rateplan.plan.variables import Risks, take
 if TYPE_CHECKING:
     from rateplan.plan.plan import Plan
 
-CHUNK = 32_768  # rows whose arrays stay in the processor's cache
+CHUNK = 65_536  # rows whose arrays stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -77,22 +78,25 @@ def look_up(
 
 def _products(plan: Plan, risks: Risks, count: int, arithmetic: Floats) -> dict[str, Array]:
     products = {coverage.name: np.full(count, arithmetic.number(1.0)) for coverage in plan.coverages}
-    for start in range(0, count, CHUNK):
-        rows = slice(start, start + CHUNK)
-        chunk = {
-            name: codes.astype(np.intp) if codes.dtype.kind in "iu" else codes
-            for name, codes in take(risks, rows).items()
-        }
-        for coverage in plan.coverages:
-            product = products[coverage.name][rows]
-            for table in coverage.tables:
-                product *= arithmetic.numbers(table.look_up(chunk))
+
+    def multiply(rows: slice) -> None:
+        chunk = take(risks, rows)
+        for page in plan.pages:
+            at = page.first.locate(chunk)
+            for owner, table in page.tables.items():
+                if owner is not None:
+                    products[owner][rows] *= arithmetic.numbers(table.look_up(chunk, at))
+
+    if isinstance(arithmetic, Decimals):  # their precision is set for this thread alone
+        multiply(slice(None))
+    else:
+        in_parallel(multiply, [slice(start, start + CHUNK) for start in range(0, count, CHUNK)])
     return products
 
 
 def price(plan: Plan, factors: Factors, arithmetic: Floats | None = None, explain: bool = False) -> Premiums:
     """Premiums in one arithmetic. In floats, an amount within a hair of a tie is taken to be that tie."""
-    arithmetic = arithmetic or Floats()
+    arithmetic = arithmetic or Floats(note_ties=False)
     trace: dict[str | None, list[Array]] = {}
 
     def run(owner: str | None, steps: tuple[Step, ...], amounts: Array, named: dict[str, Array]) -> Array:
@@ -106,22 +110,21 @@ def price(plan: Plan, factors: Factors, arithmetic: Floats | None = None, explai
         amounts = factors.product[coverage.name] * arithmetic.number(coverage.base_rate)
         amounts = run(coverage.name, coverage.steps, amounts, factors.named[coverage.name])
         covered = factors.covered[coverage.name]
-        return _tidy(
-            amounts if covered is None else np.where(covered, amounts, arithmetic.number(0)),
-            places_after(coverage.steps),
-        )
+        amounts = amounts if covered is None else np.where(covered, amounts, arithmetic.number(0))
+        return _tidy(amounts, coverage.steps, places_after(coverage.steps))
 
     coverages = {coverage.name: charge(coverage) for coverage in plan.coverages}
     first, *rest = coverages.values()
     subtotals = sum(rest, start=first)
     shared = {name: factors.of_policy(values) for name, values in factors.named[None].items()}
     premiums = run(None, plan.steps, factors.by_policy(subtotals), shared)
-    return Premiums(coverages, subtotals, _tidy(premiums, plan.premium_places), trace)
+    return Premiums(coverages, subtotals, _tidy(premiums, plan.steps, plan.premium_places), trace)
 
 
-def _tidy(amounts: Array, places: int | None) -> Array:
+def _tidy(amounts: Array, steps: tuple[Step, ...], places: int | None) -> Array:
     """Sums of rounded amounts without the float's last-digit noise."""
-    return amounts if places is None or amounts.dtype == object else amounts.round(places)
+    just_rounded = bool(steps) and steps[-1].kind == "round"
+    return amounts if places is None or just_rounded or amounts.dtype == object else amounts.round(places)
 
 
 def price_exactly(plan: Plan, risks: Risks, factors: Factors, explain: bool = False) -> Premiums:

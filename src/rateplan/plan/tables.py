@@ -1,6 +1,7 @@
 """A table of factors, and how a risk finds its factor in it."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import localcontext
@@ -8,6 +9,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from rateplan.plan.decimals import WIDE, Array, Decimals, Floats
 from rateplan.plan.design import cell_codes, count_cells
@@ -23,6 +25,16 @@ class EachAdditional:
 
     per: float
     add: tuple[float, ...]  # one for each cell of the table's other variables
+
+
+@dataclass(frozen=True, eq=False)
+class Location:
+    """Each risk's cell and, on a curve, the surrounding cells as offsets from it, with weights that sum to `width`."""
+
+    cells: Array
+    corners: list[tuple[int, Array]]
+    width: Array
+    arithmetic: Floats
 
 
 @dataclass(frozen=True)
@@ -100,51 +112,48 @@ class Table:
         nearest = {name: np.searchsorted((at[1:] + at[:-1]) / 2, risks[name]) for name, at in self.points.items()}
         return cell_codes(self._sizes, risks | nearest)
 
-    def unrounded(self, risks: Risks, stage: Stage = "factors") -> Array:
-        """Each risk's factor at a stage, with no rounding after interpolation."""
-        if not self.points:
-            return self.array(stage).take(cell_codes(self._sizes, risks))
-        return self._interpolate(risks, stage, Floats())
+    def locate(self, risks: Risks, arithmetic: Floats | None = None) -> Location:
+        """Where the risks lie among the keys. It holds for every table with these keys."""
+        arithmetic = arithmetic or Floats()
+        lower, corners, width = {}, [(0, arithmetic.number(1))], arithmetic.number(1)
+        for name, points in self.points.items():
+            amounts = risks[name].clip(points[0], points[-1])
+            lower[name] = np.searchsorted(points[1:-1], amounts, side="right")
+            x, low, high = map(arithmetic.numbers, (amounts, points.take(lower[name]), points[1:].take(lower[name])))
+            stride = math.prod(self.shape[self.variables.index(name) + 1 :])
+            sides = ((0, high - x), (stride, x - low))
+            corners = [(shift + step, weight * share) for shift, weight in corners for step, share in sides]
+            width = width * (high - low)
+        return Location(cell_codes(self._sizes, risks | lower), corners, width, arithmetic)
 
-    def look_up(self, risks: Risks) -> Array:
+    def unrounded(self, risks: Risks, stage: Stage = "factors", at: Location | None = None) -> Array:
+        """Each risk's factor at a stage, with no rounding after interpolation."""
+        at, factors = at or self.locate(risks), self.array(stage)
+        if not self.points:
+            return factors.take(at.cells)
+        first, *rest = (at.arithmetic.numbers(factors[shift:].take(at.cells)) * weight for shift, weight in at.corners)
+        between: Array = sum(rest, start=first) / at.width  # divided last, so that a tie comes out exactly
+        return between if self.each_additional is None else between + self._extension(risks, at.arithmetic)
+
+    def look_up(self, risks: Risks, at: Location | None = None) -> Array:
         """Each risk's filed factor. An interpolated one is rounded like the table."""
-        factors = self.unrounded(risks)
+        factors = self.unrounded(risks, at=at)
         if not self.points:
             return factors
         floats = Floats()
         factors = floats.round(factors, self.decimals)
         if len(ties := floats.ties[0]):
-            close = {name: np.broadcast_to(risks[name], factors.shape)[ties] for name in self.keys}
-            distinct, codes = distinct_risks(close)
+            close, codes = distinct_risks(
+                {name: np.broadcast_to(risks[name], factors.shape)[ties] for name in self.keys}
+            )
             with localcontext(WIDE):
-                settled = Decimals().round(self._interpolate(distinct, "factors", Decimals()), self.decimals)
-            factors[ties] = settled.astype(float)[codes]
+                exact = self.unrounded(close, at=self.locate(close, Decimals()))
+                factors[ties] = Decimals().round(exact, self.decimals).astype(float)[codes]
         return factors
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
         return dict(zip(self.keys, self.shape, strict=True))
-
-    def _interpolate(self, risks: Risks, stage: Stage, arithmetic: Floats) -> Array:
-        """The sum over the surrounding cells, divided last so that a tie comes out exactly."""
-        lower, sides, width = {}, [], arithmetic.number(1)
-        for name, points in self.points.items():
-            amounts = risks[name].clip(points[0], points[-1])
-            lower[name] = np.searchsorted(points[1:-1], amounts, side="right")
-            x, edges = arithmetic.numbers(amounts), arithmetic.numbers(points)
-            low, high = edges.take(lower[name]), edges[1:].take(lower[name])
-            stride = int(np.prod(self.shape[self.variables.index(name) + 1 :]))
-            sides.append([(0, high - x), (stride, x - low)])
-            width = width * (high - low)
-        factors, cells = arithmetic.numbers(self.array(stage)), cell_codes(self._sizes, risks | lower)
-        total = arithmetic.number(0)
-        for corner in itertools.product(*sides):
-            term = factors[sum(shift for shift, _ in corner) :].take(cells)
-            for _, weight in corner:
-                term = term * weight
-            total = total + term
-        interpolated: Array = total / width
-        return interpolated if self.each_additional is None else interpolated + self._extension(risks, arithmetic)
 
     def _extension(self, risks: Risks, arithmetic: Floats) -> Array:
         assert self.each_additional is not None
@@ -171,8 +180,6 @@ def grid(keys: Mapping[str, Sequence[Key]], variables: Variables) -> Risks:
 
 def distinct_risks(risks: Risks) -> tuple[Risks, Array]:
     """The distinct risks, and each risk's position among them."""
-    import pandas as pd
-
     codes = np.zeros(1, dtype=np.intp)
     for values in risks.values():
         own, distinct = pd.factorize(values)

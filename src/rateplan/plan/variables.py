@@ -129,7 +129,9 @@ class Categorical(_Discrete):
         keys = Matcher(self.mapping) if self.mapping else self.matcher
         codes, levels = self._translate(rows, keys, faults, needed)
         positions = self.codes(self.base if level is None else level for level in levels)
-        return positions.astype(np.min_scalar_type(len(self.levels))).take(codes)
+        small = np.min_scalar_type(len(self.levels))
+        in_order = np.array_equal(positions, np.arange(len(positions)))
+        return codes.astype(small) if in_order else positions.astype(small).take(codes)
 
 
 @dataclass(frozen=True, kw_only=True)

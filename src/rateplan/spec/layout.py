@@ -8,7 +8,7 @@ from rateplan.errors import InputError, listing, located
 from rateplan.files.faults import Faults
 from rateplan.files.reader import read_rows
 from rateplan.files.rows import Rows
-from rateplan.plan.coverage import Coverage
+from rateplan.plan.coverage import Coverage, any_of
 from rateplan.plan.decimals import Array
 from rateplan.plan.plan import Plan
 from rateplan.plan.tables import Table
@@ -181,9 +181,6 @@ def _settle(draft: Draft, rows: Rows | None, exposure: Array, faults: Faults) ->
 
 def _covered(spec: Spec, coverages: list[str], variables: dict[str, Variable], risks: Risks) -> Array | None:
     """The rows that have any of these coverages. Data without a deciding column has the coverage throughout."""
-    masks = []
-    for name in coverages:
-        if not (when := spec.all_coverages[name].when) or not when.keys() <= risks.keys():
-            return None
-        masks.append(Coverage(when=_when(spec, name, variables)).covers(variables, risks))
-    return np.logical_or.reduce(np.array(masks)) if masks else None
+    known = [name for name in coverages if spec.all_coverages[name].when.keys() <= risks.keys()]
+    masks = [Coverage(when=_when(spec, name, variables)).covers(variables, risks) for name in known]
+    return any_of(masks) if known == coverages else None
