@@ -71,7 +71,7 @@ models:                         # models multiply
     formula: occupancy + log(aoi) + walls + year
 
 selections:
-  - {table: territory, set: {7: 1.20}, reason: Thin data; set between the current factor and the indication.}
+  - {table: territory, set: {7: 1.10}, reason: Thin data; the current factor is kept until there is more.}
 
 steps: [{round: 0}, {minimum: 350}, {fee: 25}]
 

@@ -31,7 +31,7 @@ def reconcile(plan: Plan) -> pd.DataFrame:
 
 
 def _stages(plan: Plan, coverage: Coverage, risks: Risks, beyond: Risks | None) -> dict[str, Array]:
-    indicated = Indicated(coverage, plan.variables)
+    indicated = plan.exact[coverage.name]
     exact = indicated.rate(risks)
     stages = {"Exact tables": exact / _model_rate(plan, coverage, risks)}
     if not (error := np.abs(stages["Exact tables"] - 1).max()) <= EXACT:

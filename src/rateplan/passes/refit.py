@@ -27,7 +27,7 @@ def refit(plan: Plan, coverage: Coverage, experience: Experience, reason: str) -
     free = [table for table in coverage.tables if not table.typed and table.name not in fixed]
     covered = experience.covered(coverage, plan.variables)
     rows = np.flatnonzero((experience.exposure > 0) & (True if covered is None else covered))
-    risks, exact = take(experience.risks, rows), Indicated(coverage, plan.variables)
+    risks, exact = take(experience.risks, rows), plan.exact[coverage.name]
     predicted = np.broadcast_to(exact.rate(risks), len(rows))
     offset = np.log(predicted * _departure(exact, risks))
     columns = _columns(plan, coverage, {table.name for table in free})

@@ -7,6 +7,7 @@ discrete variables to columns, times one product of curves. Rating, standard err
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -50,7 +51,7 @@ class Block:
     columns: Array
     weights: Array
 
-    @property
+    @cached_property
     def variables(self) -> frozenset[str]:
         return frozenset([*self.sizes, *(curve.variable for curve in self.curves)])
 
@@ -73,7 +74,9 @@ class Block:
     def rows(self, width: int, risks: Risks, count: int) -> "csr_array":
         """The block's part of the design matrix for `count` risks."""
         cells = np.broadcast_to(cell_codes(self.sizes, risks), count)
-        return self.map(width)[cells].multiply(np.broadcast_to(self.scale(risks), count)[:, None]).tocsr()
+        rows = self.map(width)[cells]
+        rows.data *= np.repeat(np.broadcast_to(self.scale(risks), count), np.diff(rows.indptr))
+        return rows
 
 
 def make_blocks(columns: Sequence[tuple[Atom, ...]], variables: Variables) -> list[Block]:

@@ -11,7 +11,6 @@ import pandas as pd
 
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array, spell
-from rateplan.plan.lowering import Indicated
 from rateplan.plan.tables import Stage, Table, grid
 from rateplan.plan.variables import Variables
 
@@ -66,7 +65,7 @@ def table_frame(plan: Plan, coverage: Coverage, table: Table) -> pd.DataFrame:
         if len(keys) > 1
         else pd.Index(keys[0], name=table.variables[0])
     )
-    errors = Indicated(coverage, plan.variables).std_error([table.name], grid(table.keys, plan.variables))
+    errors = plan.exact[coverage.name].std_error([table.name], grid(table.keys, plan.variables))
     low, high = interval(table.array("indicated"), errors)
     columns = {"factor": table.factors, "selected": table.selected, "indicated": table.indicated}
     frame = pd.DataFrame(columns | {"std_error": errors, "low": low, "high": high}, index=index)

@@ -57,7 +57,19 @@ class Model:
         return {atom.variable for term in self.terms for atom in term.atoms}
 
     def blocks(self, variables: Variables) -> list[Block]:
-        return make_blocks([term.atoms for term in self.terms], variables)
+        shape = tuple(getattr(variables[name], "levels", None) for name in self._names)
+        if shape not in self._blocks:
+            self._blocks[shape] = make_blocks([term.atoms for term in self.terms], variables)
+        return self._blocks[shape]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return sorted(self.variables)
+
+    @cached_property
+    def _blocks(self) -> dict[object, list[Block]]:
+        """By the variables' levels, which are all that the blocks depend on."""
+        return {}
 
     def linear_predictor(self, variables: Variables, risks: Risks) -> Array:
         values = (block.value(self.coefficients, risks) for block in self.blocks(variables))

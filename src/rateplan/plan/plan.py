@@ -16,6 +16,7 @@ from rateplan.files.faults import Faults
 from rateplan.files.reader import as_source, read_rows
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.frames import plan_html, table_frame
+from rateplan.plan.lowering import Indicated
 from rateplan.plan.quoting import RateOptions, join, quote
 from rateplan.plan.rebase import rebase
 from rateplan.plan.spark import is_spark, rate_on_spark
@@ -105,6 +106,11 @@ class Plan:
         if (found := known.get(name) or known.get(usual_name(name, self.variables))) is None:
             raise InputError(f'There is no table "{name}". {suggest(name, known, "tables")}')
         return found
+
+    @cached_property
+    def exact(self) -> dict[str, Indicated]:
+        """Each coverage's indicated plan."""
+        return {coverage.name: Indicated(coverage, self.variables) for coverage in self.coverages}
 
     @cached_property
     def pages(self) -> tuple[Page, ...]:

@@ -14,7 +14,6 @@ from rateplan.files.rows import Rows
 from rateplan.parallel import in_parallel
 from rateplan.plan.coverage import Coverage, any_of
 from rateplan.plan.decimals import Array
-from rateplan.plan.lowering import Indicated
 from rateplan.plan.rating import CHUNK, Factors, look_up, price_exactly, spread
 from rateplan.plan.steps import named_tables
 from rateplan.plan.variables import Risks
@@ -143,7 +142,7 @@ def _indicated(plan: Plan, rows: Rows, options: RateOptions, faults: Faults) -> 
     columns: dict[str, Array] = {}
     total = np.zeros(len(rows))
     for coverage in plan.coverages:
-        exact, covered = Indicated(coverage, plan.variables), coverage.covers(plan.variables, risks)
+        exact, covered = plan.exact[coverage.name], coverage.covers(plan.variables, risks)
         rates = np.where(np.ones(len(rows), dtype=bool) if covered is None else covered, exact.rate(risks), 0.0)
         total += rates
         if options.explain:

@@ -167,11 +167,16 @@ def _levels_in(rows: Rows, column: str, spec: VariableSpec) -> list[str]:
     used = np.flatnonzero(np.bincount(codes))
     if len(used) > MAX_LEVELS:
         raise _too_many(column, len(used))
-    texts = {re.sub(r"^(-?\d+)\.0+$", r"\1", text.strip()) for code in used if (text := values[code]) is not None}
+    texts = {_as_level(text.strip()) for code in used if (text := values[code]) is not None}
     amounts = [parse_number(text) for text in texts] if len(texts) > MAX_NUMERIC_LEVELS else [None]
     if None not in amounts and (len(texts) > len(rows) / 5 or _look_like_amounts(np.array(amounts, dtype=float))):
         raise _too_many(column, len(texts))
     return natural_order(texts | {level for level in (spec.missing, spec.unknown) if level})
+
+
+def _as_level(text: str) -> str:
+    """Programs write the level 1000 as `1000.0`, and 100000 as `1e+05`."""
+    return spell(float(text)) if re.fullmatch(r"-?(0|[1-9]\d{0,14})\.0+|\d(\.\d+)?e\+\d\d", text) else text
 
 
 def _look_like_amounts(numbers: Array) -> bool:
