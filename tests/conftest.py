@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,14 @@ def public_data():
     if "RATEPLAN_DATA" not in os.environ:
         pytest.skip("RATEPLAN_DATA is not set")
     return Path(os.environ["RATEPLAN_DATA"])
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program on the PATH. Without it the test is skipped or, if RATEPLAN_FULL is set, fails."""
+
+    def find(name):
+        missing = pytest.fail if os.environ.get("RATEPLAN_FULL") else pytest.skip
+        return shutil.which(name) or missing(f"{name} is not installed")
+
+    return find

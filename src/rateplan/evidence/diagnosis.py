@@ -1,13 +1,15 @@
 """The door to a build's evidence. Each frame is worked out once, when it is first asked for."""
 
+from __future__ import annotations
+
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from rateplan.compiled import Build
 from rateplan.errors import InputError
 from rateplan.evidence.outcome import Outcome, find_outcome
-from rateplan.evidence.suggestions import suggest_lines
 from rateplan.evidence.tables import table_evidence
 from rateplan.evidence.validation import Validation, validate
 from rateplan.plan.coverage import Coverage
@@ -15,6 +17,9 @@ from rateplan.plan.decimals import Array
 from rateplan.plan.lowering import Indicated
 from rateplan.plan.plan import Page
 from rateplan.plan.tables import Table
+
+if TYPE_CHECKING:
+    from rateplan.evidence.models import ModelEvidence
 
 
 class Diagnosis:
@@ -34,7 +39,7 @@ class Diagnosis:
     def of(self, coverage: str | None, table: Table) -> pd.DataFrame:
         """The same, for an entry of a plan's page."""
         if (key := (coverage, table.name)) not in self._tables:
-            exact, outcome = (self.exact[coverage], self.outcomes.get(coverage)) if coverage else (None, None)
+            exact, outcome = (self._exact[coverage], self._outcomes.get(coverage)) if coverage else (None, None)
             self._tables[key] = table_evidence(self.build, exact, table, outcome, self._flags.get(key, {}))
         return self._tables[key]
 
@@ -51,19 +56,28 @@ class Diagnosis:
 
     @cached_property
     def validations(self) -> dict[str, Validation]:
-        return {name: result for name, each in self.outcomes.items() if (result := validate(self.build, each))}
+        return {name: result for name, each in self._outcomes.items() if (result := validate(self.build, each))}
+
+    @cached_property
+    def models(self) -> dict[str, ModelEvidence]:
+        """For each model that was fitted here."""
+        from rateplan.evidence.models import ModelEvidence
+
+        return {name: ModelEvidence(fit) for name, fit in self.build.fits.items()}
 
     @cached_property
     def suggestions(self) -> pd.DataFrame:
         """Lines to paste into the spec, each with its reason."""
+        from rateplan.evidence.suggestions import suggest_lines
+
         return suggest_lines(self.build)
 
     @cached_property
-    def exact(self) -> dict[str, Indicated]:
+    def _exact(self) -> dict[str, Indicated]:
         return {each.name: Indicated(each, self.plan.variables) for each in self.plan.coverages}
 
     @cached_property
-    def outcomes(self) -> dict[str, Outcome]:
+    def _outcomes(self) -> dict[str, Outcome]:
         """For each coverage that the data has one for."""
         return {each.name: outcome for each in self.plan.coverages if (outcome := find_outcome(self.build, each))}
 

@@ -12,17 +12,9 @@ from rateplan.plan.decimals import Array
 from rateplan.plan.frames import combined, interval, parts
 from rateplan.plan.lowering import Indicated
 from rateplan.plan.tables import Table, grid
+from rateplan.plan.variables import base_risk
 
 Columns = dict[str, Array]
-
-MEANINGS = {
-    "One-way": "The data's own result against the base, with no allowance for the other variables.",
-    "Actual to expected": "The data's result over the model's prediction. Near 100% is a good fit.",
-    "Indicated": "The model's factor. Low and High bound its 95% interval.",
-    "Combined": "In an interaction, the adjustment times the main factors. It is for reading: premiums use the tables.",
-    "Change": "Selected against Current or, where there is no current factor, against Indicated.",
-    "Premium impact": "What that change alone moves, before balancing, minimum premiums and caps.",
-}
 
 
 def table_evidence(
@@ -30,7 +22,7 @@ def table_evidence(
 ) -> pd.DataFrame:
     """One row a cell, indexed by its printed keys. `exact` is None for a table that a step applies."""
     variables, owner = build.plan.variables, exact.coverage.name if exact else None
-    columns: Columns = {"base": table.anchors(variables)}
+    columns: Columns = {"base": np.asarray(table.at_base(variables).all(axis=1)), "fixed": table.anchors(variables)}
     if volume := build.volume(owner, table):
         columns |= {"exposure": volume.exposure} | ({} if volume.claims is None else {"claims": volume.claims})
     if outcome and table.keys.keys() <= outcome.experience.risks.keys():
@@ -61,10 +53,7 @@ def _experience(outcome: Outcome, table: Table) -> Columns:
     cells, size = table.nearest_cell(outcome.risks), len(table.factors)
     actual = np.bincount(cells, outcome.actual, size)
     rates = ratio(actual, np.bincount(cells, outcome.exposure, size))
-    at_base = table.nearest_cell(
-        {name: outcome.variables[name].codes([outcome.variables[name].base]) for name in table.keys}
-    )
-    columns = {"actual": actual, "one_way": ratio(rates, rates[at_base])}
+    columns = {"actual": actual, "one_way": ratio(rates, rates[table.nearest_cell(base_risk(outcome.variables))])}
     if outcome.expected is not None:
         expected = np.bincount(cells, outcome.expected, size) * actual.sum() / outcome.expected.sum()
         columns |= {"expected": expected, "actual_to_expected": ratio(actual, expected)}

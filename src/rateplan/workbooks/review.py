@@ -8,8 +8,8 @@ from xlsxwriter.utility import quote_sheetname
 
 from rateplan.compiled import Build
 from rateplan.documents.formats import COUNT
+from rateplan.documents.measures import MEANINGS
 from rateplan.documents.names import page_title
-from rateplan.evidence.tables import MEANINGS
 from rateplan.files.workbook import new_workbook, sheet_names
 from rateplan.workbooks.review_charts import add_chart, add_matrices
 from rateplan.workbooks.review_format import FORMAT, RECORD_SHEET, VERSION, Identity

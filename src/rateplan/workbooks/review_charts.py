@@ -12,7 +12,7 @@ from rateplan.documents.cells import CREDIT_SHADES, SURCHARGE_SHADES
 from rateplan.documents.excel_charts import FONT
 from rateplan.documents.palette import GRID, INK, MUTED, SERIES, VOLUME
 from rateplan.workbooks.review_sheet import COLUMNS, FIRST_ROW, HEADER_ROW, TableSheet
-from rateplan.workbooks.styles import CAPTION, HEADER, LINK, NOTE, TITLE, Style, link_to, set_up
+from rateplan.workbooks.styles import CAPTION, HEADER, LINK, TITLE, Style, link_to, set_up
 
 SHORT_TABLE = 40  # rows; a chart stands below such a table, and beside a longer one
 MOST_CHARTED = 160  # rows
@@ -58,7 +58,16 @@ def add_chart(workbook: Workbook, sheet: TableSheet) -> None:
             series("exposure") | {"y2_axis": True, "fill": {"color": VOLUME, "transparency": 40}, "gap": 40}
         )
         top = float(f"{2.5 * sheet.frame['exposure'].max():.1g}") or 1
-        bars.set_y2_axis({"name": "Exposure (bars)", "name_font": FONT, "num_font": FONT, "min": 0, "max": top})
+        bars.set_y2_axis(
+            {
+                "num_format": "#,##0",
+                "name": "Exposure (bars)",
+                "name_font": FONT,
+                "num_font": FONT,
+                "min": 0,
+                "max": top,
+            }
+        )
         chart.combine(bars)
     title = "Factors and exposure" + f": the top {shown} rows. Sort to bring others up" * (shown < rows)
     chart.set_title({"name": title, "name_font": {"size": 11, "color": INK}})
@@ -89,17 +98,16 @@ def add_matrices(workbook: Workbook, sheet: TableSheet, name: str) -> None:
     tops = down.pop(sheet.key_headers[across])
     cells.write(0, 0, sheet.title, styles(TITLE))
     cells.write_url(1, 0, link_to(sheet.cells.name), styles(LINK), "Type changes on the table's own sheet.")
-    cells.write(2, 0, f"Across: {sheet.key_headers[across]}", styles(NOTE))
     cells.write_row(HEADER_ROW, 0, list(down), styles(HEADER))
     for column, labels in enumerate(down.values()):
         cells.write_column(FIRST_ROW, column, [labels[at] for at in numbers[:, 0]], styles({"bold": True}))
     headers = [tops[at] for at in numbers[0]]
     for position, (measure, caption) in enumerate({"selected": "Adjustments", "combined": "Combined"}.items()):
         left = len(down) + position * (len(headers) + 1)
-        cells.write(2, left, caption, styles(CAPTION))
+        cells.write(2, left, f"{caption}, by {sheet.key_headers[across]}", styles(CAPTION))
         cells.write_row(HEADER_ROW, left, headers, styles(HEADER, {"align": "right"}))
         _write_matrix(cells, sheet, measure, numbers.tolist(), left)
-    widths = [min(max(*map(len, headers), 10) + 2, 20)] * len(headers)
+    widths = [min(max(*map(len, headers), 36 // len(headers), 8) + 2, 20)] * len(headers)
     set_up(cells, [*[32] * len(down), *widths, 3, *widths], FIRST_ROW, len(down))
     cells.protect()
 

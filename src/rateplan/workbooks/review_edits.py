@@ -120,10 +120,8 @@ class ReturnedSheet:
 
     def _read(self, row: _Row, key_headers: list[str]) -> Edit | None:
         if not row[AS_SENT + self.table].strip():
-            if self.grid.number(row[SELECTED]) is not None and row[REASON].strip():
-                raise row.refusal(
-                    SELECTED, "this row was added or pasted in. Type the change into the level's own row."
-                )
+            if self.grid.number(row[SELECTED]) is not None:
+                raise row.refusal(SELECTED, "this row was added. Clear it, and type a change into its level's own row.")
             return None
         factor, sent = row.number(SELECTED), row.number(AS_SENT + self.table)
         changed = not math.isclose(factor, sent, rel_tol=1e-12)

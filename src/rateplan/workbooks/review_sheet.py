@@ -10,7 +10,8 @@ from xlsxwriter.worksheet import Worksheet
 
 from rateplan.compiled import Build
 from rateplan.documents.cells import BASE_FILL
-from rateplan.documents.formats import CHANGE, COUNT, FACTOR, WHOLE_MONEY, Format, fixed, money, percent
+from rateplan.documents.formats import COUNT, TEXT, Format, fixed
+from rateplan.documents.measures import MEASURES, MOVED
 from rateplan.errors import InputError, listing
 from rateplan.files.cells import loosely
 from rateplan.files.workbook import MOST_SHEET_ROWS
@@ -20,27 +21,32 @@ from rateplan.workbooks.styles import HEADER, INPUT, NOTE, TITLE, Style, Styles,
 
 HEADER_ROW, FIRST_ROW = 3, 4  # counted from 0
 EDITS_TOTAL = "B3"
-COLUMNS: dict[str, tuple[str, Format | None, int]] = {  # the header, the format and the width
-    "exposure": ("Exposure", COUNT, 11),
-    "claims": ("Claims", COUNT, 9),
-    "one_way": ("One-way", FACTOR, 10),
-    "actual_to_expected": ("Actual to expected", percent(0), 11),
-    "current": ("Current", FACTOR, 10),
-    "indicated": (INDICATED, FACTOR, 11),
-    "low": ("Low", FACTOR, 8),
-    "high": ("High", FACTOR, 8),
-    "selected": (SELECTED, FACTOR, 11),
-    "reason": (REASON, None, 28),
-    "combined": ("Combined", FACTOR, 12),
-    "surcharge": ("Credit or surcharge", CHANGE, 12),
-    "change": ("Change", CHANGE, 10),
-    "sent": (AS_SENT, FACTOR, 0),
-    "number": ("Row", COUNT, 0),
-    "premium": ("Premium", WHOLE_MONEY, 13),
-    "impact": ("Premium impact", money(0, signed=True), 12),
-    "edit": ("Your edit", money(0, signed=True), 12),
-    "flags": ("Flags", None, 52),
+COLUMNS = MEASURES | {
+    "indicated": (INDICATED, None),
+    "selected": (SELECTED, None),
+    "reason": (REASON, TEXT),
+    "sent": (AS_SENT, None),
+    "number": ("Row", COUNT),
+    "edit": ("Your edit", MOVED),
+    "remarks": ("Flags", TEXT),
 }
+ORDER = (
+    *("exposure", "claims", "one_way", "actual_to_expected", "current", "indicated", "low", "high"),
+    *(
+        "selected",
+        "reason",
+        "combined",
+        "surcharge",
+        "change",
+        "sent",
+        "number",
+        "premium",
+        "impact",
+        "edit",
+        "remarks",
+    ),
+)
+WIDTHS = {"reason": 26, "sent": 0, "number": 0, "premium": 14, "impact": 13, "edit": 13, "remarks": 44}
 FORMULAS = {  # each name stands for its cell in the same row
     "combined": "={selected}*{main}",
     "surcharge": "={felt}-1",
@@ -49,7 +55,7 @@ FORMULAS = {  # each name stands for its cell in the same row
     "edit": "={premium}*({selected}/{sent}-1)",
 }
 HIGHLIGHTS = {"selected": "#ffd966", "reason": "#f8b4ae"}
-FACTORS = ("current", "indicated", "low", "high", "selected", "sent")
+WORDS: Style = {"text_wrap": True, "align": "left", "indent": 1}
 
 
 def number_style(format: Format, currency: str = "") -> Style:
@@ -69,7 +75,7 @@ class TableSheet:
     def frame(self) -> pd.DataFrame:
         """The rows in the order that they are sent, indexed by coverage and keys."""
         frame = self.build.diagnosis.page(self.page)
-        frame = frame.assign(reason="", sent=frame["selected"], flags=self._remarks(frame))
+        frame = frame.assign(reason="", sent=frame["selected"], remarks=self._remarks(frame))
         frame = frame.assign(edit=0.0) if "premium" in frame and self.takes_edits else frame
         frame = frame.assign(number=np.arange(1.0, len(frame) + 1)) if "combined" in frame else frame
         return frame.dropna(axis=1, how="all")
@@ -78,7 +84,7 @@ class TableSheet:
     def key_headers(self) -> list[str]:
         """The variables' titles, with the name added to any that would repeat another header."""
         variables = [self.build.plan.variables[name] for name in self.page.first.keys]
-        every = [COVERAGE, *(header for header, _, _ in COLUMNS.values()), *(each.title for each in variables)]
+        every = [COVERAGE, *(header for header, _ in COLUMNS.values()), *(each.title for each in variables)]
         taken = [loosely(header) for header in every]
         return [each.title + f" ({each.name})" * (taken.count(loosely(each.title)) > 1) for each in variables]
 
@@ -91,7 +97,7 @@ class TableSheet:
     @cached_property
     def places(self) -> dict[str, int]:
         """The position of each further column that this table has."""
-        return {name: at for at, name in enumerate((name for name in COLUMNS if name in self.frame), len(self.keys))}
+        return {name: at for at, name in enumerate((name for name in ORDER if name in self.frame), len(self.keys))}
 
     @property
     def last_row(self) -> int:
@@ -104,12 +110,12 @@ class TableSheet:
 
     def style(self, name: str) -> Style:
         decimals = max(table.decimals for table in self.page.tables.values())
-        format = fixed(max(decimals, 3)) if name in FACTORS else COLUMNS[name][1]
-        return number_style(format, self.build.spec.documents.currency) if format else {"text_wrap": True, "indent": 1}
+        format = COLUMNS[name][1] or fixed(max(decimals, 3))
+        return WORDS if format == TEXT else number_style(format, self.build.spec.documents.currency)
 
     def write(self) -> None:
         self._write_heading()
-        anchors = self.frame["base"].tolist()
+        anchors = self.frame["fixed"].tolist()
         for column, labels in enumerate(self.keys.values()):
             looks = self._looks({"num_format": "@"})
             for row, (label, is_base) in enumerate(zip(labels, anchors, strict=True), FIRST_ROW):
@@ -145,8 +151,8 @@ class TableSheet:
             self.cells.write(2, self.places["premium"], "In all", self.styles({"bold": True, "align": "right"}))
         self.cells.write_row(HEADER_ROW, 0, list(self.keys), self.styles(HEADER, {"valign": "top"}))
         for name, column in self.places.items():
-            header, format, _ = COLUMNS[name]
-            look = self.styles(HEADER, {"valign": "top"}, {"align": "right"} if format else {"indent": 1})
+            header, format = COLUMNS[name]
+            look = self.styles(HEADER, {"valign": "top"}, WORDS if format == TEXT else {"align": "right"})
             self.cells.write(HEADER_ROW, column, header + self.page.first.name * (name == "sent"), look)
 
     def _notes(self) -> Iterator[str]:
@@ -155,7 +161,7 @@ class TableSheet:
         else:
             yield "Type in the yellow cells, and give a reason for each change. The base stays 1.000."
         if "combined" in self.places:
-            yield "These are adjustments, on top of the main tables."
+            yield "These are adjustments, on top of the main tables. Shaded rows stay 1.000."
         if self.page.first.points:
             yield "An amount counts at its nearest point."
         if "premium" in self.places and not self.build.tally:
@@ -171,7 +177,7 @@ class TableSheet:
     def _write_column(self, name: str, anchors: list[bool]) -> None:
         column, cells = self.places[name], self.cells
         looks = self._looks(self.style(name), typed_in=self.takes_edits and name in ("selected", "reason"))
-        values = self.frame[name] if COLUMNS[name][1] is None else self.frame[name].round(10)
+        values = self.frame[name] if COLUMNS[name][1] == TEXT else self.frame[name].round(10)
         rows = enumerate(zip(values.tolist(), anchors, strict=True), FIRST_ROW)
         if name in FORMULAS:
             for (row, (value, is_base)), formula in zip(rows, self._formulas(name), strict=True):
@@ -195,7 +201,7 @@ class TableSheet:
 
     def _dress(self) -> None:
         widths = [min(max(len(header) + 3, *map(len, set(labels)), 10) + 2, 44) for header, labels in self.keys.items()]
-        widths += [COLUMNS[name][2] for name in self.places]
+        widths += [WIDTHS.get(name, 10) for name in self.places]
         set_up(self.cells, widths, FIRST_ROW, len(self.keys))
         for column in (column for column, width in enumerate(widths) if not width):
             self.cells.set_column(column, column, None, None, {"hidden": True})

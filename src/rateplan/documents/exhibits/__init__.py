@@ -13,6 +13,7 @@ from rateplan.documents.exhibits.rate_information import rate_information
 from rateplan.documents.exhibits.selections import sources_and_selections
 from rateplan.documents.reconciliation import reconciliation
 from rateplan.documents.redline import redline
+from rateplan.documents.review.models import significance
 from rateplan.documents.review.validation import validation
 from rateplan.documents.view import Document
 
@@ -24,6 +25,7 @@ EXHIBITS: tuple[Part, ...] = (
     sources_and_selections,
     factors,
     model_support,
+    significance,
     validation,
     derivation,
     reconciliation,

@@ -3,12 +3,23 @@
 from rateplan.compiled import Build
 from rateplan.documents.assembly import Part, assemble
 from rateplan.documents.dislocation import full_dislocation
+from rateplan.documents.review.models import residuals, significance, suggestions
 from rateplan.documents.review.opening import needs_a_decision, what_changed, who_is_affected
 from rateplan.documents.review.tables import tables
 from rateplan.documents.review.validation import validation
 from rateplan.documents.view import Document
 
-PARTS: tuple[Part, ...] = (what_changed, who_is_affected, needs_a_decision, tables, full_dislocation, validation)
+PARTS: tuple[Part, ...] = (
+    what_changed,
+    who_is_affected,
+    needs_a_decision,
+    tables,
+    full_dislocation,
+    validation,
+    significance,
+    residuals,
+    suggestions,
+)
 
 
 def review(build: Build) -> Document:

@@ -12,6 +12,7 @@ from rateplan.compiled import Build
 from rateplan.documents.manual.layout import curve_chart
 from rateplan.documents.names import coverage_title
 from rateplan.documents.view import Block, Chart, Series, Surface
+from rateplan.evidence.models import without_interaction
 from rateplan.plan.plan import Page
 from rateplan.plan.tables import Table
 from rateplan.plan.variables import Continuous, Variable, Variables, is_ordered
@@ -26,7 +27,7 @@ def table_charts(build: Build, page: Page) -> list[Block]:
     table, frame, variables = page.tables[owner], frames[owner].dropna(axis=1, how="all"), build.plan.variables
     charts: Sequence[Chart | Surface]
     if len(table.keys) == len(table.points) == 2:
-        charts = _surfaces(variables, table, frame)
+        charts = _surfaces(build, owner, table, frame)
     else:
         charts = [_main(variables, table, frame) if len(table.keys) == 1 else _fan(variables, table, frame)]
     whose = f"{coverage_title(build.plan, owner)}: " * (len(frames) > 1)
@@ -37,14 +38,14 @@ def _main(variables: Variables, table: Table, frame: pd.DataFrame) -> Chart:
     variable = variables[table.variables[0]]
     frame = _charted(variable, frame)
     style = _style(variable)
-    series = [
-        Series("Indicated", frame["indicated"], style, frame.get("low"), frame.get("high")),
-        Series("Selected", frame["selected"], style),
-    ]
+    selected = table.selected != table.indicated
+    name = "Indicated" if selected else "Indicated and selected"
+    series = [Series(name, frame["indicated"], style, frame.get("low"), frame.get("high"))]
     if "current" in frame:
         series.append(Series("Current", frame["current"], style))
     if "one_way" in frame and (credible := frame["claims" if "claims" in frame else "actual"] >= FEW_CLAIMS).any():
         series.append(Series("One-way", frame["one_way"].where(credible), "points"))
+    series += [Series("Selected", frame["selected"], style)] * selected
     return _chart("Factor", variable, table, frame, series)
 
 
@@ -82,13 +83,16 @@ def _chart(measure: str, variable: Variable, table: Table, frame: pd.DataFrame, 
     return Chart(title, frame.index, series, variable.title, measure, volume=volume, reference=1)
 
 
-def _surfaces(variables: Variables, table: Table, frame: pd.DataFrame) -> list[Surface]:
+def _surfaces(build: Build, owner: str | None, table: Table, frame: pd.DataFrame) -> list[Surface]:
+    variables = build.plan.variables
     down, across = (pd.Index(points, name=variables[name].title) for name, points in table.points.items())
-    heights = {"Factor": frame["indicated"]}
-    if "combined" in frame:
-        whole = frame["combined_indicated"]
-        heights = {"With the interaction": whole, "The main tables alone": whole / frame["indicated"]}
+    heights = {"Factor": table.array()}
+    if owner and not table.typed:
+        heights = {
+            "With the interaction": frame["combined_indicated"].to_numpy(),
+            "Without it": without_interaction(variables, build.plan.coverage(owner), table, build.fits),
+        }
     return [
-        Surface(title, pd.DataFrame(values.to_numpy().reshape(table.shape), down, across), "Factor")
+        Surface(title, pd.DataFrame(values.reshape(table.shape), down, across), "Factor")
         for title, values in heights.items()
     ]

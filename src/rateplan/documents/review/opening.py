@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from rateplan.compiled import Build
-from rateplan.documents.dislocation import headline
+from rateplan.documents.dislocation import headline, percent_histogram
 from rateplan.documents.formats import CHANGE, COUNT, FACTOR, SHARE, TEXT, money
-from rateplan.documents.names import coverage_title, element_title, page_labels, page_title, rate_format
+from rateplan.documents.names import coverage_title, element_title, page_labels, page_title, phrase, rate_format
 from rateplan.documents.view import Block, Bullets, Column, KeyFigures, Section, Table, columns
 from rateplan.errors import counted
 from rateplan.impact.dislocation import Dislocation
@@ -44,7 +44,7 @@ def who_is_affected(build: Build) -> Section | None:
     labels = {"increase": "Pay more", "decrease": "Pay less", "no change": "Pay the same"}
     figures = {label: (counts[group] / effect.policies, SHARE) for group, label in labels.items()}
     blocks: list[Block] = [KeyFigures(figures), f"Shares of {effect.policies:,.0f} policies, before any cap."]
-    return Section("Who is affected", [*blocks, *_groups(build.plan, effect)])
+    return Section("Who is affected", [*blocks, percent_histogram(effect)[0], *_groups(build.plan, effect)])
 
 
 def needs_a_decision(build: Build) -> Section:
@@ -68,14 +68,13 @@ def needs_a_decision(build: Build) -> Section:
     return Section("What needs a decision", [text, Table(table, notes=notes)])
 
 
-def _base_rates(build: Build) -> KeyFigures:
-    plan, several = build.plan, len(build.plan.coverages) > 1
-    return KeyFigures(
-        {
-            f"Base rate{f', {coverage_title(plan, name)}' * several}": (rate, rate_format(build, rate))
-            for name, rate in plan.base_rates.items()
-        }
-    )
+def _base_rates(build: Build) -> str:
+    currency, several = build.spec.documents.currency, len(build.plan.coverages) > 1
+    rates = [
+        rate_format(build, rate).show(rate, currency) + f" for {coverage_title(build.plan, name)}" * several
+        for name, rate in build.plan.base_rates.items()
+    ]
+    return f"The proposed base rate is {phrase(rates)}."
 
 
 def _largest_moves(build: Build) -> Iterator[Table]:
@@ -121,7 +120,7 @@ def _groups(plan: Plan, effect: Dislocation) -> Iterator[Table]:
         {name: each.assign(share=each["policies"] / each["policies"].sum()) for name, each in frames.items()}
     )
     groups = groups[groups["share"].between(LEAST_SHARE, 1, inclusive="left")]
-    for title, sign in (("Groups that rise most", 1), ("Groups that fall most, or rise least", -1)):
+    for title, sign in (("Groups with the highest change", 1), ("Groups with the lowest change", -1)):
         chosen = groups.loc[(sign * groups["change"]).nlargest(MOST_GROUPS).index]
         if len(chosen):
             names = Column("Group", [f"{variable}: {level}" for variable, level in chosen.index])

@@ -1,0 +1,117 @@
+"""Why each term is in its model, and how well the model behaves. Significance is an exhibit too."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from rateplan.compiled import Build
+from rateplan.documents.formats import COUNT, FACTOR, NUMBER, P_VALUE, SHARE, TEXT, fixed
+from rateplan.documents.names import element_title
+from rateplan.documents.view import Block, Chart, Column, KeyFigures, Section, Series, Table, columns
+from rateplan.evidence.models import ModelEvidence
+from rateplan.fitting.fit import Fit
+from rateplan.plan.plan import Plan
+
+MOST_PAIRS, MOST_CELLS, MOST_PERIODS, MOST_POINTS = 10, 200, 10, 400
+SIGNIFICANT, FAR_OUT = 0.05, 3
+TESTS = (
+    "Each model is fitted again without each of its terms. A small p-value says that chance alone would seldom give "
+    "what the term adds. The test is chi-square for claim counts, and F where the dispersion is estimated."
+)
+
+
+def significance(build: Build) -> Section | str | None:
+    if not build.fits:
+        imported = any(coverage.models for coverage in build.plan.coverages)
+        return "No tests of terms: they need a model that is fitted here, on `data`." if imported else None
+    sections = [
+        Section(element_title(build.plan, name), list(_support(build.plan, each)))
+        for name, each in build.diagnosis.models.items()
+    ]
+    return Section("Significance and stability", [TESTS], sections)
+
+
+def residuals(build: Build) -> Section | None:
+    sections = [Section(element_title(build.plan, name), list(_residuals(fit))) for name, fit in build.fits.items()]
+    text = "Where a model fits, its residuals scatter evenly about zero, and no one row has a Cook's distance near 1."
+    return Section("Residuals and influence", [text], sections) if sections else None
+
+
+def suggestions(build: Build) -> Section | None:
+    if not build.fits or (found := build.diagnosis.suggestions).empty:
+        return None
+    text = "For the actuary. Each line replaces the one of the same name in the spec. Paste it, build, and compare."
+    shown = columns(found, reason=("Why", TEXT), under=("Under", TEXT), line=("Line", TEXT))
+    return Section("Suggestions", [text, Table(shown)])
+
+
+def _support(plan: Plan, evidence: ModelEvidence) -> Iterator[Block]:
+    yield from [_drop_tests(evidence)] if len(evidence.drop_tests) else []
+    if len(aliasing := evidence.fit.aliasing().rename(columns={"with": "other"})):
+        shown = columns(aliasing, term=("Column", TEXT), kind=("Is", TEXT), other=("With", TEXT))
+        yield Table([*shown, *columns(aliasing, correlation=("Correlation of estimates", FACTOR))], "Aliasing")
+    else:
+        yield "No column of the model is aliased, or nearly so."
+    if len(pairs := evidence.associations.head(MOST_PAIRS)):
+        names = [element_title(plan, f"{a}:{b}") for a, b in zip(pairs["first"], pairs["second"], strict=True)]
+        shown = columns(pairs, measure=("Measure", TEXT), association=("Association", FACTOR))
+        notes = ["Weighted by exposure. 0 is no association, and 1 means that one variable tells the other."]
+        yield Table([Column("Variables", names), *shown], "The most associated variables", notes=notes)
+    if evidence.consistency["period"].nunique() > 1:
+        yield _consistency(plan, evidence.consistency)
+
+
+def _drop_tests(evidence: ModelEvidence) -> Table:
+    tests = evidence.drop_tests
+    weak, along = tests["scaled_p_value"] > SIGNIFICANT, tests["dropped_with"]
+    shown = [
+        Column("Term", tests.index, marks={"flagged": weak}),
+        *columns(tests, parameters=("Parameters", COUNT), deviance_drop=("Fall in deviance", fixed(1))),
+        *columns(tests, statistic=("Statistic", fixed(2)), p_value=("p-value", P_VALUE)),
+    ]
+    if evidence.fit.filed.problem.family.counts:
+        shown += columns(tests, scaled_p_value=("Allowing for overdispersion", P_VALUE))
+    shown += columns(tests, "Change from having it", aic_change=("AIC", fixed(1)), bic_change=("BIC", fixed(1)))
+    notes = [f"{term} is tested together with {others}." for term, others in along[along != ""].items()]
+    return Table(shown, "Tests of each term", notes=["† Not significant at 5%."] * bool(weak.any()) + notes)
+
+
+def _consistency(plan: Plan, frame: pd.DataFrame) -> Table:
+    """The latest periods side by side, without the cells that are 1.000 by definition."""
+    by_cell = frame[frame["overall"] != 1].set_index(["table", "cell"])
+    cells = by_cell["overall"].groupby(level=["table", "cell"], sort=False).first()
+    notes = ["† The period's 95% interval misses the figure for all periods. Chance does that to one in twenty."]
+    notes += [f"The first {MOST_CELLS} rows of {len(cells):,}."] * (len(cells) > MOST_CELLS)
+    cells = cells.head(MOST_CELLS)
+    shown = [
+        Column("Table", [element_title(plan, table) for table, _ in cells.index]),
+        Column("At", [cell for _, cell in cells.index]),
+        Column("All periods", cells, FACTOR),
+    ]
+    for period, rows in list(by_cell.groupby("period", sort=False))[-MOST_PERIODS:]:
+        aligned = rows[~rows.index.duplicated()].reindex(cells.index)
+        shown.append(Column(str(period), aligned["relativity"], FACTOR, {"flagged": aligned["departs"].eq(True)}))
+    return Table(shown, "Relativities fitted to each period alone", notes=notes, keys=2)
+
+
+def _residuals(fit: Fit) -> Iterator[Block]:
+    rows = fit.residuals()
+    far_out = (rows["standardised_pearson"].abs() > FAR_OUT).mean()
+    yield KeyFigures(
+        {
+            "Dispersion": (fit.statistics.get("pearson_dispersion"), FACTOR),
+            f"Pearson residuals beyond ±{FAR_OUT}": (far_out, SHARE),
+            "Highest leverage": (rows["leverage"].max(), fixed(4)),
+            "Highest Cook's distance": (rows["cooks_distance"].max(), fixed(4)),
+        }
+    )
+    if rows["actual"].eq(0).any():
+        bins = fit.binned_residuals()
+        title, rates, series = "Residuals in bins", bins["rate"], [Series("Residual", bins["residual"], "points")]
+    else:
+        some = rows.iloc[:: 1 + len(rows) // MOST_POINTS].sort_values("fitted")
+        title, rates = f"Residuals of {len(some):,} of the {len(rows):,} rows", some["fitted"]
+        scaled = {"Deviance": some["deviance"] / fit.dispersion**0.5, "Pearson": some["standardised_pearson"]}
+        series = [Series(name, values, "points") for name, values in scaled.items()]
+    wide = bool(rates.max() > 30 * rates.min())
+    yield Chart(title, rates, series, "Fitted rate", "Standardised residual", NUMBER, reference=0, log_x=wide)

@@ -1,0 +1,104 @@
+import pytest
+from playwright.sync_api import sync_playwright
+from reviewing import current, experience, revision, spec, two_perils
+
+import rateplan
+from rateplan.documents.exhibits import exhibits
+from rateplan.documents.render import write_document
+from rateplan.documents.review import review
+from rateplan.documents.view import Chart, Surface
+
+
+@pytest.fixture(scope="module")
+def built():
+    return revision(selections=[{"table": "zone", "set": {"A": 3}, "reason": "<b>Bold</b> move"}])
+
+
+def sections(document):
+    return {heading.section.title: heading.section for heading in document.outline()}
+
+
+def pictures(section):
+    return [block for block in section.blocks if isinstance(block, Chart | Surface)]
+
+
+def test_it_opens_on_the_change_and_has_a_chart_for_each_table(built):
+    opening, affected, decisions, tables, *_ = review(built).sections
+    assert [each.title for each in (opening, affected)] == ["What changed", "Who is affected"]
+    assert "A: The selected 3.000 is not between" in " ".join(decisions.blocks[1].columns[-1].values)
+    assert [len(pictures(each)) for each in tables.sections] == [1] * len(built.plan.pages)
+
+
+def test_validation_and_significance_are_exhibits_too(built):
+    assert {"Validation", "Significance and stability"} <= sections(exhibits(built)).keys()
+
+
+def test_a_fit_to_its_own_rows_is_not_headed_validation():
+    document = review(rateplan.build(spec(data={"exposure": "years"}, target=None), data=experience()))
+    assert sections(document).keys() & {"Validation", "Fit to the data"} == {"Fit to the data"}
+
+
+def test_coverages_share_a_tables_chart_and_are_validated_apart():
+    found = sections(review(two_perils()))
+    assert len(pictures(found["Zone"])) == 1
+    assert [each.title for each in found["Validation"].sections] == ["Fire", "Theft"]
+
+
+def test_a_bare_plan_has_a_page():
+    assert list(sections(review(rateplan.Build(current())))) == [
+        "What changed",
+        "What needs a decision",
+        "The tables",
+        "Zone",
+    ]
+
+
+def test_two_curves_are_drawn_with_their_interaction_and_refitted_without_it():
+    def fitted(formula):
+        variables = {"amount": spec()["variables"]["amount"], "age": {"points": [0, 20, 40, 59], "base": 20}}
+        models = {"claims": {"family": "poisson", "response": "claims", "formula": formula}}
+        return rateplan.build(
+            {"data": {"exposure": "years"}, "variables": variables, "models": models}, data=experience()
+        )
+
+    both, without = pictures(sections(review(fitted("log(amount) * age")))["Amount by Age"])
+    mains = fitted("log(amount) + age").plan
+    corner = mains.table("amount")["indicated"].iloc[-1] * mains.table("age")["indicated"].iloc[-1]
+    assert without.heights.iloc[-1, -1] == pytest.approx(corner)
+    assert both.heights.iloc[-1, -1] != pytest.approx(corner)
+
+
+def test_a_period_that_departs_is_flagged():
+    data = experience()
+    data = data.assign(claims=data["claims"] * (1 + ((data["zone"] == "1") & (data["year"] == 2025))))
+    frame = revision(data).diagnosis.models["frequency"].consistency.set_index(["table", "cell", "period"])
+    assert frame["departs"]["zone", "1", "2025"]
+    assert not frame["departs"]["zone", "01", "2025"]
+
+
+def test_in_a_browser_it_sorts_searches_and_prints_with_no_network(built, program, tmp_path):
+    write_document(review(built), path := tmp_path / "review.html")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=program("chromium"), args=["--disable-gpu", "--disable-quic"]
+        )
+        page, requests, errors = browser.new_page(offline=True), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(path.as_uri())
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.get_by_text("<b>Bold</b> move").is_visible()
+        zone = page.locator("#section-4-1")
+        levels = zone.locator("tbody tr:visible td:first-child")
+        zone.get_by_role("button", name="Credit or surcharge").click()
+        assert levels.all_inner_texts()[::4] == ["=5+ years", "A"]
+        page.get_by_role("searchbox").fill("5+ YEARS")
+        assert levels.all_inner_texts() == ["=5+ years"]
+        assert page.locator("#section-4-2").is_hidden()
+        page.get_by_role("searchbox").fill("")
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 680, "height": 900})  # an A4 page within its margins
+        assert page.locator("nav").is_hidden()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 680
+        assert page.pdf().startswith(b"%PDF")
+    assert (requests, errors) == ([path.as_uri()], [])
