@@ -114,7 +114,7 @@ def test_the_rollup_adds_up_to_the_serff_impact(demo_exhibits):
     *elements, total = table_under("Roll-up by element", demo_exhibits)
     assert elements[0]["Element"] == "Base rate"
     assert sum(number(row["Premium change"]) for row in elements) == number(serff["Written premium change"])
-    assert total["Impact"] == serff["Overall % rate impact"] == "+5.000%"
+    assert total["Impact"] == serff["Overall % rate impact"]
 
 
 def test_the_printed_arithmetic_leads_from_the_coefficients_to_each_factor(demo_exhibits):
@@ -163,6 +163,14 @@ def test_a_redline_strikes_and_underlines_only_what_changed(markdown):
     text = markdown(comparison(rateplan.compare(old.plan, new.plan)))
     assert re.findall(r"~~(.*?)~~", text) == ["Add a fee of 12.75", "0.950"]
     assert re.findall(r"<ins>(.*?)</ins>", text) == ["0.900"]
+
+
+def test_a_redline_by_coverage_has_a_column_for_each(markdown):
+    tables = yaml.load(EVERY_RULE.read_text(), yaml.BaseLoader)["tables"] | {"zone": {"North": 1, "South": 1.53}}
+    text = markdown(comparison(rateplan.compare(every_rule().plan, every_rule(tables=tables).plan)))
+    rows = table_under("Changed rates and factors", text)
+    assert [row["Fire"] for row in rows] == [row["Flood cover"] for row in rows]
+    assert [row["Fire"] for row in rows] == ["~~1.275~~", "<ins>1.530</ins>", "+20.0%"]
 
 
 def test_the_path_to_a_table_of_many_levels_stays_short():

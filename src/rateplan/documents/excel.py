@@ -72,7 +72,7 @@ class _Sheet:
     """A worksheet, filled from the top down."""
 
     def __init__(self, book: _Book, name: str, tables: Sequence[list[PrintedColumn]]) -> None:
-        self.book, self.row = book, 0
+        self.book, self.row, self.charted = book, 0, False
         self.cells = book.workbook.get_worksheet_by_name(name) or book.workbook.add_worksheet(name)
         wanted = zip_longest(*([column.width + 2 for column in table] for table in tables), fillvalue=0.0)
         self.widths = [max(NARROWEST, *column) for column in wanted] or [26]
@@ -113,7 +113,7 @@ class _Sheet:
         self._header(columns)
         if only:
             self.cells.repeat_rows(top, self.row - 1)
-            if self.row <= FROZEN_ROWS:
+            if self.row <= FROZEN_ROWS and not self.charted:
                 self.cells.freeze_panes(self.row, 0)
         for cells in zip(*(column.cells for column in columns), strict=True):
             for at, cell in enumerate(cells):
@@ -129,6 +129,7 @@ class _Sheet:
         self.cells.insert_chart(self.row, 0, self.book.charts.draw(chart), {"description": chart.title})
         self.cells.set_row_pixels(self.row, CHART_HEIGHT + 4)  # in one row, no page break can cut it
         self.row += 1
+        self.charted = True
 
     def _header(self, columns: list[PrintedColumn]) -> None:
         first = 0

@@ -25,11 +25,9 @@ def largest_movers(plan: Plan, effect: Dislocation) -> Section | None:
 
 def _ranking(plan: Plan, title: str, leaders: pd.DataFrame) -> Table:
     policies = [policy for _, policy in leaders.iterrows()]
-    parts = [leaders.columns.get_level_values(level) for level in (0, 1)]
-    described = [name for part, name in zip(*parts, strict=True) if part == "profile"]
-    moved = [
-        name for part, name in zip(*parts, strict=True) if part == "effect" and leaders[part, name].abs().max() > 0
-    ]
+    parts = [(label[0], label[1]) for label in leaders.columns]
+    described = [name for part, name in parts if part == "profile"]
+    moved = [name for part, name in parts if part == "effect" and leaders[part, name].abs().max() > 0]
     names = list(dict.fromkeys([*(name for name in moved[:1] if name not in described), *described, *moved]))
     figures = {"current": "Current premium", "proposed": "Proposed premium", "amount": "Change in amount"}
     premium = premium_format(plan)

@@ -62,7 +62,7 @@ def _panel(columns: list[PrintedColumn], size: float, alone: bool) -> Data:
     fitting = int((PAGE + GUTTER) / (sum(widths) + GUTTER)) if alone else 1
     abreast = max(1, min(fitting, math.ceil(count / LONG)))
     room = (PAGE - GUTTER * (abreast - 1)) / abreast
-    stretch = (room if abreast > 1 or sum(widths) > 0.8 * NARROW else NARROW) / sum(widths)
+    stretch = (room if abreast > 1 or sum(widths) > NARROW else NARROW) / sum(widths)
     parts = abreast * max(1, math.ceil(count / (abreast * LONG)))
     return grid(columns) | {
         "widths": [width * stretch for width in widths],

@@ -1,56 +1,68 @@
 """Every number and rule that differs from the current manual."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from rateplan.compiled import Build
 from rateplan.documents.formats import CHANGE, TEXT, Format, fixed
 from rateplan.documents.names import coverage_title, element_title
-from rateplan.documents.view import Block, Column, Section, Table
+from rateplan.documents.view import Column, Marks, Section, Table
 from rateplan.errors import counted
+from rateplan.plan.decimals import Array
 from rateplan.plan.plan import Plan
+
+MEASURES = {"current": "Current", "proposed": "Proposed", "restated": "Current, restated", "change": "Change"}
+RESTATED = "Restated: what the current plan gives at this level, on the proposed bases. The change is from it."
 
 
 def redline(build: Build) -> Section | str:
     if build.changes is None or build.rule_changes is None:
         return "No redline: a `current` plan would bring it in."
     plan = build.plan
-    numbers, rules = (frame[frame["status"] != "same"] for frame in (build.changes, build.rule_changes))
+    placed = build.changes.assign(place=build.changes.groupby(["element", "key"], sort=False).ngroup())
+    numbers, rules = (frame[frame["status"] != "same"] for frame in (placed, build.rule_changes))
     text = (
         f"Against the current manual, the proposed one differs in {counted(len(numbers), 'number')} and "
         f"{counted(len(rules), 'rule')}. Deletions are struck through and additions are underlined. Whatever is not "
         "shown is unchanged."
     )
-    sections = []
-    if len(rules):
-        where = [
-            ", ".join(filter(None, (element_title(plan, str(row.element)), str(row.key)))) for row in rules.itertuples()
-        ]
-        shown = [*_coverages(plan, rules), Column("Rule", where), *_marked(rules, TEXT)]
-        sections.append(Section("Changed rules", [Table(shown)]))
-    if len(numbers):
-        tables: list[Block] = [_numbers(plan, str(name), rows) for name, rows in numbers.groupby("element", sort=False)]
+    sections = [Section("Changed rules", [_rules(plan, rules)])] if len(rules) else []
+    if tables := [_numbers(plan, str(element), rows) for element, rows in numbers.groupby("element", sort=False)]:
         sections.append(Section("Changed rates and factors", tables))
     return Section("Redline", [text], sections)
 
 
+def _rules(plan: Plan, rows: pd.DataFrame) -> Table:
+    places = zip(rows["element"], rows["key"], strict=True)
+    where = Column("Rule", [f"{element_title(plan, element)}, {key}" for element, key in places])
+    return Table([*_coverages(plan, rows), where, *(_measure(rows, name, TEXT) for name in ("current", "proposed"))])
+
+
 def _numbers(plan: Plan, element: str, rows: pd.DataFrame) -> Table:
-    formats = [fixed(places) for places in rows["decimals"]]
-    keys = [*_coverages(plan, rows), *([Column("Level", rows["key"])] if any(rows["key"]) else [])]
-    shown = [*keys, *_marked(rows, formats)]
-    restated = rows["restated"].notna() & ~np.isclose(rows["restated"], rows["current"])
-    notes = []
-    if restated.any():
-        shown.append(Column("Current, restated", rows["restated"], formats))
-        notes.append(
-            "Restated: what the current plan gives at this level, on the proposed bases. The change is from it."
-        )
-    return Table(
-        [*shown, Column("Change", rows["change"], CHANGE)],
-        element_title(plan, element),
-        notes=notes,
-        keys=len(keys) or 1,
-    )
+    restates = (rows["restated"].notna() & ~np.isclose(rows["restated"], rows["current"])).any()
+    measures = [name for name in MEASURES if restates or name != "restated"]
+    if rows["key"].duplicated().any():
+        keys, shown = _by_coverage(plan, rows, measures)
+    else:
+        keys, formats = [*_coverages(plan, rows), Column("Level", rows["key"])], [*map(fixed, rows["decimals"])]
+        shown = [_measure(rows, name, CHANGE if name == "change" else formats) for name in measures]
+    keys = [column for column in keys if any(column.values)]
+    return Table([*keys, *shown], element_title(plan, element), notes=[RESTATED] if restates else [], keys=len(keys))
+
+
+def _by_coverage(plan: Plan, rows: pd.DataFrame, measures: list[str]) -> tuple[list[Column], list[Column]]:
+    """As on the rate pages, a column for each coverage. Each level has a row for each measure."""
+    levels = rows.sort_values("place")["key"].unique()
+    names = np.tile(measures, len(levels))
+    shown = []
+    for coverage, own in rows.groupby("coverage", sort=False):
+        values = own.set_index("key")[measures].reindex(levels).to_numpy().ravel()
+        number = fixed(int(own["decimals"].max()))
+        formats = [CHANGE if name == "change" else number for name in names]
+        shown.append(Column(coverage_title(plan, str(coverage)), values, formats, _marks(names)))
+    return [Column("Level", np.repeat(levels, len(measures))), Column("", [MEASURES[name] for name in names])], shown
 
 
 def _coverages(plan: Plan, rows: pd.DataFrame) -> list[Column]:
@@ -59,8 +71,9 @@ def _coverages(plan: Plan, rows: pd.DataFrame) -> list[Column]:
     return [Column("Coverage", [name and coverage_title(plan, name) for name in rows["coverage"]])]
 
 
-def _marked(rows: pd.DataFrame, format: Format | list[Format]) -> list[Column]:
-    return [
-        Column("Current", rows["current"], format, {"deleted": rows["current"].notna()}),
-        Column("Proposed", rows["proposed"], format, {"inserted": rows["proposed"].notna()}),
-    ]
+def _measure(rows: pd.DataFrame, name: str, format: Format | Sequence[Format]) -> Column:
+    return Column(MEASURES[name], rows[name], format, _marks(np.full(len(rows), name)))
+
+
+def _marks(measures: Array) -> Marks:
+    return {"deleted": measures == "current", "inserted": measures == "proposed"}

@@ -52,10 +52,11 @@ def _flags(plan: Plan, check: str, flags: pd.DataFrame) -> view.Table:
 def _page(build: Build, page: Page) -> view.Table:
     made = [each for each in selections(build.plan) if each.on(page.first.name, page.tables)]
     groups = _groups(build, page)
-    cells = pd.concat([_cells(build, owners, table, made) for owners, table in groups.items()], ignore_index=True)
+    cells = pd.concat([_cells(build, owners, table, made) for owners, table in groups.items()])
+    cells = cells.sort_index(kind="stable").reset_index(drop=True)
     frame = cells[cells["base"] | ~cells["anchor"] | (cells["current"].fillna(1) != 1)]
-    keys = [Column("Coverage", frame["coverage"])] if len(groups) > 1 else []
-    keys += [Column(build.plan.variables[name].title, frame[at]) for at, name in enumerate(page.first.keys)]
+    keys = [Column(build.plan.variables[name].title, frame[at]) for at, name in enumerate(page.first.keys)]
+    keys += [Column("Coverage", frame["coverage"])] if len(groups) > 1 else []
     notes = [f"{each.label}: {each.summary} {each.reason}" for each in made]
     if len(frame) < len(cells):
         notes.append("Other cells with a variable at its base are 1.000, and are not shown.")

@@ -19,7 +19,7 @@ from rateplan.files.rows import Rows
 from rateplan.plan.decimals import places_for
 from rateplan.plan.plan import Plan
 from rateplan.plan.quoting import code_risks
-from rateplan.plan.rating import Premiums, look_up, price_exactly
+from rateplan.plan.rating import Factors, Premiums, look_up, price_exactly
 from rateplan.plan.steps import places_after
 from rateplan.plan.tables import Table
 from rateplan.plan.variables import Continuous, Key, Risks
@@ -85,16 +85,24 @@ class _Example:
         return self.build.plan
 
     @cached_property
+    def factors(self) -> Factors:
+        return look_up(self.plan, self.risks, 1)
+
+    @cached_property
     def premiums(self) -> Premiums:
-        return price_exactly(self.plan, self.risks, look_up(self.plan, self.risks, 1), explain=True)
+        return price_exactly(self.plan, self.risks, self.factors, explain=True)
 
     def blocks(self) -> list[Block]:
         order, word = lines(self.build), amount_word(self.build)
+        numbers = [str(number) for number in range(1, len(order) + 1)]
+        if len(self.plan.coverages) > 1:
+            at = sum(line.kind in ("base", "table") for line in order)
+            order.insert(at, Line("product", "The product so far", order[0].owners))
+            numbers.insert(at, "")
         premium = self._amount(self.premiums.policies[0], self.plan.premium_places)
         shown = [
-            Column("Step", [*map(str, range(1, len(order) + 1)), ""]),
-            Column("Calculation", [*(line.text for line in order), word.capitalize()]),
-            Column("Rated as", [*map(self._rated_as, order), ""]),
+            Column("Step", [*numbers, ""]),
+            Column("Calculation", [*map(self._calculation, order), word.capitalize()]),
             *self._numbers(order, premium),
         ]
         risk = "; ".join(f"{column} = {value}" for column, value in self.values.items() if value)
@@ -129,6 +137,8 @@ class _Example:
             return line.page.tables[owner].look_up(self.risks)[0], fixed(line.page.tables[owner].decimals)
         if line.kind == "base":
             return (rate := self.plan.coverage(owner).base_rate), rate_format(self.build, rate)
+        if line.kind == "product":
+            return self._amount(self.plan.coverage(owner).base_rate * self.factors.product[str(owner)][0], None)
         before = [places_after(each.steps) for each in self.plan.coverages]
         summed = None if None in before else max(places or 0 for places in before)
         if line.kind == "sum":
@@ -144,8 +154,10 @@ class _Example:
     def _amount(self, amount: float, places: int | None) -> Entry:
         return amount, amount_format(self.build, max(4, places_for(amount, 6)) if places is None else places)
 
-    def _rated_as(self, line: Line) -> str:
-        return ", ".join(map(self._label, line.page.first.keys)) if line.page else ""
+    def _calculation(self, line: Line) -> str:
+        if line.page is None:
+            return line.text
+        return f"{line.text.replace('Multiply by', '×', 1)}: {', '.join(map(self._label, line.page.first.keys))}"
 
     def _label(self, name: str) -> str:
         variable, code = self.plan.variables[name], self.risks[name][0]

@@ -20,19 +20,24 @@ from rateplan.plan.variables import Variable
 
 MOST_IN_WORDS = 8
 MOST_CURVES = 12
+COMBINED_NOTE = (
+    "The adjustments times the tables of their own variables, against the base risk. This view is for reading: it is "
+    "taken before rounding, and premiums use the printed tables."
+)
 
 
 def interaction_blocks(build: Build, page: Page) -> list[Block]:
     """A table that several coverages share has no one combined view, and is charted as it stands."""
     plan, labels = build.plan, page_labels(build.plan)
-    within = [labels[each.name] for each in plan.pages if each.first.keys.keys() < page.first.keys.keys()]
+    beside = (each for each in plan.pages if each.tables.keys() & page.tables.keys())
+    within = [labels[each.name] for each in beside if each.first.keys.keys() < page.first.keys.keys()]
     blocks: list[Block] = [f"These adjustments apply in addition to {phrase(within)}."] if within else []
     blocks.append(factor_table(build, page))
     combines = bool(within) and None not in page.tables and len(titled_owners(plan, page)) == len(page.tables)
     if combines:
         blocks += _combined_view(plan, page)
     for owners, table in alike(page).items():
-        factors = combined(plan.variables, plan.coverage(owners[0]), table) if combines else table.array()
+        factors = combined(plan.variables, plan.coverage(owners[0]), table, "selected") if combines else table.array()
         whose = f" of {coverages_title(plan, owners)}" if len(alike(page)) > 1 else ""
         measure = f"{'Combined factor' if combines else 'Factor'}{whose}"
         blocks += _charts(plan, table, factors, measure, exposure(build, page))
@@ -48,12 +53,13 @@ def _combined_view(plan: Plan, page: Page) -> Iterator[Block]:
         coverage, table = plan.coverage(owner), page.tables[owner]
         format = fixed(max(part.decimals for part in parts(coverage, table)))
         shown += layout.columns(
-            combined(plan.variables, coverage, table), format, subject.title if layout.across else title
+            combined(plan.variables, coverage, table, "selected"), format, subject.title if layout.across else title
         )
         prefix = "" if layout.across else f"{title}: "
         sentences += [prefix + sentence for sentence in _in_words(plan, coverage, table, subject)]
-    note = "The adjustments times the tables of their own variables, against the base risk. Not used in rating."
-    yield layout.beside_keys([replace(each, shaded=not page.first.points) for each in shown], "Combined view", [note])
+    yield layout.beside_keys(
+        [replace(each, shaded=not page.first.points) for each in shown], "Combined view", [COMBINED_NOTE]
+    )
     if sentences:
         yield f"The whole effect of {subject.title}, against {subject.label(subject.base)}:"
         yield Bullets(sentences)
@@ -61,7 +67,7 @@ def _combined_view(plan: Plan, page: Page) -> Iterator[Block]:
 
 def _in_words(plan: Plan, coverage: Coverage, table: Table, subject: Variable) -> Iterator[str]:
     """What one variable is worth at each level of the others or, where there are many, at its extremes."""
-    factors, labels = combined(plan.variables, coverage, table, of=subject.name), table.labels(plan.variables)
+    factors, labels = combined(plan.variables, coverage, table, "selected", subject.name), table.labels(plan.variables)
     cells = np.flatnonzero(~table.at_base(plan.variables)[:, table.variables.index(subject.name)])
     chosen = dict.fromkeys(cells.tolist(), "")
     if len(cells) > MOST_IN_WORDS:
@@ -78,7 +84,8 @@ def _charts(plan: Plan, table: Table, factors: Array, measure: str, volume: Seri
     variables = [plan.variables[name] for name in table.keys]
     if len(table.points) == len(variables) == 2:
         rows, columns = (pd.Index(table.points[each.name], name=each.title) for each in variables)
-        return [Surface(measure, pd.DataFrame(factors.reshape(table.shape), rows, columns), measure)]
+        title = f"{measure} by {phrase(each.title for each in variables)}"
+        return [Surface(title, pd.DataFrame(factors.reshape(table.shape), rows, columns), measure)]
     if len(table.points) != 1:
         return []
     axis = table.variables.index(next(iter(table.points)))

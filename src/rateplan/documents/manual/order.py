@@ -11,7 +11,7 @@ from rateplan.plan.steps import Factor, Floor, Step, describe_step
 
 @dataclass(frozen=True)
 class Line:
-    """One instruction. `kind` is "base", "table", "sum", or the kind of a step."""
+    """One instruction. `kind` is "base", "table", "product", "sum", or the kind of a step."""
 
     kind: str
     text: str
