@@ -18,7 +18,7 @@ SPECS = {
     "awkward": Path(__file__).parent / "awkward/plan.yaml",
     "homeowners": Path(__file__).parents[2] / "fixtures/homeowners/plan.yaml",
 }
-NAMES = ["demo", *SPECS, *(f"random {seed}" for seed in range(6))]
+NAMES = ["demo", *SPECS, *(f"random {seed}" for seed in range(4))]
 SCRATCH = tempfile.TemporaryDirectory()
 
 

@@ -8,7 +8,7 @@ from workbooks.spreadsheets import IronCalc, libreoffice
 
 import rateplan
 
-COUNTS = dict.fromkeys(NAMES, 90) | {"awkward": 250, "demo": 150}
+COUNTS = dict.fromkeys(NAMES, 100) | {"awkward": 300, "demo": 200}
 REFUSED = [
     {"Class code": "b"},
     {"Class code": "02"},

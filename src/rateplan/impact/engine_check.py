@@ -1,5 +1,9 @@
 """Verify a rating engine's premiums against a plan, and name the tables that explain any differences."""
 
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -9,75 +13,171 @@ from rateplan.files.rows import Rows
 from rateplan.plan.decimals import Array
 from rateplan.plan.plan import Page, Plan
 from rateplan.plan.quoting import code_risks
+from rateplan.plan.rating import Factors, look_up, price
+from rateplan.plan.steps import Minimum, Step
+from rateplan.plan.variables import Risks, take
 
 HALF_A_CENT = 0.005 + 1e-9
 MOST_SUSPECTS = 5
 MOST_KEPT = 200_000  # rows of each kind, agreeing and differing, that the explanation draws on
+NEARLY_ALL = 0.8
+FEES = "the fees"
+SCATTER = 0.05  # how far a row's difference may be from what one wrong rate or fee would give
 
 
 class EngineCheck:
     def __init__(self, plan: Plan, column: str) -> None:
         self.plan, self.column, self.rows, self.differing = plan, column, 0, 0
-        self.kept: list[pd.DataFrame] = []
+        self._results: list[pd.DataFrame] = []
+        self._risks: list[Risks] = []
 
     def compare(self, rows: Rows, added: pd.DataFrame) -> pd.DataFrame:
         """The added columns and `difference`, the engine's premium less ours. A missing premium differs."""
         faults, ours = Faults(), added["premium"].to_numpy()
-        theirs = rows.numbers(self.column, faults)
+        difference = rows.numbers(self.column, faults) - ours
         faults.raise_any()
-        tolerance = np.where(ours < 1, ours * 1e-4, HALF_A_CENT)  # a frequency is not money
-        differs = ~(np.abs(theirs - ours) <= tolerance) & ~np.isnan(ours)
-        risks = code_risks(self.plan, rows, Faults())
-        cells = {page.name: page.first.nearest_cell(risks) for page in self.plan.pages}
-        frame = pd.DataFrame(cells | {" row": rows.row_numbers, " ratio": theirs / ours, " differs": differs})
-        room = np.where(differs, MOST_KEPT - self.differing, MOST_KEPT - self.rows + self.differing)
-        self.kept.append(frame[(frame.groupby(" differs").cumcount() < room) & ~np.isnan(ours)])
-        self.rows, self.differing = self.rows + int((~np.isnan(ours)).sum()), self.differing + int(differs.sum())
-        return added.assign(difference=(theirs - ours).round(9))
+        tolerance = np.where(ours < 1, np.abs(ours) * 1e-4, HALF_A_CENT)  # a frequency is not money
+        agrees = np.abs(difference) <= tolerance
+        differs = ~agrees & ~np.isnan(ours)
+        kept = agrees & (agrees.cumsum() <= MOST_KEPT - self.rows + self.differing)
+        kept |= differs & (differs.cumsum() <= MOST_KEPT - self.differing)
+        if kept.any():
+            results = {"row": rows.row_numbers, "ours": ours, "difference": difference, "differs": differs}
+            self._results.append(pd.DataFrame(results)[kept])
+            self._risks.append(take(code_risks(self.plan, rows, Faults()), kept))
+        self.rows += int((agrees | differs).sum())
+        self.differing += int(differs.sum())
+        return added.assign(difference=difference.round(9) + 0.0)
 
     def verdict(self) -> str:
         """A sentence if all agree. Otherwise an InputError, with the likely causes."""
+        if not self.rows:
+            raise InputError(f"No row was rated, so {self.column} has not been checked.")
         if not self.differing:
-            return f"{self.column} agrees with the plan in all {counted(self.rows, 'row')}."
-        frame = pd.concat(self.kept, ignore_index=True)
-        first = listing(frame[" row"][frame[" differs"]].head(3))
-        lines = [f"{self.column} differs from the plan in {self.differing:,} of {self.rows:,} rows (first: {first})."]
-        raise InputError("\n  ".join([*lines, *self._causes(frame)]))
+            return f"{self.column} agrees with the plan in {'all ' * (self.rows > 1)}{counted(self.rows, 'row')}."
+        results = pd.concat(self._results, ignore_index=True)
+        risks = {name: np.concatenate([each[name] for each in self._risks]) for name in self._risks[0]}
+        first = listing(results.row[results.differs].head(3))
+        found = f"{self.column} differs from the plan in {self.differing:,} of {counted(self.rows, 'row')}"
+        raise InputError("\n  ".join([f"{found} (first: {first}).", *_Diagnosis(self.plan, risks, results).causes()]))
 
-    def _causes(self, frame: pd.DataFrame) -> list[str]:
-        """Take the table that accounts for the most differences, set its rows aside, and look again."""
-        causes: list[str] = []
-        if frame[" differs"].mean() > 0.9 and (ratios := frame[" ratio"].dropna()).std() < abs(ratios.mean() - 1) / 5:
-            return [f"Nearly all are {ratios.mean() - 1:+.2%} off. Check the base rate, and any factor in the steps."]
-        while frame[" differs"].any() and len(causes) < MOST_SUSPECTS:
-            suspects = [(page, *self._suspect_cells(page, frame)) for page in self.plan.pages]
-            page, cells, strength = max(suspects, key=lambda suspect: suspect[2], default=(None, np.empty(0), 0))
-            if page is None or strength <= 0:
-                causes.append(
-                    f"No one table explains {counted(frame[' differs'].sum(), 'row')}. Check the steps and the rounding."
-                )
+
+def at_minimum(plan: Plan, factors: Factors) -> Array:
+    """The rows whose premium a minimum sets, and which therefore hide a wrong factor."""
+    after = price(plan, factors, explain=True).steps
+
+    def held(owner: str | None, steps: tuple[Step, ...]) -> Array:
+        tests = [after[owner][at] == step.amount for at, step in enumerate(steps) if isinstance(step, Minimum)]
+        return np.any([np.zeros(factors.count, dtype=bool), *tests], axis=0)
+
+    hidden: Array = held(None, plan.steps) | np.all([held(each.name, each.steps) for each in plan.coverages], axis=0)
+    return hidden
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    page: Page
+    cells: Array
+    rows: Array  # those in these cells
+    evidence: float  # how much better than chance the cells account for the differing rows, in log likelihood
+
+
+class _Diagnosis:
+    """Each cause takes the rows that it accounts for out of `open`, or clears them in `differs`."""
+
+    def __init__(self, plan: Plan, risks: Risks, results: pd.DataFrame) -> None:
+        self.plan, self.factors = plan, look_up(plan, risks, len(results))
+        self.cells = {page.name: page.first.nearest_cell(risks) for page in plan.pages}
+        self.ours, self.difference = results.ours.to_numpy(), results.difference.to_numpy()
+        self.differs, self.held = results.differs.to_numpy(copy=True), at_minimum(plan, self.factors)
+        self.open = ~np.isnan(self.difference) & (self.differs | ~self.held)
+        self.unit = 0.01 if plan.premium_places is None else 10.0**-plan.premium_places
+
+    def causes(self) -> Iterator[str]:
+        if missing := np.isnan(self.difference).sum():
+            yield f"The engine gave no premium in {counted(missing, 'row')}."
+        yield from self._level()
+        yield from self._minimum()
+        for _ in range(MOST_SUSPECTS):
+            suspects = [self._suspect(page) for page in self.plan.pages]
+            best = max(suspects, key=lambda suspect: suspect.evidence, default=None)
+            if best is None or best.evidence < math.log(len(suspects)) + 1:
                 break
-            within = frame[page.name].isin(cells)
-            labels, off = page.first.labels(self.plan.variables), frame[within & frame[" differs"]]
-            named = listing((" / ".join(labels[cell]) for cell in cells), 6)
-            causes.append(
-                f"Table {page.name} at {named}: {counted(len(off), 'row')}, {off[' ratio'].median() - 1:+.2%} off."
-            )
-            frame = frame[~within]
-        return causes
+            yield self._accuse(best)
+        if (self.open & self.differs).any():
+            yield self._remainder()
 
-    @staticmethod
-    def _suspect_cells(page: Page, frame: pd.DataFrame) -> tuple[Array, float]:
-        """The cells in which most rows differ, and how far that is beyond chance, less a price for each cell."""
-        cells, differs = frame[page.name].to_numpy(), frame[" differs"].to_numpy()
-        rows, bad = np.bincount(cells), np.bincount(cells, differs)
-        suspect = np.flatnonzero((bad > rows / 2) & (bad > rows * differs.mean()))
-        inside = np.isin(cells, suspect)
+    def _level(self) -> Iterator[str]:
+        """A difference that nearly all rows have: a fixed amount, or a share of all coverages or of one."""
+        premiums, scale = price(self.plan, self.factors), math.prod(self.factors.named[None].values())
+        bases = {FEES: np.ones(len(self.ours)), "the base rate, and any constant factor": premiums.subtotals * scale}
+        if self.plan.coverages[1:]:
+            bases |= {f"the base rate of {name}": amounts * scale for name, amounts in premiums.coverages.items()}
+        fits = {remedy: fit for remedy, base in bases.items() if (fit := self._proportion(base))}
+        if fits and not self._is_rounding(self.open & self.differs):
+            remedy = min(fits, key=fits.__getitem__)
+            rate = fits[remedy][1]
+            near = np.abs(self.difference - rate * bases[remedy]) <= SCATTER * abs(rate) * bases[remedy] + self.unit
+            explained = self.open & self.differs & (self.held | near)
+            self.differs &= ~explained
+            size = f"{rate:+,.2f}" if remedy == FEES else f"{rate:+.2%}"
+            yield f"Check {remedy}: about {size} off in {counted(explained.sum(), 'row')}."
+
+    def _proportion(self, base: Array) -> tuple[float, float] | None:
+        """If the differences are a multiple of `base`: the typical miss, and the multiple."""
+        telling = self.open & ~self.held & (base > 0)
+        if telling.sum() < 3 or self.differs[telling].mean() < NEARLY_ALL:
+            return None
+        difference, base = self.difference[telling], base[telling]
+        rate = float(np.median(difference / base))
+        miss = float(np.median(np.abs(difference - rate * base)))
+        return (miss, rate) if miss < SCATTER * abs(rate) * np.median(base) + self.unit / 2 else None
+
+    def _minimum(self) -> Iterator[str]:
+        """Rows that differ only where the plan's minimum premium applies."""
+        left = self.open & self.differs
+        if left.any() and self.held[left].all() and self.differs[self.held].mean() > NEARLY_ALL:
+            self.open &= ~left
+            yield f"The minimum premium applies in {counted(left.sum(), 'differing row')}. Check the minimum."
+
+    def _suspect(self, page: Page) -> _Suspect:
+        """The cells in which most rows differ. Naming them has a price, or any large table would explain all."""
+        cells, differs = self.cells[page.name][self.open], self.differs[self.open]
+        counts, bad = np.bincount(cells), np.bincount(cells, differs)
+        is_suspect = (bad > counts / 2) & (bad * len(differs) > counts * differs.sum())
+        inside = is_suspect[cells]
         gain = _surprise(differs) - _surprise(differs[inside]) - _surprise(differs[~inside])
-        return suspect, gain - 0.5 * len(suspect)
+        chosen = np.flatnonzero(is_suspect)
+        rows = self.open & np.isin(self.cells[page.name], chosen)
+        return _Suspect(page, chosen, rows, gain - _surprise(is_suspect[counts > 0]))
+
+    def _accuse(self, suspect: _Suspect) -> str:
+        off = suspect.rows & self.differs
+        self.open &= ~suspect.rows
+        shift = self.difference[off].sum() / max(self.ours[off].sum(), self.unit)
+        return f"Table {self._named(suspect)}: {counted(off.sum(), 'row')}, {shift:+.2%} off on average."
+
+    def _named(self, suspect: _Suspect) -> str:
+        labels = suspect.page.first.labels(self.plan.variables)
+        return f"{suspect.page.name} at {listing((' / '.join(labels[cell]) for cell in suspect.cells.tolist()), 6)}"
+
+    def _is_rounding(self, rows: Array) -> bool:
+        return bool(np.abs(self.difference[rows]).max(initial=0) <= self.unit + 1e-9)
+
+    def _remainder(self) -> str:
+        """With too few rows for proof, name the cells in which no row agrees."""
+        left = self.open & self.differs
+        rows = counted(left.sum(), "row")
+        if self._is_rounding(left):
+            return f"The difference is {self.unit:g} or less in {rows}. Check the rounding."
+        suspects = [each for each in map(self._suspect, self.plan.pages) if np.array_equal(each.rows, left)]
+        fewest = sorted(suspects, key=lambda suspect: len(suspect.cells))[:MOST_SUSPECTS]
+        if possible := "; ".join(self._named(each) for each in fewest if len(each.cells) <= MOST_SUSPECTS):
+            return f"Too few rows to be sure of {rows}. The cause may be {possible}."
+        return f"No one table explains {rows}. Check the steps, the conditions and the order of calculation."
 
 
-def _surprise(differs: Array) -> float:
-    """The negative log likelihood of these outcomes at their own rate."""
-    counts = np.array([count for count in (differs.sum(), (~differs).sum()) if count])
-    return float(-(counts * np.log(counts / max(len(differs), 1))).sum())
+def _surprise(outcomes: Array) -> float:
+    """The negative log likelihood of yes-or-no outcomes at their own rate."""
+    counts = np.array([count for count in (outcomes.sum(), (~outcomes).sum()) if count])
+    return float(-(counts * np.log(counts / max(len(outcomes), 1))).sum())

@@ -1,9 +1,11 @@
 """The engine workbook, and the same tables as a folder of CSV files."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
+from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
 from rateplan.compiled import Build
@@ -14,9 +16,11 @@ from rateplan.plan.decimals import places_of
 from rateplan.workbooks.engine_rater import Rater
 from rateplan.workbooks.engine_risks import Risk, expected_premiums, made_up_risks
 from rateplan.workbooks.engine_sheets import INDEX, RATER, WORKINGS, PlanSheets, Sheet, Value, identifiers
-from rateplan.workbooks.styles import HEADER, LINK, Style, Styles, link_to, places, set_up
+from rateplan.workbooks.styles import HEADER, LEFT, LINK, RIGHT, Style, Styles, link_to, make_room, places, set_up
 
-NARROWEST, WIDEST = 9, 90  # characters
+NARROWEST, WIDEST, PAGE_WIDTH = 9, 90, 220  # characters
+GROUPED = 10_000  # a column that reaches this has thousands separators, so a year has none
+TEXT: Style = {"num_format": "@"}  # stays text when someone types in it
 
 
 def write_engine(build: Build, path: Path) -> None:
@@ -55,30 +59,31 @@ def _texts(values: Sequence[Value], decimals: int | None) -> list[str]:
 
 
 def _write_sheet(sheet: Worksheet, table: Sheet, styles: Styles) -> None:
-    widths = []
-    for column, (header, values) in enumerate(table.columns.items()):
-        decimals, distinct = table.decimals.get(header), set(values) - {None}
-        is_numeric = bool(distinct) and not any(isinstance(value, str) for value in distinct)
-        align: Style = {"align": "right"} if is_numeric else {"align": "left", "indent": 1}
-        longest = max(map(len, _texts(list(distinct), decimals)), default=0)
-        widths.append(min(max(NARROWEST, len(header) + 3, 1.1 * longest + 4), WIDEST))
-        align["text_wrap"] = longest > WIDEST
-        formats = {value: styles(align, _style(value, decimals)) for value in distinct}
-        sheet.write(0, column, header, styles(HEADER, align))
-        for row, value in enumerate(values, 1):
-            if value is not None:
-                sheet.write(row, column, value, formats[value])
+    widths = [_write_column(sheet, column, table, header, styles) for column, header in enumerate(table.columns)]
     if table.name == INDEX:
         for row, name in enumerate(map(str, table.columns["sheet"]), 1):
-            sheet.write_url(row, 0, link_to(name), styles(LINK, {"align": "left", "indent": 1}), name)
+            sheet.write_url(row, 0, link_to(name), styles(LINK, LEFT), name)
     sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
-    set_up(sheet, widths, frozen_rows=1)
+    set_up(sheet, widths, frozen_rows=1, frozen_columns=int(sum(widths) > PAGE_WIDTH))
+    sheet.fit_to_pages(math.ceil(sum(widths) / PAGE_WIDTH), 0)
 
 
-def _style(value: Value, decimals: int | None) -> Style:
-    """What is shown is what is stored. A text cell stays text when someone types in it."""
-    if not isinstance(value, float | int):
-        return {"num_format": "@"}
-    if decimals is not None:
-        return places(decimals)
-    return places(places_of(value)) if abs(value) >= 10_000 else {}
+def _write_column(sheet: Worksheet, column: int, table: Sheet, header: str, styles: Styles) -> float:
+    """Write a column so that what is shown is what is stored, and return its width."""
+    values, decimals = table.columns[header], table.decimals.get(header)
+    texts = {value for value in values if isinstance(value, str) and value}
+    numbers = {value for value in values if isinstance(value, int | float)}
+    align = RIGHT if numbers and not texts else LEFT
+    longest = max(map(len, [*texts, *_texts(list(numbers), decimals)]), default=0)
+    if decimals is None and max(map(abs, numbers), default=0) >= GROUPED:
+        formats: dict[Value, Format] = {number: styles(align, places(places_of(number))) for number in numbers}
+    else:
+        formats = dict.fromkeys(numbers, styles(align, {} if decimals is None else places(decimals)))
+    formats |= dict.fromkeys(texts, styles(align, TEXT, {"text_wrap": longest > WIDEST}))
+    sheet.write(0, column, header, styles(HEADER, align))
+    for row, value in enumerate(values, 1):
+        if value in formats:
+            (sheet.write if value in texts else sheet.write_number)(row, column, value, formats[value])
+    for row, value in enumerate(values if longest > WIDEST else (), 1):
+        make_room(sheet, row, len(str(value)), WIDEST)
+    return min(max(NARROWEST, len(header) + 3, 1.1 * longest + 4), WIDEST)

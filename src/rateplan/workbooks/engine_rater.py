@@ -6,6 +6,7 @@ from typing import TypeAlias
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_rowcol_to_cell
 
+from rateplan.documents.cells import BASE_FILL
 from rateplan.documents.palette import GRID
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import places_of
@@ -16,16 +17,29 @@ from rateplan.plan.variables import Categorical, Continuous, Variable
 from rateplan.workbooks.engine_risks import Risk, is_listed
 from rateplan.workbooks.engine_sheets import RATER, WORKINGS, PlanSheets, Value, first_step, identifiers
 from rateplan.workbooks.engine_workings import PREMIUM_HAIR, Workings, rounded
-from rateplan.workbooks.styles import CAPTION, HEADER, INPUT, NOTE, TITLE, Style, Styles, places, set_up
+from rateplan.workbooks.styles import (
+    CAPTION,
+    HEADER,
+    INPUT,
+    LEFT,
+    NOTE,
+    RIGHT,
+    TITLE,
+    Style,
+    Styles,
+    make_room,
+    places,
+    set_up,
+)
 
 Owner: TypeAlias = str | None  # a coverage, or the policy
 
 PREMIUM_ROW, FIRST_INPUT_ROW, FIRST_COLUMN = 2, 5, 2
+TITLE_WIDTH, UNROUNDED_DECIMALS = 46, 4
+PAGE_OF_INPUTS = 20  # with more, the calculation starts a new page
 ABSENT, REFUSED = "–", "Cannot be rated"
 RULED: Style = {"bottom": 1, "bottom_color": GRID}
-LEFT: Style = {"align": "left", "indent": 1}
-RIGHT: Style = {"align": "right"}
-TOTAL: Style = {"bold": True, "bg_color": "#e6edf5"}
+TOTAL: Style = {"bold": True, "bg_color": BASE_FILL}
 STEP_TITLES = {
     "round": "Rounded, to decimals",
     "minimum": "At least the minimum",
@@ -71,14 +85,15 @@ class Rater:
         sheet.write_formula(PREMIUM_ROW, 1, total, style, self.premiums.policies[0].item())
         self.workbook.define_name("Xoutput_premium", f"={RATER}!$B${PREMIUM_ROW + 1}")
         amounts = [14 if len(self.plan.coverages) > 2 else 30 / len(self.plan.coverages)] * len(self.plan.coverages)
-        set_up(sheet, [46, 22, *amounts], PREMIUM_ROW + 1)
+        set_up(sheet, [TITLE_WIDTH, 22, *amounts], PREMIUM_ROW + 1)
         sheet.set_portrait()
         sheet.hide_gridlines(2)
         sheet.set_selection(FIRST_INPUT_ROW, 1, FIRST_INPUT_ROW, 1)
 
     def _money(self, decimals: int | None) -> Style:
-        """An unrounded amount shows two decimals more than the base rates."""
-        return places(self.sheets.coverages.decimals["base_rate"] + 2 if decimals is None else decimals)
+        return places(
+            max(self.sheets.coverages.decimals["base_rate"], UNROUNDED_DECIMALS) if decimals is None else decimals
+        )
 
     def _heading(self, titles: Sequence[str], style: Style) -> None:
         for column in range(self.width):
@@ -90,6 +105,7 @@ class Rater:
         self.row += 1
         self.sheet.write_row(self.row, 0, [None] * self.width, self.styles(style))
         self.sheet.write(self.row, 0, title, self.styles(style, {"text_wrap": True}))
+        make_room(self.sheet, self.row, len(title), TITLE_WIDTH)
 
     def _shared_line(self, title: str, owners: Collection[Owner]) -> None:
         """A line that only some coverages may have."""
@@ -117,13 +133,15 @@ class Rater:
             self._line(variable.title + (f" ({variable.column})" if variable.column != variable.name else ""))
             if not at or self.variables[at - 1].column != variable.column:
                 self._input([each for each in self.variables if each.column == variable.column])
+            else:
+                self.sheet.write(self.row, 1, "as above", self.styles(RULED, LEFT, NOTE))
             formula, value, style = self._rated_as(variable)
             cause = "not in the plan" if is_listed(variable) else "not an amount in range"
             formula = f'IFERROR({formula},"{REFUSED}: {cause}")'
             self.sheet.write_formula(self.row, FIRST_COLUMN, formula, self.styles(RULED, LEFT, style), value)
         red = self.workbook.add_format({"font_color": "#b3261e", "bold": True})
         refused = {"type": "text", "criteria": "begins with", "value": REFUSED, "format": red}
-        self.sheet.conditional_format(FIRST_INPUT_ROW, FIRST_COLUMN, self.row, FIRST_COLUMN, refused)
+        self.sheet.conditional_format(FIRST_INPUT_ROW - 1, FIRST_COLUMN, self.row, FIRST_COLUMN, refused)
 
     def _input(self, variables: list[Variable]) -> None:
         """The one cell that these variables read. As text, it keeps `01` and `1-4` as they are typed."""
@@ -151,6 +169,8 @@ class Rater:
     def _tables(self) -> None:
         coverages = self.plan.coverages
         self.row += 2
+        if len(self.variables) > PAGE_OF_INPUTS:
+            self.sheet.set_h_pagebreaks([self.row])
         self._heading(["Calculation", "", *(each.title or each.name for each in coverages if coverages[1:])], RIGHT)
         if any(coverage.when for coverage in coverages):
             self._line("The risk has this coverage")

@@ -93,8 +93,8 @@ class _Reader:
     def __init__(self, path: Path) -> None:
         self.path, self.grids = path, read_grids(path)
         self.manifest = self._manifest()
-        definitions = _by(self.rows(layout.VARIABLES, optional=True), "variable")
-        self.levels = _grouped(self.rows(layout.LEVELS, optional=True), "variable", definitions)
+        definitions = _by(self.rows(layout.VARIABLES, may_be_empty=True), "variable")
+        self.levels = _grouped(self.rows(layout.LEVELS, may_be_empty=True), "variable", definitions)
         self.keys: dict[str, dict[str, str]] = {}  # for each discrete variable, the key of each level's name
         self.variables = {name: self._variable(row) for name, row in definitions.items()}
         self.step_tables: dict[str, Table] = {}
@@ -103,7 +103,7 @@ class _Reader:
         rates, stated = _by(self.rows(layout.COVERAGES), "coverage"), self.manifest
         rows = self.rows(layout.CALCULATION)
         operations = _grouped([row for row in rows if row.text("coverage")], "coverage", rates)
-        conditions = _grouped(self.rows(layout.CONDITIONS, optional=True), "coverage", rates)
+        conditions = _grouped(self.rows(layout.CONDITIONS, may_be_empty=True), "coverage", rates)
         coverages = tuple(self._coverage(row, operations[name], conditions[name]) for name, row in rates.items())
         _, steps = self._calculation([row for row in rows if not row.text("coverage")], ("sum", *STEPS))
         up, down = (stated[item].optional("value") if item in stated else None for item in ("cap_up", "cap_down"))
@@ -119,12 +119,12 @@ class _Reader:
             factor_decimals=stated["factor_decimals"].decimals("value") if "factor_decimals" in stated else None,
         )
 
-    def rows(self, sheet: str, optional: bool = False) -> list[_Row]:
-        grid = self.grids.get(sheet)
-        cells = grid.cells if grid else []
-        rows = [_Row(grid, at) for at, row in enumerate(cells) if grid and at and "".join(row).strip()]
-        if not rows and not optional:
-            raise InputError(f'{self.path.name}: the sheet "{sheet}" is missing or empty. Put it back.')
+    def rows(self, sheet: str, may_be_empty: bool = False) -> list[_Row]:
+        if (grid := self.grids.get(sheet)) is None:
+            raise InputError(f'{self.path.name}: the sheet "{sheet}" is missing. Put it back.')
+        rows = [_Row(grid, at) for at, row in enumerate(grid.cells) if at and "".join(row).strip()]
+        if not rows and not may_be_empty:
+            raise InputError(f"{grid.source}: it has no rows. Put them back.")
         return rows
 
     def _manifest(self) -> dict[str, _Row]:
@@ -171,10 +171,11 @@ class _Reader:
         if not operations:
             raise row.error("coverage", f'it has no rows on the sheet "{layout.CALCULATION}". Add them, or delete it.')
         tables, steps = self._calculation(operations, ("base_rate", "table", *STEPS))
-        rate, when = row.positive("base_rate"), {}
-        for name, rows in _grouped(conditions, "variable", self.keys).items():
-            if rows:
-                when[name] = tuple(self.keys[name][each.one_of("level", self.keys[name])] for each in rows)
+        rate = row.positive("base_rate")
+        when: dict[str, tuple[str, ...]] = {}
+        for condition in conditions:
+            keys = self.keys[name := condition.one_of("variable", self.keys)]
+            when[name] = (*when.get(name, ()), keys[condition.one_of("level", keys)])
         rates: dict[str, Any] = dict.fromkeys(("base_rate", "indicated_rate", "selected_rate", "given_rate"), rate)
         name, title = row.text("coverage"), row.text("title")
         return Coverage(name=name, title=title, when=when, steps=steps, tables=tables, given=tables, **rates)
@@ -216,8 +217,7 @@ class _Reader:
         keys: Keys = {}
         for name, variable in self.variables.items():
             if key_headers(variable)[0] in rows[0].grid.cells[0]:
-                is_curve = isinstance(variable, Continuous)
-                keys[name] = tuple(sorted({row.number(name) for row in rows})) if is_curve else variable.levels
+                keys[name] = _points(rows, name) if isinstance(variable, Continuous) else variable.levels
         if not keys:
             raise InputError(f"{rows[0].grid.source}: row 1 names no variable. Put the header back.")
         table = Table.of(entry.filled("table"), keys, (row.positive(column) for row in self._in_order(rows, keys)))
@@ -252,6 +252,10 @@ class _Reader:
             labels = listing(f"{each.name} {each.label(key)}" for each, key in zip(variables, absent, strict=True))
             raise InputError(f"{rows[0].grid.source}: there is no row for {labels}. Add it.")
         return [found[cell] for cell in cells]
+
+
+def _points(rows: list[_Row], header: str) -> tuple[float, ...]:
+    return tuple(sorted({row.number(header) for row in rows}))
 
 
 def _key(row: _Row, variable: Variable, axis: dict[tuple[Value, ...], Key]) -> Key:
@@ -289,7 +293,7 @@ def _bands(levels: dict[str, _Row]) -> dict[str, str]:
 
 
 def _continuous(row: _Row, common: dict[str, Any]) -> Continuous:
-    above, points = row.one_of("above", ABOVE), [row.grid.number(text) for text in row.text("points").split()]
+    points = [row.grid.number(text) for text in row.text("points").split()]
     return Continuous(
         **common,
         low=row.number("low"),
@@ -297,6 +301,6 @@ def _continuous(row: _Row, common: dict[str, Any]) -> Continuous:
         base=row.number("base"),
         points=tuple(point for point in points if point is not None),
         below=row.one_of("below", BELOW),
-        above=above,
-        limit=row.number("limit") if above == "extend" else None,
+        above=row.one_of("above", ABOVE),
+        limit=row.number("limit") if row.text("above") == "extend" else None,
     )

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ import pandas as pd
 from rateplan.errors import InputError, listing
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
+from rateplan.impact.engine_check import at_minimum
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import exact, places_of, spell
 from rateplan.plan.plan import Plan
-from rateplan.plan.quoting import RateOptions, quote
+from rateplan.plan.quoting import RateOptions, code_risks, quote
+from rateplan.plan.rating import look_up, price
 from rateplan.plan.samples import example_value
 from rateplan.plan.steps import named_tables, places_after
 from rateplan.plan.tables import Table
@@ -45,11 +48,21 @@ def made_up_risks(plan: Plan) -> list[Risk]:
     shuffled = {column: random.permutation(count) % len(each.texts) for column, each in values.items()}
     risks = [{column: each.texts[0] for column, each in values.items()}]
     risks += [{name: values[name].texts[at[row]] for name, at in shuffled.items()} | covered for row in range(count)]
+    telling = _telling(plan, risks)
+    donors = telling[len(telling) // 2 :]
     for needs in _needs(plan, values, conditions):
-        reached = {tuple(map(risk.get, needs[0])) for risk in risks}
-        unreached = [need for need in needs if tuple(need.values()) not in reached]
-        risks += [risks[random.integers(len(risks))] | need for need in unreached]
+        own = itemgetter(*needs[0])
+        reached = set(map(own, telling))
+        added = [donors[random.integers(len(donors))] | need for need in needs if own(need) not in reached]
+        risks, telling = risks + added, telling + added
     return risks
+
+
+def _telling(plan: Plan, risks: list[Risk]) -> list[Risk]:
+    """The risks in which no minimum premium would hide a wrong factor, by rising premium."""
+    factors = look_up(plan, code_risks(plan, as_rows(risks), Faults()), len(risks))
+    hidden = at_minimum(plan, factors)
+    return [risks[at] for at in price(plan, factors).subtotals.argsort(kind="stable") if not hidden[at]] or risks
 
 
 def expected_premiums(plan: Plan, risks: list[Risk]) -> Sheet:
@@ -106,13 +119,14 @@ def _amounts(plan: Plan, variable: Banded | Continuous) -> list[float]:
         edges = points = [edge for edge in variable.edges if math.isfinite(edge)] or [0.0]
     else:
         edges = [variable.low, variable.top]
-        points = sorted({*edges, variable.high}.union(*(page.first.keys.get(variable.name, ()) for page in plan.pages)))
+        printed = (float(point) for page in plan.pages for point in page.first.keys.get(variable.name, ()))
+        points = sorted({*edges, variable.high, *printed})
     gaps = [exact(high) - exact(low) for low, high in itertools.pairwise(points)]
     unit = exact(10) ** -max(map(places_of, points))
-    step = unit if min(gaps, default=unit) > unit else unit / 10
+    step = unit if all(gap > unit for gap in gaps) else unit / 10
     beside = [exact(edge) + side * step for edge in edges for side in (-1, 1)]
-    between = [exact(low) + gap * exact(0.37) for low, gap in zip(points, gaps, strict=False) if edges is not points]
-    return sorted({*points, *map(float, beside + between)})
+    between = [exact(low) + gap * exact(0.37) for low, gap in zip(points, gaps, strict=False)]
+    return sorted({*points, *map(float, beside if isinstance(variable, Banded) else beside + between)})
 
 
 def _conditions(coverage: Coverage, values: dict[str, _Values], plan: Plan) -> Risk:

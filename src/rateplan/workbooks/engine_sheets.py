@@ -157,10 +157,9 @@ class PlanSheets:
         self.levels = Sheet.of(LEVELS, "Each variable's levels or bands", "variable level label from to", levels)
 
     def __iter__(self) -> Iterator[Sheet]:
-        described = (_manifest(self.plan), self.calculation, self.coverages, self.conditions, self.definitions)
-        for sheets in (described, [self.levels], self.factors.values(), self.additions.values()):
-            yield from (sheet for sheet in sheets if sheet.count)
-        yield from self.mappings.values()
+        yield from (_manifest(self.plan), self.calculation, self.coverages)
+        yield from (*self.factors.values(), *self.additions.values(), *self.mappings.values())
+        yield from (self.definitions, self.levels, self.conditions)
 
     def header(self, owner: str | None, word: str) -> str:
         """The header of a coverage's `factor`, `per` or `add` column."""
@@ -185,7 +184,7 @@ class PlanSheets:
         tables = {self.header(owner, "factor"): table for owner, table in page.tables.items()}
         columns = self._key_columns(page.first.keys) | {header: table.factors for header, table in tables.items()}
         decimals = {header: table.decimals for header, table in tables.items()}
-        return Sheet(self._name(page.name), f"Factors of {page.name}: {self.title(page)}", columns, decimals)
+        return Sheet(self._name(page.name), f"Factors: {self.title(page)}", columns, decimals)
 
     def _additions(self, page: Page) -> Sheet:
         columns = self._key_columns(discrete_keys(page.first))
@@ -193,12 +192,12 @@ class PlanSheets:
             if rule := table.each_additional:
                 columns[self.header(owner, "per")] = [rule.per] * len(rule.add)
                 columns[self.header(owner, "add")] = rule.add
-        contents = f"Above the last point of {page.name}, what to add to the factor per amount"
+        contents = f"Each additional amount above the last point: {self.title(page)}"
         return Sheet(self._name(f"{page.name} each additional"), contents, columns)
 
     def _mapping(self, variable: Variable) -> Sheet:
         meanings = [_meaning(variable, meaning) for meaning in variable.mapping.values()]
-        contents = f"The {variable.name} of each value of {variable.column}"
+        contents = f"Mapping: from {variable.column} to {variable.title}"
         columns: dict[str, Sequence[Value]] = {"value": list(variable.mapping), "rated_as": meanings}
         return Sheet(self._name(f"{variable.name} mapping"), contents, columns)
 
@@ -255,7 +254,7 @@ def _manifest(plan: Plan) -> Sheet:
     items |= {FILING + key: value for key, value in plan.filing.items()}
     items |= {"fingerprint": plan_fingerprint(plan), "factor_decimals": plan.factor_decimals}
     items |= {"cap_up": cap.up, "cap_down": cap.down, **RULES}
-    stated = ({"item": item, "value": value} for item, value in items.items() if value is not None)
+    stated: Iterator[Record] = ({"item": item, "value": value} for item, value in items.items() if value is not None)
     return Sheet.of(MANIFEST, "What this plan is, and the rules for reading its tables", "item value", stated)
 
 
@@ -273,7 +272,7 @@ def _conditions(plan: Plan) -> Sheet:
         for name, levels in coverage.when.items()
         for level in levels
     )
-    return Sheet.of(CONDITIONS, "The levels at which a risk has a coverage", "coverage variable level", records)
+    return Sheet.of(CONDITIONS, "The levels at which a risk has a coverage, unless all have it", "coverage variable level", records)
 
 
 def _meaning(variable: Variable, text: str | None) -> Value:

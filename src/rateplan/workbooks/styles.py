@@ -1,5 +1,6 @@
 """The look that the engine and review workbooks share."""
 
+import math
 from collections.abc import Sequence
 
 from xlsxwriter import Workbook
@@ -7,12 +8,14 @@ from xlsxwriter.format import Format
 from xlsxwriter.utility import quote_sheetname
 from xlsxwriter.worksheet import Worksheet
 
-from rateplan.documents.excel import CAPTION, HEADER, LINK, NOTE, PORTRAIT, TITLE, Style
+from rateplan.documents.excel import CAPTION, HEADER, LINE, LINK, NOTE, PORTRAIT, TALLEST, TITLE, Style
 from rateplan.documents.palette import MUTED
 
-__all__ = ["CAPTION", "HEADER", "INPUT", "LINK", "NOTE", "TITLE", "Style", "Styles", "link_to", "places", "set_up"]
+__all__ = ["CAPTION", "HEADER", "LINK", "NOTE", "TITLE", "Style"]  # shared with the documents
 
 INPUT: Style = {"bg_color": "#fffbe6", "font_color": "#0000cc", "border": 1, "border_color": MUTED}
+LEFT: Style = {"align": "left", "indent": 1}
+RIGHT: Style = {"align": "right"}
 
 
 class Styles:
@@ -36,6 +39,12 @@ def places(decimals: int) -> Style:
 
 def link_to(sheet: str) -> str:
     return f"internal:{quote_sheetname(sheet)}!A1"
+
+
+def make_room(sheet: Worksheet, row: int, characters: int, width: float) -> None:
+    """Heighten a row whose text wraps."""
+    if characters > width:
+        sheet.set_row(row, min(math.ceil(characters / width) * LINE + 1.5, TALLEST))
 
 
 def set_up(sheet: Worksheet, widths: Sequence[float], frozen_rows: int, frozen_columns: int = 0) -> None:
