@@ -25,7 +25,8 @@ VARIABLES = {
     "age": {"range": [0, 120], "base": 20},
 }
 LOG_AOI = {"derived": {"log_aoi": "log(aoi / 200000)"}}
-POLY = "poly(age, 2, coefs = list(alpha = c(31.9738, 54.909654257780829), norm2 = c(1, 20000, 8280442.2712, 7180215672.9944239)))"
+NORM2 = "c(1, 20000, 8280442.2712, 7180215672.9944239)"
+POLY = f"poly(age, 2, coefs = list(alpha = c(31.9738, 54.909654257780829), norm2 = {NORM2}))"
 POOLED = {name: [name] for name in CONSTRUCTIONS[:4]} | {"infrequent_sklearn": CONSTRUCTIONS[4:]}
 # folder -> (what the model's entry must state, variables beyond the usual)
 FACTS = {

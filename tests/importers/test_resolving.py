@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from importers.export_cases import EXPORTS, LOG_AOI, TERRITORIES, build, model_of, risks_of, worst_error
+from importers.export_cases import EXPORTS, FACTS, LOG_AOI, TERRITORIES, build, model_of, risks_of, worst_error
 
 import rateplan
 from rateplan import InputError
@@ -73,10 +73,11 @@ def test_a_name_resolves_to_what_wrote_it_or_is_refused_as_ambiguous(dialect, na
         assert [set(term.atoms) for term in model.terms[1:]] == [set(term) for term in terms]
 
 
-TOKENS = [
-    *["log(", "I(", "C(", "cut(", "poly(", "ns(", "bs(", "bspline(", "cardinal(", "scale(", "factor(", "seq(", "c(", "(", ")", ")", ")", "[", "]", ",", ",", ":", "`", "'", '"', "^", ">", "==", "%in%"],
-    *["x", "x", "x", "z", "band", "0", "1", "2", "-1", "1e999", "nan", "Inf", "T.", ".L", "raw=TRUE", "knots=", "degree=", "Boundary.knots=", "labels=", "sum", "__", "$", "=", "_", "."],
-]
+TOKENS = re.findall(
+    r"\S+",
+    """log( I( C( cut( poly( ns( bs( bspline( cardinal( scale( factor( seq( c( ( ) ) ) [ ] , , : ` ' " ^ > == %in%
+    x x x z band 0 1 2 -1 1e999 nan Inf T. .L raw=TRUE knots= degree= Boundary.knots= labels= sum __ $ = _ .""",
+)
 
 
 @settings(max_examples=500)
@@ -109,7 +110,9 @@ def test_code_in_a_name_is_refused_and_not_run(name, tmp_path):
         ("<PMML><TreeModel/></PMML>", "one GeneralRegressionModel"),
         ('{"Intercept": -1, "age": ', "not valid JSON"),
         ('{"Intercept": {"a": 1}}', "a name and a number"),
+        ("   Estimate\n(Intercept) -1\n\nApproximate significance of smooth terms:", "smooth terms"),
         ("", "no coefficients"),
+        ("term,estimate\n(Intercept),NA\nage,0.01\n", "row 2"),
         ("term,estimate\n", "0 coefficients"),
         ("term,estimate\n(Intercept),-2\nage,\n", "row 3"),
         ("term,estimate,se\n(Intercept),-2,0.1\nage,0.0", "ragged"),
@@ -180,7 +183,7 @@ def test_the_specs_order_of_levels_does_not_matter_to_named_rows():
 
 def test_contrasts_by_position_need_the_tools_order():
     path, shuffled = EXPORTS / "r-sum-contrasts-invisible/tidy.csv", {"occupancy": {"levels": [3, 1, 2, 4]}}
-    with pytest.raises(InputError, match="order: {occupancy"):
+    with pytest.raises(InputError, match=r"order: \{occupancy"):
         build(path, shuffled, contrasts={"occupancy": "sum"})
     built = build(path, shuffled, contrasts={"occupancy": "sum"}, order={"occupancy": [1, 2, 3, 4]})
     assert worst_error(built.plan, risks_of("r-sum-contrasts-invisible")) < 1e-10
@@ -190,7 +193,7 @@ def test_levels_found_in_data_do_not_order_an_ordered_factor():
     data = {"file": risks_of("r-ordered")}
     variables = {"construction": {}, "sprinklered": {}, "aoi": {"range": "data"}}
     models = {"m": {"coefficients": EXPORTS / "r-ordered/summary.txt"}}
-    with pytest.raises(InputError, match="order: {construction"):
+    with pytest.raises(InputError, match=r"order: \{construction"):
         rateplan.build({"data": data, "variables": variables, "models": models})
 
 
@@ -268,6 +271,24 @@ def test_a_sas_listing_across_pages_with_levels_like_numbers(tmp_path):
     )
     built = build(tmp_path / "model.lst", {"zone": {"levels": [1, "58 - 0"]}}, link=None)
     np.testing.assert_allclose(rates(built, zone=["1", "58 - 0"]), np.exp([-1.5092, -1]))
+
+
+def test_levels_may_stand_in_a_column_of_their_own():
+    columns = {
+        "Level": ["", "Yes", ""],
+        "Variable": ["Intercept", "sprinklered", "age"],
+        "Coefficient": [-2, -0.3, 0.01],
+    }
+    np.testing.assert_allclose(rates(build(pd.DataFrame(columns)), sprinklered=["Yes"], age=[10]), math.exp(-2.2))
+
+
+def test_added_bands_survive_data_a_book_and_saving(tmp_path):
+    risks = risks_of("r-cut-bands")
+    variables = {"sprinklered": {}, "age": {"range": "data"}} | FACTS["r-cut-bands"][1]
+    models = {"m": {"coefficients": EXPORTS / "r-cut-bands/summary.txt"}}
+    built = rateplan.build({"data": {"file": risks}, "book": {"file": risks}, "variables": variables, "models": models})
+    rateplan.write(built, tmp_path, only="plan")
+    assert worst_error(rateplan.load(tmp_path), risks) < 1e-4
 
 
 def test_precision_allows_for_dropped_zeros_and_significant_digits():

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from rateplan.files.rows import Rows
 from rateplan.importers.export import Doubt
 from rateplan.importers.links import LINKS
 from rateplan.plan.decimals import Array
+from rateplan.plan.design import Block
 from rateplan.plan.model import Model
 from rateplan.plan.tables import Table
 from rateplan.plan.variables import Continuous, Risks, Variables
@@ -41,18 +43,22 @@ class Imported:
     def offset(self, risks: Risks) -> Array:
         return math.prod((table.unrounded(risks) for table in self.offsets), start=np.ones(1))
 
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return self.model.blocks(self.variables)
+
     def predict(self, risks: Risks, shift: Array | float = 0.0) -> Array:
         with np.errstate(all="ignore"):
-            eta = self.model.linear_predictor(self.variables, risks) + shift
-            return LINKS[self.link][1](eta) * self.offset(risks)
+            eta = sum((block.value(self.model.coefficients, risks) for block in self._blocks), start=np.zeros(1))
+            return LINKS[self.link][1](eta + shift) * self.offset(risks)
 
     def printing_cost(self, risks: Risks) -> Array:
         """The most that the rounding of the coefficients can move each prediction, as a fraction."""
-        blocks = (replace(block, weights=np.abs(block.weights)) for block in self.model.blocks(self.variables))
+        blocks = (replace(block, weights=np.abs(block.weights)) for block in self._blocks)
         slack = sum((np.abs(block.value(self.roundings, risks)) for block in blocks), start=np.zeros(1))
+        middle, high, low = (self.predict(risks, sign * slack) for sign in (0, 1, -1))
         with np.errstate(all="ignore"):
-            moves = [np.abs(self.predict(risks, shift) / self.predict(risks) - 1) for shift in (slack, -slack)]
-        return np.nan_to_num(np.maximum(*moves))
+            return np.nan_to_num(np.maximum(np.abs(high / middle - 1), np.abs(low / middle - 1)))
 
 
 def check(imported: Imported, rows: Rows, expected: Array, tolerance: Array | float = 0.0) -> str:
@@ -93,7 +99,8 @@ def percent(fraction: float) -> str:
 
 def _risks(imported: Imported, rows: Rows) -> Risks:
     """The model's variables, with amounts as they stand, and any others that can be read."""
-    risks, faults, needs = {}, Faults(), imported.needs
+    risks: Risks = {}
+    faults, needs = Faults(), imported.needs
     tabled = {name for table in imported.offsets for name in table.keys}
     for name, variable in imported.variables.items():
         own = faults if name in needs else Faults()
@@ -127,12 +134,12 @@ def _culprit(imported: Imported, risks: Risks, errors: Array) -> str:
     """The variable, or the pair, whose levels best explain the errors."""
     if np.ptp(errors) < 0.02 * np.abs(errors).mean() or not risks:
         return (
-            f"All are about {math.exp(errors.mean()):.4g} times the prediction, which points at the intercept, the units "
-            "of an amount, or the exposure. Predictions must be for one unit of exposure."
+            f"All are about {math.exp(errors.mean()):.4g} times the prediction, which points at the intercept, the "
+            "units of an amount, or the exposure. Predictions must be for one unit of exposure."
         )
     errors = errors[:MOST_SEARCHED]
     groups = {name: _groups(imported.variables, name, values[:MOST_SEARCHED]) for name, values in risks.items()}
-    left = {(name,): _unexplained(errors, [groups[name]]) for name in groups}
+    left: dict[tuple[str, ...], float] = {(name,): _unexplained(errors, [groups[name]]) for name in groups}
     likeliest = sorted(groups, key=lambda name: left[name,])[:20]
     pairs = itertools.combinations([name for name in groups if name in likeliest], 2)
     left |= {pair: 4 * _unexplained(errors, [groups[name] for name in pair]) + 1e-3 * errors.var() for pair in pairs}

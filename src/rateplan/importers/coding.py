@@ -114,8 +114,8 @@ class Coding:
             order, positions = self._order(variable, marks[0], contrast), [mark.position or 0 for mark in marks]
             if max(positions) >= len(order) or (max(positions) < len(order) - 1 and main):
                 raise InputError(
-                    f"the export has {max(positions)} {contrast} contrasts of {variable.name}, for {max(positions) + 1} "
-                    f"levels, but the spec has {len(order)}. List the levels of the fit, and see that no row is lost."
+                    f"the export has {contrast} contrasts for {max(positions) + 1} levels of {variable.name}, "
+                    f"but the spec has {len(order)}. List the levels of the fit, and see that no row is lost."
                 )
             if len(set(positions)) < len(order) - 1 and not self.complete:
                 self._doubt(f"some contrasts of {variable.name} have no row. {_COMPLETE}", variable.name, order)

@@ -81,8 +81,8 @@ def _printing_note(imported: Imported, export: Export) -> str:
     )
     if export.tool and cost > MOST_PRINTING_COST and min(map(abs, imported.model.coefficients)) < 1e-3:
         raise InputError(
-            f"the coefficients are printed so short that a rate may be {percent(cost)} off, as happens to the slope of a "
-            "large amount. Export them at full precision."
+            f"the coefficients are printed so short that a rate may be {percent(cost)} off, as happens to the "
+            "slope of a large amount. Export them at full precision."
         )
     if cost < 1e-8:
         return "The coefficients are at full precision."

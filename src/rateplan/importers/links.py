@@ -50,6 +50,7 @@ def settle_link(stated: str | None, shown: str | None, approximate: bool) -> str
     if link != "log" and not approximate:
         raise InputError(
             f"the {link} link is not multiplicative: it predicts {LINKS[link][0]} from the sum of its terms, so no "
-            "factor tables equal it. Refit with a log link, or add `approximate: true` and a `book` for the closest plan."
+            "factor tables equal it. Refit with a log link, or add `approximate: true` and a `book` "
+            "for the closest plan."
         )
     return link

@@ -74,8 +74,8 @@ def _read(model: object, data: pd.DataFrame | None, derived: dict[str, str]) -> 
     library = next((each for each in libraries if each in _READERS), None)
     if library is None:
         raise InputError(
-            f"from_model takes a statsmodels result, a glum model or a scikit-learn pipeline, not {type(model).__name__}. "
-            "For other tools, save the coefficients and name the file in a spec."
+            f"from_model takes a statsmodels result, a glum model or a scikit-learn pipeline, "
+            f"not {type(model).__name__}. For other tools, save the coefficients and name the file in a spec."
         )
     if not hasattr(model, {"statsmodels": "params", "glum": "coef_"}.get(library, "predict")):
         raise InputError(f"this {type(model).__name__} is not a fitted model. Pass what its fit() returns.")
@@ -84,7 +84,9 @@ def _read(model: object, data: pd.DataFrame | None, derived: dict[str, str]) -> 
 
 def _made_up(inputs: Inputs, stated: Entries) -> pd.DataFrame:
     """Rows over every level and stated range, for a model that comes without data."""
-    spans = {each.get("column", key): each.get("range") or each.get("points") for key, each in stated.items()}
+    spans: dict[str, Any] = {
+        each.get("column", key): each.get("range", each.get("points", "")) for key, each in stated.items()
+    }
     amounts = [name for name in dict.fromkeys(inputs.amounts) if name not in inputs.categories]
     if unknown := [name for name in amounts if not isinstance(spans.get(name), list | tuple)]:
         raise InputError(

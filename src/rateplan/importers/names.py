@@ -7,12 +7,14 @@ is not split by rule: each possible split is tried, and exactly one must fit the
 import itertools
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from rateplan.errors import InputError, listing, suggest
+from rateplan.errors import InputError, listing
 from rateplan.importers.calls import leading_call
 from rateplan.importers.export import INTERCEPTS, Estimate
-from rateplan.importers.subjects import Factor, Subject, Subjects, wrong_side
+from rateplan.importers.labels import first_level, no_column, no_level, no_variable
+from rateplan.importers.subjects import Factor, Subject, Subjects
 from rateplan.plan.atoms import Atom, Expression, Level
 from rateplan.plan.variables import Banded, Continuous, Discrete
 
@@ -24,7 +26,6 @@ _JOINS = (re.compile(r" ?[:*×,] ?| x "), re.compile(r"[ _]"))  # the second is 
 _PREFIXED = re.compile(r"([\w.]+\$|[\w-]+?__)(.+)")
 _PLAIN_STEPS = re.compile(r"((num|numerics?|numerical|remainder|pass|passthrough|cont|continuous|raw)__)+")
 _BRACKETED = re.compile(r"\[(?:([TSH])\.)?(.*)\]")
-_INTERVAL = re.compile(r"(?:Interval)?([(\[]) *([-+.\w]+), *([-+.\w]+)(?:, closed='(\w+)')? *([)\]])")
 _DEGREES = {".L": 1, ".Q": 2, ".C": 3, ".Linear": 1, ".Quadratic": 2, ".Cubic": 3}
 _MARKED = {"T": "treatment", "S": "sum", "H": "helmert"}
 
@@ -62,7 +63,6 @@ class Resolver:
         self._lengths = sorted({len(name) for name in subjects.names}, reverse=True)
         self._pieces: dict[str, list[Piece]] = {}
         self._heads: dict[str, list[Subject] | str] = {}  # what each stands for, or why it cannot be read
-        self._reasons: dict[str, str] = {}
 
     def readings(self, estimate: Estimate) -> list[Reading]:
         """The distinct readings of a row: at least one."""
@@ -94,20 +94,25 @@ class Resolver:
                 start = join.end()
         pieces = [name[start:], *(name[start : join.start()] for join in joins if join.start() > start)]
         crossed = [piece for piece in pieces[1:] if self._heads_of(name[start + len(piece) :].lstrip(":*, "))]
-        reason = next((self._reasons[piece] for piece in [*crossed, *pieces] if piece in self._reasons), None)
-        if reason:
-            return reason
-        if interval := _INTERVAL.search(name, start):
-            head = name[start : interval.start()].removesuffix("[T.")
+        reasons = filter(None, map(self._reason, [*crossed, *pieces]))
+        return next(reasons, None) or no_variable(name[start:], self.subjects.variables)
+
+    def _reason(self, text: str) -> str | None:
+        """Why a piece that starts with a name or a call cannot be read."""
+        if self._piece(text):
+            return None
+        for head in self._heads_of(text):
+            try:
+                self._mark(head, text[len(head) :])
+            except InputError as error:
+                return str(error)
+        step, rest = _prefix(text)
+        if step and self._piece(rest):
             return (
-                f"{head} is not a variable, and the labels of its bands round their edges. Add the variable "
-                f"`{head}: {{column: ..., bands: [...], closed: {'right' if interval[1] == '(' else 'left'}}}` "
-                "with the true breaks."
+                f'the step "{step[:-2]}" may have logged or scaled {rest}, which its name cannot show. Say what it is, '
+                f"as in `derived: {{{text}: ({rest} - MEAN) / SCALE}}`, or pass the pipeline to rateplan.from_model."
             )
-        return (
-            f"it names no variable. {suggest(name[start:], self.subjects.variables, 'variables')} "
-            f"Add it under `variables` or, if it was computed before the fit, add `derived: {{{name[start:]}: ...}}`."
-        )
+        return self._reason(rest) if step else None
 
     def _heads_of(self, text: str) -> list[str]:
         """The names and calls that the text starts with."""
@@ -121,31 +126,17 @@ class Resolver:
         if text not in self._pieces:
             self._pieces[text] = found = []
             for head in self._heads_of(text):
-                try:
+                with suppress(InputError):
                     found += self._marks(head, text[len(head) :])
-                except InputError as error:
-                    if text not in self._reasons or head.endswith(")"):
-                        self._reasons[text] = str(error)
             found += [] if found else self._prefixed(text)
         return self._pieces[text]
 
     def _prefixed(self, text: str) -> list[Piece]:
         """After R's `data$` or scikit-learn's `step__`, where a step may have changed an amount but not its name."""
-        prefixed = _PREFIXED.fullmatch(text)
-        if not prefixed or text.count("__") + text.count("$") > MOST_PIECES * 3:
-            return []
-        step, rest = prefixed.groups()
-        found = self._piece(rest)
-        if rest in self._reasons:
-            self._reasons[text] = self._reasons[rest]
+        step, rest = _prefix(text)
+        found = self._piece(rest) if step else []
         stated = step.endswith("$") or _PLAIN_STEPS.fullmatch(step) or self.subjects.is_derived(rest)
-        if not stated and any(isinstance(piece, Expression) for piece in found):
-            self._reasons[text] = (
-                f'the step "{step[:-2]}" may have logged or scaled {rest}, which its name cannot show. Say what it is, '
-                f"as in `derived: {{{text}: ({rest} - MEAN) / SCALE}}`, or pass the pipeline to rateplan.from_model."
-            )
-            return []
-        return found
+        return found if stated or not any(isinstance(piece, Expression) for piece in found) else []
 
     def _subjects(self, head: str) -> list[Subject]:
         if head not in self._heads:
@@ -159,12 +150,16 @@ class Resolver:
 
     def _marks(self, head: str, suffix: str) -> list[Piece]:
         """What a head and the text after it stand for, by the first of the head's subjects that they fit."""
-        subjects = self._subjects(head)
-        for subject in subjects:
+        for subject in self._subjects(head):
             if found := self._levels(subject, suffix) if isinstance(subject, Factor) else _columns(subject, suffix):
                 return found
-        factor = next((each for each in subjects if isinstance(each, Factor)), None)
-        raise InputError(_no_level(self._variable(factor), suffix) if factor else _no_column(head, suffix))
+        return []
+
+    def _mark(self, head: str, suffix: str) -> Piece:
+        if found := self._marks(head, suffix):
+            return found[0]
+        factor = next((each for each in self._subjects(head) if isinstance(each, Factor)), None)
+        raise InputError(no_level(self._variable(factor), suffix) if factor else no_column(head, suffix))
 
     def _variable(self, factor: Factor) -> Discrete:
         variable = self.subjects.variables[factor.variable]
@@ -175,9 +170,11 @@ class Resolver:
         variable = self._variable(factor)
         mark = Mark(variable.name, None, None, factor.contrast, factor.order)
         bracketed = _BRACKETED.fullmatch(suffix)
-        spellings = [suffix, suffix[1:].strip()] if suffix[:1] in tuple(":._= ") else [suffix]
+        spellings = (
+            [suffix, suffix[1:].strip(), suffix.removeprefix("__")] if suffix[:1] in tuple(":._= ") else [suffix]
+        )
         spellings += [suffix[1:-1], bracketed[2]] if bracketed else []
-        spelling, level = _first_level(variable, factor.labels, spellings)
+        spelling, level = first_level(variable, factor.labels, spellings)
         if level is None and suffix in ("[mean]", "[H.intercept]", ".Constant"):
             return [_ONE]
         tag = suffix.strip("[]")
@@ -208,7 +205,7 @@ class Resolver:
                 f"it has {len(levels)} level(s), but the spec gives levels to {len(factors)} of its variables."
             )
         suffixes = dict(zip(factors[len(factors) - len(levels) :], (f"={level}" for level in levels), strict=True))
-        return tuple(self._marks(head, suffixes.get(at, ""))[0] for at, head in enumerate(heads))
+        return tuple(self._mark(head, suffixes.get(at, "")) for at, head in enumerate(heads))
 
     def _effect(self, name: str, levels: tuple[str, ...]) -> Reading:
         """`a*b` or `a(b)` with its levels apart. SAS cuts a long name short."""
@@ -230,11 +227,14 @@ class Resolver:
                 text = rest[len(second) + 1 :]
                 splits = [(text[: at.start()], text[at.end() :]) for at in re.finditer("_", text)]
                 for levels in [(text,), *splits[:MOST_JOINS]]:
-                    try:
+                    with suppress(InputError):
                         found.append(self._with_levels([first, second], levels))
-                    except InputError as error:
-                        self._reasons[name] = str(error)
         return found
+
+
+def _prefix(text: str) -> tuple[str, str]:
+    prefixed = _PREFIXED.fullmatch(text) if text.count("__") + text.count("$") <= MOST_PIECES * 3 else None
+    return (prefixed[1], prefixed[2]) if prefixed else ("", text)
 
 
 def _columns(columns: dict[str, Atom], suffix: str) -> list[Piece]:
@@ -243,71 +243,3 @@ def _columns(columns: dict[str, Atom], suffix: str) -> list[Piece]:
     if power and isinstance(x, Expression):
         return [replace(x, formula=f"({x.formula}) ** {power[1]}")]
     return [columns[key]] if key in columns else []
-
-
-def _first_level(variable: Discrete, labels: dict[str, str], spellings: list[str]) -> tuple[str, str | None]:
-    """The first spelling that is a level exactly or, failing that, loosely."""
-    for text in spellings:
-        if text in (labels or variable.positions):
-            return text, labels.get(text, text)
-    for text in filter(None, spellings if not labels else ()):
-        plain = re.sub(r"^np\.\w+\('?(.*?)'?\)$", r"\1", text)
-        if isinstance(variable, Banded):
-            level = _band(variable, plain)
-        else:
-            level = None if re.match(r"\.\d|\(.*\)$", plain) else variable.matcher.match(plain)
-        if level is not None:
-            return text, level
-    return "", None
-
-
-def _band(bands: Banded, label: str) -> str | None:
-    """The band of a label such as `(10,25]`, whose edges the tool may have rounded, or `10-24`."""
-    interval = _INTERVAL.fullmatch(label)
-    try:
-        if not interval:
-            return None if re.match(r"\.\d", label) else bands.key(label)
-        low, high = float(interval[2]), float(interval[3])
-    except ValueError:
-        return None
-    fits = [
-        level
-        for at, (level, top) in enumerate(zip(bands.levels, [*bands.edges[1:], None], strict=True))
-        if (at == 0 or _rounds_to(float(level), low)) and (top is None or _rounds_to(top, high))
-    ]
-    side = interval[4] or {"(]": "right", "[)": "left"}.get(interval[1] + interval[5], bands.closed)
-    if len(fits) == 1 and side != bands.closed:
-        raise wrong_side(bands)
-    return fits[0] if len(fits) == 1 else None
-
-
-def _rounds_to(edge: float, printed: float) -> bool:
-    return any(float(f"{edge:.{digits}g}") == printed for digits in range(3, 18))
-
-
-def _no_level(variable: Discrete, suffix: str) -> str:
-    level = re.sub(r"^\[(?:[TSH]\.)?(.*)\]$|^[:._= ]", r"\1", suffix)
-    if not level:
-        return (
-            f"the export takes {variable.name} as an amount, but the spec gives it levels or bands. Give it a `range:` "
-            f"or, if the column marked one level, add `derived: {{{variable.name}: '{variable.name} == \"LEVEL\"'}}`."
-        )
-    message = f'"{level}" is not a level of {variable.name}. {suggest(level, variable.levels, "levels")}'
-    if level == "infrequent_sklearn":
-        return f"{message} Name the levels that were pooled, with `groups: {{infrequent_sklearn: [...], ...}}`."
-    if re.fullmatch(r"[1-9]\d*", suffix):
-        return f"{message} If the number is a position, add `contrasts: {{{variable.name}: sum}}` (or helmert)."
-    return message
-
-
-def _no_column(head: str, suffix: str) -> str:
-    if _INTERVAL.search(suffix) or re.fullmatch(r"_\d+\.0", suffix):
-        name = re.split(r"[(\[]|_\d", head + suffix)[0]
-        return (
-            f"it is a band of {head}, whose true edges the export does not show. Add the variable "
-            f"`{name}{'_band' * (name == head)}: {{column: {head}, bands: [...], closed: {'right' if '(' in suffix else 'left'}}}`."
-        )
-    return (
-        f'"{suffix}" cannot follow {head}, which the spec makes an amount. Give it `levels:` or, if this column was '
-        f"computed before the fit, add `derived: {{{head}{suffix}: ...}}`."
-    )

@@ -21,7 +21,7 @@ def read_offsets(
 ) -> tuple[list[Term], list[Doubt]]:
     """Fixed terms for the curves in an offset. `tables` holds the variables of the spec's own offset tables."""
     terms, others = [], []
-    for text in (part for text in texts for part in _addends(text)):
+    for text in (part for whole in texts for part in _addends(whole)):
         column = _column(text)
         if column and (column == exposure or not (subjects.named(column) or subjects.is_derived(column))):
             others.append(column)

@@ -26,9 +26,11 @@ def from_sklearn(model: Any, data: pd.DataFrame | None, derived: dict[str, str])
     *steps, last = [step for _, step in model.steps] if hasattr(model, "steps") else [model]
     if not hasattr(last, "coef_"):
         raise InputError(f"{type(last).__name__} has no coefficients. Pass a linear model that has been fitted.")
-    if not hasattr(model, "feature_names_in_") and data is None:
+    named = hasattr(model, "feature_names_in_")
+    names = model.feature_names_in_ if named else data
+    if names is None:
         raise InputError("the model was fitted without column names. Pass `data=` with its columns, in their order.")
-    columns = [str(name) for name in getattr(model, "feature_names_in_", data)]
+    columns = [str(name) for name in names]
     tracer = _Tracer(columns)
     features = tracer.through(steps, [_of(quoted(name)) for name in columns])
     weights = [*np.ravel(last.coef_), *np.ravel(last.intercept_)]
@@ -38,7 +40,6 @@ def from_sklearn(model: Any, data: pd.DataFrame | None, derived: dict[str, str])
     tracer.note_amounts(total)
     estimates = tuple(Estimate(":".join(map(_text, pieces)) or "intercept", value) for pieces, value in total.items())
     export = Export(estimates, "scikit-learn", _link(last), {"family": type(last).__name__}, derived=tracer.derived)
-    named = hasattr(model, "feature_names_in_")
     return Fitted(export, tracer.inputs, lambda frame: model.predict(_with(frame, columns, named)), data)
 
 
@@ -95,9 +96,9 @@ class _Symbol(np.lib.mixins.NDArrayOperatorsMixin):
             return _Symbol("(" + f" {_OPERATORS[ufunc.__name__]} ".join(texts) + ")")
         return _Symbol(f"{ufunc.__name__.replace('absolute', 'abs')}({', '.join(texts)})")
 
-    def clip(self, lower: float | None = None, upper: float | None = None, **options: Any) -> Any:
-        floored = self if lower is None else np.maximum(self, lower)  # type: ignore[call-overload]
-        return floored if upper is None else np.minimum(floored, upper)  # type: ignore[call-overload]
+    def clip(self, lower: float | None = None, upper: float | None = None, **options: Any) -> "_Symbol":
+        floored = self if lower is None else self.__array_ufunc__(np.maximum, "", self, lower)
+        return floored if upper is None else self.__array_ufunc__(np.minimum, "", floored, upper)
 
     def astype(self, kind: object) -> "_Symbol":
         return self
@@ -183,8 +184,7 @@ class _Tracer:
     def _encode(self, step: Any, features: list[Feature]) -> list[Feature]:
         found = {self._raw(step, each): list(values) for each, values in zip(features, step.categories_, strict=True)}
         self.inputs.categories |= found
-        levels = [{(quoted(name), level_text(value)): value for value in found[name]} for name in found]
-        return self._probe(step, list(map(dict, levels)))
+        return self._probe(step, [{(quoted(name), level_text(each)): each for each in found[name]} for name in found])
 
     def _bin(self, step: Any, features: list[Feature]) -> list[Feature]:
         levels: list[dict[Piece, object]] = []

@@ -45,10 +45,8 @@ def contrast_name(text: str) -> str:
     """One of treatment, sum, helmert and poly."""
     bare = re.sub(r"^(contr\.|param ?= ?)", "", unquoted(text).casefold())
     for name, spellings in _CONTRASTS.items():
-        if (
-            re.fullmatch(rf"({spellings})(\(\))?", bare)
-            or (re.match(r"(treatment|sum)\(", bare)
-            and bare.startswith(name))
+        if re.fullmatch(rf"({spellings})(\(\))?", bare) or (
+            re.match(r"(treatment|sum)\(", bare) and bare.startswith(name)
         ):
             return name
     raise InputError(f'the contrast "{text}" cannot be read. {suggest(text, _CONTRASTS, "contrasts")}')
@@ -100,13 +98,13 @@ class Subjects:
         return [{"": Expression(x.variable, re.sub(r"\bx\b", inner, formula))}]
 
     def amount(self, text: str, inside: tuple[str, ...] = ()) -> Expression:
-        subjects = self.read(text, inside)
-        for subject in subjects:
+        name = unquoted(text)
+        for subject in self.read(text, inside):
             if isinstance(subject, dict) and isinstance(x := subject.get(""), Expression):
                 return x
         raise InputError(
-            f"the export takes {unquoted(text)} as an amount, but the spec gives it levels or bands. Give it a `range:`, "
-            f"or add the variable `{unquoted(text)}_amount: {{column: {unquoted(text)}, range: [LOW, HIGH]}}`."
+            f"the export takes {name} as an amount, but the spec gives it levels or bands. Give it a `range:`, "
+            f"or add the variable `{name}_amount: {{column: {name}, range: [LOW, HIGH]}}`."
         )
 
     def _call(self, text: str, call: Call, inside: tuple[str, ...]) -> list[Subject]:

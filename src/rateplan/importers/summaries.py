@@ -30,6 +30,8 @@ _STATISTICS = {
 
 def with_summary(export: Export, text: str) -> Export:
     """The export, with whatever the text around its table states."""
+    if beyond := re.search(r"smooth terms|Random effects|Zero-inflation|Zero hurdle", text):
+        raise InputError(f"the model has {beyond[0].lower()} that its coefficients leave out. Export a plain GLM.")
     found = {name: _after(label, text, r"[-+.\de]+") for name, label in _STATISTICS.items()}
     statistics = {name: number for name, each in found.items() if (number := parse_number(each or "")) is not None}
     export = replace(export, statistics=statistics)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rateplan.errors import InputError
 from rateplan.files.cells import is_missing_number
 from rateplan.files.grid import TOP_ROWS, Grid, ragged_row
-from rateplan.importers.export import Estimate, Export, roundings
+from rateplan.importers.export import INTERCEPTS, Estimate, Export, roundings
 
 MOST_ESTIMATES = 100_000
 # A column's role, and its titles in lower case without punctuation. An earlier title wins.
@@ -37,7 +37,7 @@ class _Layout:
     first_row: int
     header: list[str]
     columns: dict[str, int]  # by role
-    levels: range
+    levels: list[int]
 
 
 def has_estimates(grid: Grid) -> bool:
@@ -48,7 +48,7 @@ def read_table(grid: Grid) -> Export:
     layout = _layout(grid)
     if layout is None:
         raise InputError(
-            f"{grid.source}: no coefficients were found. It needs a column of names and one headed `estimate` or `coef`."
+            f"{grid.source}: no coefficients were found. It needs a column of names and one headed `estimate`."
         )
     header = ",".join(cell.strip() for cell in layout.header)
     tool = next((tool for tool, sign in _TOOLS.items() if re.search(sign, header)), "")
@@ -77,16 +77,13 @@ def _layout(grid: Grid) -> _Layout | None:
             header = ["", *header] if grid.number(below[0]) is None and "term" not in header else header
         columns = _columns(header)
         if columns and (header[columns["value"]].strip() != "0" or not header[columns["name"]]):
-            start = columns["name"] + 1
-            titles = header[start : columns.get("df", columns["value"])]
-            has_levels = "df" in columns or all(re.match(r"level|class|categ", title, re.I) for title in titles)
-            return _Layout(index + 1, header, columns, range(start, start + len(titles) * has_levels))
+            return _Layout(index + 1, header, columns, _level_columns(header, columns))
     filled = [[at for at, cell in enumerate(row) if cell] for row in grid.cells if any(row)]
     if filled and len(filled[0]) == 2 and all(places == filled[0] for places in filled):
         name, value = filled[0]
         first = next(row for row in grid.cells if any(row))
         if grid.number(first[name]) is None and grid.number(first[value]) is not None:
-            return _Layout(0, [""] * len(first), {"name": name, "value": value}, range(0))
+            return _Layout(0, [""] * len(first), {"name": name, "value": value}, [])
     return None
 
 
@@ -102,6 +99,14 @@ def _columns(header: list[str]) -> dict[str, int]:
     elif "factor" in columns:
         columns["value"] = columns["factor"]
     return {"name": columns["value"] - 1} | columns if columns.get("value") else {}
+
+
+def _level_columns(header: list[str], columns: dict[str, int]) -> list[int]:
+    """Those that are titled so, or that stand untitled between the names and their numbers."""
+    between = range(columns["name"] + 1, columns.get("df", columns["value"]))
+    titled = [at for at, title in enumerate(header) if re.match(r" *(level|class|categ|value)", title, re.I)]
+    found = {*titled, *(at for at in between if not header[at].strip())} - {*columns.values()}
+    return sorted(found, key=lambda at: (header[at], at))
 
 
 def _body(grid: Grid, layout: _Layout) -> dict[int, list[str]]:
@@ -130,10 +135,10 @@ def _is_scale(row: list[str], layout: _Layout) -> bool:
 def _estimate(grid: Grid, number: int, cells: dict[str, str], levels: tuple[str, ...], rounding: float) -> Estimate:
     name, text = cells["name"], cells["value"]
     value = grid.number(text)
-    if not name or (value is None and not is_missing_number(text)):
+    if not name or (value is None and (not is_missing_number(text) or name.casefold() in INTERCEPTS)):
         raise InputError(
             f'{grid.source}: row {number} has the name "{name[:80]}" and the estimate "{text[:40]}". '
-            "Each row needs a name and a number, or NA where the tool estimated none."
+            "Each row needs a name and a number, or NA for an aliased term."
         )
     if value is None or (cells.get("df") == "0" and value == 0):
         return Estimate(name, 0.0, aliased=value is None, reference=value is not None, levels=levels)
