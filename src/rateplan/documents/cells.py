@@ -16,6 +16,7 @@ from rateplan.documents.view import Column, Mark, Marks, Table
 
 WIDEST = 60  # characters; longer text wraps
 WRAPPED = 16  # text is not squeezed narrower than this
+BREADTHS = {".": 0.6, ",": 0.6, "m": 1.45, "w": 1.45, "%": 1.45}  # against a digit
 CREDIT_SHADES = ("#eaf2fa", "#d3e4f4", "#b7d3ed", "#9ac1e5")
 SURCHARGE_SHADES = ("#fdf0e6", "#fbdfc9", "#f8caa6", "#f4b383")
 SHADE_STEP = 0.15  # on the log scale
@@ -96,6 +97,4 @@ def _measured(column: Column, cells: list[Cell]) -> PrintedColumn:
 def _breadth(texts: Iterable[str]) -> float:
     """The width of the widest text, in digits."""
     longest = nlargest(8, sorted(texts), key=len)
-    return max(
-        (len(text) + 0.45 * sum(each.isupper() or each in "mw%" for each in text) for text in longest), default=0
-    )
+    return max((sum(BREADTHS.get(each, 1.45 if each.isupper() else 1) for each in text) for text in longest), default=0)

@@ -8,7 +8,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache
 
@@ -72,7 +72,7 @@ def _chart(chart: Chart, currency: str) -> Figure:
     _y_axis(axes, chart, currency)
     if chart.volume:
         _volume(axes, x, chart.volume, limits, spaced=chart.by_level)
-    handles = _all_series(axes, x, chart.series)
+    handles = _all_series(axes, x, chart)
     if len(names) > 1:
         axes.legend(handles[: len(names)], names, ncols=across, loc=(0, 1.03))
     return figure
@@ -148,16 +148,16 @@ def _volume(axes: Axes, x: Floats, volume: Series, limits: tuple[float, float], 
     axes.figure.text(0.99, _middle(axes), name, rotation=90, ha="center", va="center", color=MUTED)
 
 
-def _all_series(axes: Axes, x: Floats, every: Sequence[Series]) -> list[Artist]:
-    width = 0.8 / max(1, sum(series.style == "bars" for series in every))
-    left = x - 0.4
-    handles: list[Artist] = []
-    for series, colour in zip(every, series_colours(len(every)), strict=True):
+def _all_series(axes: Axes, x: Floats, chart: Chart) -> list[Artist]:
+    """Over levels, bars stand side by side, and so do points, which would otherwise hide each other."""
+    count, handles = len(chart.series), []
+    for at, (series, colour) in enumerate(zip(chart.series, series_colours(count), strict=True)):
         if series.style == "bars":
-            handles.append(_bars(axes, left, left + width, np.nan_to_num(as_floats(series.values)), colour))
-            left = left + width
+            left = x - 0.4 + 0.8 * at / count
+            handles.append(_bars(axes, left, left + 0.8 / count, np.nan_to_num(as_floats(series.values)), colour))
         else:
-            handles.append(_curve(axes, x if series.x is None else as_floats(series.x), series, colour))
+            aside = 0.4 * ((at + 0.5) / count - 0.5) if chart.by_level and series.style == "points" else 0
+            handles.append(_curve(axes, x + aside if series.x is None else as_floats(series.x), series, colour))
     return handles
 
 

@@ -16,7 +16,7 @@ from rateplan.documents.view import Column, Section
 from rateplan.plan import design
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array, places_for
-from rateplan.plan.lowering import Indicated, difference
+from rateplan.plan.lowering import difference
 from rateplan.plan.model import Model
 from rateplan.plan.plan import Plan
 from rateplan.plan.tables import grid
@@ -55,7 +55,7 @@ def derivation(build: Build) -> Section | str:
 
 
 def _rows(plan: Plan, coverage: Coverage, most: int) -> Iterator[_Row]:
-    base, lowered = base_risk(plan.variables), Indicated(coverage, plan.variables).lowered
+    base, lowered = base_risk(plan.variables), plan.exact[coverage.name].lowered
     blocks = [(model, model.blocks(plan.variables)) for model in coverage.models]
     weights = [_weights(*each, (), base, base, 1)[0] for each in blocks]
     yield _Row("Base rate", "", weights, coverage.indicated_rate)
