@@ -14,7 +14,6 @@ from rateplan.evidence.tables import table_evidence
 from rateplan.evidence.validation import Validation, validate
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array
-from rateplan.plan.lowering import Indicated
 from rateplan.plan.plan import Page
 from rateplan.plan.tables import Table
 
@@ -39,7 +38,7 @@ class Diagnosis:
     def of(self, coverage: str | None, table: Table) -> pd.DataFrame:
         """The same, for an entry of a plan's page."""
         if (key := (coverage, table.name)) not in self._tables:
-            exact, outcome = (self._exact[coverage], self._outcomes.get(coverage)) if coverage else (None, None)
+            exact, outcome = (self.plan.exact[coverage], self._outcomes.get(coverage)) if coverage else (None, None)
             self._tables[key] = table_evidence(self.build, exact, table, outcome, self._flags.get(key, {}))
         return self._tables[key]
 
@@ -71,10 +70,6 @@ class Diagnosis:
         from rateplan.evidence.suggestions import suggest_lines
 
         return suggest_lines(self.build)
-
-    @cached_property
-    def _exact(self) -> dict[str, Indicated]:
-        return {each.name: Indicated(each, self.plan.variables) for each in self.plan.coverages}
 
     @cached_property
     def _outcomes(self) -> dict[str, Outcome]:

@@ -24,7 +24,7 @@ HOW_TO = (
     "Save a copy under your own name and return it. The plan is then balanced and rated again.",
 )
 GLOSSARY = MEANINGS | {
-    "Your edit": "The part of the impact that comes from what you typed.",
+    "Your edits": "The part of the impact that comes from what you typed.",
 }
 
 
@@ -58,7 +58,7 @@ def _write_index(workbook: Workbook, styles: Styles, build: Build, sheets: Seque
         index.write_row(row, 2, counts, styles(number_style(COUNT)))
         if sheet.takes_edits and "premium" in sheet.frame:
             total = f"={quote_sheetname(sheet.cells.name)}!{EDITS_TOTAL}"
-            index.write_formula(row, 4, total, styles(sheet.style("edit")), 0)
+            index.write_formula(row, 4, total, styles(sheet.style("impact")), 0)
     index.write(below := top + len(sheets) + 2, 0, "What the columns mean", styles(CAPTION))
     index.write_column(below + 1, 0, list(GLOSSARY), styles({"bold": True}))
     index.write_column(below + 1, 1, list(GLOSSARY.values()), styles())

@@ -12,7 +12,6 @@ from typing import Self
 
 import numpy as np
 
-from rateplan.plan.lowering import Indicated
 from rateplan.plan.plan import Plan
 from rateplan.plan.tables import Keys, grid
 from rateplan.plan.variables import Continuous
@@ -34,7 +33,7 @@ class Identity:
     def of(cls, plan: Plan) -> Self:
         layout, logs = [], [np.zeros(0)]
         for coverage in sorted(plan.coverages, key=lambda each: each.name):
-            exact = Indicated(coverage, plan.variables)
+            exact = plan.exact[coverage.name]
             logs.append(np.log([exact.base_rate if coverage.models else 1.0]))
             for name, variables in sorted(exact.tables.items()):
                 keys = _probes(plan, variables)

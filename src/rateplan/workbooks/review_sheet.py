@@ -11,7 +11,7 @@ from xlsxwriter.worksheet import Worksheet
 from rateplan.compiled import Build
 from rateplan.documents.cells import BASE_FILL
 from rateplan.documents.formats import COUNT, TEXT, Format, fixed
-from rateplan.documents.measures import MEASURES, MOVED
+from rateplan.documents.measures import MEASURES
 from rateplan.errors import InputError, listing
 from rateplan.files.cells import loosely
 from rateplan.files.workbook import MOST_SHEET_ROWS
@@ -27,7 +27,6 @@ COLUMNS = MEASURES | {
     "reason": (REASON, TEXT),
     "sent": (AS_SENT, None),
     "number": ("Row", COUNT),
-    "edit": ("Your edit", MOVED),
     "remarks": ("Flags", TEXT),
 }
 ORDER = (
@@ -42,17 +41,15 @@ ORDER = (
         "number",
         "premium",
         "impact",
-        "edit",
         "remarks",
     ),
 )
-WIDTHS = {"reason": 26, "sent": 0, "number": 0, "premium": 14, "impact": 13, "edit": 13, "remarks": 44}
+WIDTHS = {"reason": 26, "sent": 0, "number": 0, "premium": 14, "impact": 13, "remarks": 44}
 FORMULAS = {  # each name stands for its cell in the same row
     "combined": "={selected}*{main}",
     "surcharge": "={felt}-1",
     "change": "={selected}/{before}-1",
     "impact": "={premium}*({selected}-{before})/{sent}",
-    "edit": "={premium}*({selected}/{sent}-1)",
 }
 HIGHLIGHTS = {"selected": "#ffd966", "reason": "#f8b4ae"}
 WORDS: Style = {"text_wrap": True, "align": "left", "indent": 1}
@@ -76,7 +73,6 @@ class TableSheet:
         """The rows in the order that they are sent, indexed by coverage and keys."""
         frame = self.build.diagnosis.page(self.page)
         frame = frame.assign(reason="", sent=frame["selected"], remarks=self._remarks(frame))
-        frame = frame.assign(edit=0.0) if "premium" in frame and self.takes_edits else frame
         frame = frame.assign(number=np.arange(1.0, len(frame) + 1)) if "combined" in frame else frame
         return frame.dropna(axis=1, how="all")
 
@@ -140,20 +136,21 @@ class TableSheet:
     def _write_heading(self) -> None:
         self.cells.write(0, 0, self.title, self.styles(TITLE))
         self.cells.write(1, 0, " ".join(self._notes()), self.styles(NOTE))
-        if "edit" in self.places:
-            self.cells.write(2, 0, "Your edits", self.styles({"bold": True}))
-            total = f"=SUM({self.span('edit')})"
-            self.cells.write_formula(EDITS_TOTAL, total, self.styles(self.style("edit"), {"bold": True}), 0)
-        if "impact" in self.places:
-            look = self.styles(self.style("impact"), {"bold": True})
-            total = f"=SUM({self.span('impact')})"
-            self.cells.write_formula(2, self.places["impact"], total, look, self.frame["impact"].sum())
-            self.cells.write(2, self.places["premium"], "In all", self.styles({"bold": True, "align": "right"}))
+        if "premium" in self.places:
+            self._write_totals()
         self.cells.write_row(HEADER_ROW, 0, list(self.keys), self.styles(HEADER, {"valign": "top"}))
         for name, column in self.places.items():
             header, format = COLUMNS[name]
             look = self.styles(HEADER, {"valign": "top"}, WORDS if format == TEXT else {"align": "right"})
             self.cells.write(HEADER_ROW, column, header + self.page.first.name * (name == "sent"), look)
+
+    def _write_totals(self) -> None:
+        premium, selected, sent, impact = map(self.span, ("premium", "selected", "sent", "impact"))
+        bold, look = self.styles({"bold": True}), self.styles(self.style("impact"), {"bold": True})
+        self.cells.write(2, self.places["premium"], "Impact in all", bold)
+        self.cells.write_formula(2, self.places["impact"], f"=SUM({impact})", look, self.frame["impact"].sum())
+        self.cells.write(2, 0, "Your edits", bold)
+        self.cells.write_formula(EDITS_TOTAL, f"=SUMPRODUCT({premium},{selected}/{sent}-1)", look, 0)
 
     def _notes(self) -> Iterator[str]:
         if not self.takes_edits:
