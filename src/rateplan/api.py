@@ -23,6 +23,7 @@ from rateplan.plan.plan import Plan
 from rateplan.plan.spark import is_spark
 from rateplan.spec.layout import lay_out
 from rateplan.spec.reading import SpecLike, read_spec
+from rateplan.spec.schema import Spec
 
 if TYPE_CHECKING:
     from rateplan.evidence.diagnosis import Diagnosis
@@ -41,21 +42,23 @@ def build(
 def fit(spec: SpecLike, *, data: TableLike | None = None) -> dict[str, Fit]:
     """Fit a spec's models, by name, and do no more."""
     checked = read_spec(spec, data=data)
-    if not checked.fitted:
-        raise InputError(
-            f"{checked.origin.label} has no model to fit. Add one with `family`, `response` and `formula`."
-        )
-    plan, fits = add_models(lay_out(checked), fitted_only=True)
+    plan, fits = _fitted(checked)
     if not checked.selections:
         require_gaps_filled(plan)
     return fits
+
+
+def _fitted(spec: Spec) -> tuple[Plan, dict[str, Fit]]:
+    if not spec.fitted:
+        raise InputError(f"{spec.origin.label} has no model to fit. Add one with `family`, `response` and `formula`.")
+    return add_models(lay_out(spec), fitted_only=True)
 
 
 def interactions(spec: SpecLike, *, data: TableLike | None = None) -> pd.DataFrame:
     """Test every candidate pair of variables in each fitted model, and rank them."""
     from rateplan.fitting.screening import screen
 
-    return screen(fit(spec, data=data))
+    return screen(_fitted(read_spec(spec, data=data))[1])
 
 
 def diagnose(built: Build | SpecLike) -> Diagnosis:

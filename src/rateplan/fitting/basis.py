@@ -8,11 +8,12 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import partial, reduce
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from rateplan.fitting.chunks import joined
 from rateplan.plan.atoms import Atom, Contrast, Curve, Level, curve_values, level_amounts
 from rateplan.plan.decimals import Array
 from rateplan.plan.variables import Continuous, Risks, Variables
@@ -37,22 +38,34 @@ class Basis:
     sizes: Array  # a typical value of each column
 
 
-def make_basis(columns: Sequence[tuple[Atom, ...]], variables: Variables, risks: Risks) -> Basis:
-    @cache
-    def values(curve: Curve) -> Array:
-        variable, codes = variables[curve.variable], risks[curve.variable]
-        if isinstance(variable, Continuous):
-            return curve_values(curve, codes)
-        return curve_values(curve, level_amounts(variable)).take(codes)
+class Curves:
+    """The values of curves on some rows, each computed once."""
 
+    def __init__(self, variables: Variables, risks: Risks, rows: int) -> None:
+        self.variables, self.risks, self.rows = variables, risks, rows
+        self._values: dict[Curve, Array] = {}
+
+    def product(self, curves: tuple[Curve, ...]) -> Array | None:
+        """None stands for the 1 of an empty product."""
+        return reduce(np.multiply, map(self._of, curves)) if curves else None
+
+    def _of(self, curve: Curve) -> Array:
+        if curve not in self._values:
+            variable, codes = self.variables[curve.variable], self.risks[curve.variable]
+            if isinstance(variable, Continuous):
+                self._values[curve] = curve_values(curve, codes)
+            else:
+                self._values[curve] = curve_values(curve, level_amounts(variable)).take(codes)
+        return self._values[curve]
+
+
+def make_basis(columns: Sequence[tuple[Atom, ...]], curves: Curves) -> Basis:
     strands, plain, entries, sizes = [], Strand(None, {}), [], np.ones(len(columns))
     for products, stems in _by_curves(columns).items():
-        raw = [
-            math.prod(map(values, product[1:]), start=values(product[0])) if product else None for product in products
-        ]
+        raw = [curves.product(product) for product in products]
         mixing, typical = _orthogonal(raw)
         for at, weights in enumerate(mixing.T):
-            strand = plain if raw[at] is None else Strand(_mix(raw, weights), {})
+            strand = plain if raw[at] is None else Strand(joined(partial(_mix, raw, weights), curves.rows), {})
             strands += [] if strand is plain else [strand]
             for stem, places in stems.items():
                 unit, strand.stems[places[at]] = _unit(stem)
@@ -104,6 +117,8 @@ def _orthogonal(raw: list[Array | None]) -> tuple[Array, Array]:
     return mixing, sizes
 
 
-def _mix(raw: list[Array | None], weights: Array) -> Array:
-    parts = (weight if each is None else weight * each for each, weight in zip(raw, weights, strict=True) if weight)
+def _mix(raw: list[Array | None], weights: Array, rows: slice) -> Array:
+    parts = (
+        weight if each is None else weight * each[rows] for each, weight in zip(raw, weights, strict=True) if weight
+    )
     return np.asarray(sum(parts))

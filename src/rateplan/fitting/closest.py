@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rateplan.errors import InputError
+from rateplan.fitting.basis import Curves
 from rateplan.fitting.families import POISSON
 from rateplan.fitting.matrix import Matrix
 from rateplan.fitting.sample import Sample
@@ -27,7 +28,7 @@ def closest_model(
     count = len(predicted)
     sample = Sample(risks, predicted, np.broadcast_to(weights, count), np.broadcast_to(offset, count), np.arange(count))
     every = sorted(dict.fromkeys([(), *columns]), key=len)
-    solver = Solver(Matrix(every, variables, risks, count), sample, POISSON).without_aliased()
+    solver = Solver(Matrix(every, Curves(variables, risks, count)), sample, POISSON).without_aliased()
     try:
         solution = solver.matrix.basis.to_columns @ solver.solve()
     except NotConverged:

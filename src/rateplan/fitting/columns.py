@@ -22,7 +22,6 @@ Named = tuple[str, Atom]
 class Column:
     name: str
     atoms: tuple[Atom, ...]
-    term: FormulaTerm = ()
 
 
 def term_name(term: FormulaTerm) -> str:
@@ -38,21 +37,29 @@ def subsets(pieces: FormulaTerm) -> list[FormulaTerm]:
     return [subset for size in range(len(pieces) + 1) for subset in itertools.combinations(pieces, size)]
 
 
-def make_columns(terms: Sequence[FormulaTerm], variables: Variables, risks: Risks) -> list[Column]:
+def make_curves(terms: Sequence[FormulaTerm], variables: Variables, risks: Risks) -> dict[Piece, list[Named]]:
+    """The atoms of each piece that is not a variable's levels. Splines take their knots from `risks`."""
+    pieces = dict.fromkeys(piece for term in terms for piece in term if piece not in factors(term, variables))
+    return {piece: _curves(piece, variables[piece.variable], risks) for piece in pieces}
+
+
+def count_columns(term: FormulaTerm, variables: Variables, curves: dict[Piece, list[Named]]) -> int:
+    """How many columns a term adds to its margins."""
+    return math.prod(len(curves.get(piece) or _levels(variables[piece.variable], False)) for piece in term)
+
+
+def make_columns(terms: Sequence[FormulaTerm], variables: Variables, curves: dict[Piece, list[Named]]) -> list[Column]:
     """Treatment coding at the bases. As in R, a variable keeps its base level in a term whose margin is absent."""
     columns: dict[frozenset[Atom], Column] = {frozenset(): Column("(Intercept)", ())}
     spanned: set[frozenset[Piece]] = {frozenset()}
-    levelled = {piece for term in terms for piece in factors(term, variables)}
-    pieces = dict.fromkeys(piece for term in terms for piece in term)
-    curves = {each: _curves(each, variables[each.variable], risks) for each in pieces if each not in levelled}
     for term in terms:
-        whole = {piece for piece in levelled.intersection(term) if frozenset(term) - {piece} not in spanned}
+        whole = {piece for piece in factors(term, variables) if frozenset(term) - {piece} not in spanned}
         choices = [curves.get(piece) or _levels(variables[piece.variable], piece in whole) for piece in term]
         _require_room(len(columns) + math.prod(map(len, choices)), term)
         bases = {Level(piece.variable, str(variables[piece.variable].base)) for piece in whole}
         for names, atoms in (zip(*chosen, strict=True) for chosen in itertools.product(*choices)):
             if not (bases and bases.issubset(atoms) and frozenset(term) - whole in spanned):
-                columns.setdefault(frozenset(atoms), Column(", ".join(names), atoms, term))
+                columns.setdefault(frozenset(atoms), Column(", ".join(names), atoms))
         spanned.update(frozenset(term).difference(subset) for subset in subsets(factors(term, variables)))
     return list(columns.values())
 

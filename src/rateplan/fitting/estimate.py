@@ -12,17 +12,20 @@ import numpy as np
 from rateplan.errors import InputError, listing
 from rateplan.files.rows import Rows
 from rateplan.fitting import linear
-from rateplan.fitting.columns import Column
+from rateplan.fitting.basis import Curves
+from rateplan.fitting.chunks import dot, summed
+from rateplan.fitting.columns import Column, Named, make_columns
 from rateplan.fitting.families import Family, NegativeBinomial, Power, likeliest_alpha
-from rateplan.fitting.gaps import Cell, find_gaps, within
-from rateplan.fitting.matrix import Matrix, by_chunk
+from rateplan.fitting.gaps import Cell, claimless_rows, find_gaps, within
+from rateplan.fitting.matrix import Matrix
 from rateplan.fitting.sample import Sample
 from rateplan.fitting.solver import MAX_STEPS, NotConverged, Solver, flat_level
 from rateplan.plan.atoms import Level
 from rateplan.plan.decimals import Array
+from rateplan.plan.design import make_blocks
 from rateplan.plan.model import Gap
 from rateplan.plan.variables import Variables
-from rateplan.spec.formula import FormulaTerm
+from rateplan.spec.formula import FormulaTerm, Piece
 
 NEGLIGIBLE = 1e-6  # of the largest part of a combination of columns
 
@@ -30,19 +33,28 @@ NEGLIGIBLE = 1e-6  # of the largest part of a combination of columns
 @dataclass(frozen=True, eq=False)
 class Problem:
     terms: tuple[FormulaTerm, ...]
-    columns: list[Column]
+    curves: dict[Piece, list[Named]]
     variables: Variables
     family: Family
     free_alpha: bool
     rows: Rows  # the experience's, to name in messages
 
+    @cached_property
+    def columns(self) -> list[Column]:
+        return make_columns(self.terms, self.variables, self.curves)
+
     def matrix(self, sample: Sample, columns: Sequence[Column]) -> Matrix:
-        return Matrix([column.atoms for column in columns], self.variables, sample.risks, len(sample))
+        return Matrix([column.atoms for column in columns], Curves(self.variables, sample.risks, len(sample)))
+
+    def eta(self, coefficients: Array, sample: Sample) -> Array:
+        blocks = make_blocks([column.atoms for column in self.columns], self.variables)
+        return sum((block.value(coefficients, sample.risks) for block in blocks), start=sample.offset)
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
     problem: Problem
+    whole: Sample
     sample: Sample  # less the rows in cells with no claims
     kept: Array  # which columns were estimated
     coefficients: Array
@@ -107,21 +119,21 @@ class Estimate:
 def misfit(family: Family, sample: Sample, eta: Array) -> tuple[float, float]:
     """The deviance and Pearson's chi-square."""
 
-    def work(rows: slice) -> list[float]:
+    def work(rows: slice) -> Array:
         y, weights, mu = sample.y[rows], sample.weights[rows], np.exp(eta[rows]).clip(1e-100)
         parts = family.unit_deviance(y, mu), np.square(y - mu) / family.variance(mu)
-        return [np.einsum("i,i", weights, part) for part in parts]
+        return np.array([dot(weights, part) for part in parts])
 
-    deviance, pearson = np.sum(by_chunk(work, len(sample)), axis=0)
+    deviance, pearson = summed(work, len(sample))
     return max(float(deviance), 0.0), float(pearson)
 
 
-def estimate(problem: Problem, sample: Sample) -> Estimate:
+def estimate(problem: Problem, whole: Sample) -> Estimate:
     """A cell with no claims is fitted in the limit: its rows drop out, and its column is held at 0."""
-    if not sample.y.any():
+    if not whole.y.any():
         raise InputError("the response is 0 in every row that is fitted. Check `response`, `where` and `holdout`.")
-    gaps, claimless = find_gaps(problem.terms, problem.variables, sample)
-    sample, columns = sample.where(~claimless), problem.columns
+    columns, gaps = problem.columns, find_gaps(problem.terms, problem.variables, whole)
+    sample = whole.where(~claimless_rows(problem.terms, problem.variables, whole)) if gaps else whole
     solver = Solver(problem.matrix(sample, columns), sample, problem.family)
     aliases, solver = _aliases(solver, columns, gaps), solver.without_aliased()
     estimated = set(solver.matrix.columns)
@@ -129,16 +141,14 @@ def estimate(problem: Problem, sample: Sample) -> Estimate:
     columns = [column for column in columns if column.atoms in estimated]
     try:
         solution = _with_alpha(solver) if problem.free_alpha else solver.solve()
-        factor = solver.factor if solver.family == Power("gamma", 2) else linear.cholesky(solver.information())
-        if factor is None:
-            raise NotConverged(solution)
+        factor = solver.information_factor(solution)
     except NotConverged as failure:
         _refuse_divergence(problem, solver, columns, failure.direction)
     to_columns, coefficients = solver.matrix.basis.to_columns, np.zeros(len(kept))
     coefficients[kept] = to_columns @ solution
     unscaled = to_columns @ (to_columns @ linear.inverse(factor)).T
-    problem = replace(problem, family=solver.family)
-    return Estimate(problem, sample, kept, coefficients, unscaled, solver.eta, tuple(gaps.values()), aliases)
+    problem = replace(problem, family=solver.family) if problem.free_alpha else problem
+    return Estimate(problem, whole, sample, kept, coefficients, unscaled, solver.eta, tuple(gaps.values()), aliases)
 
 
 def _with_alpha(solver: Solver) -> Array:

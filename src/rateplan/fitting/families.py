@@ -6,10 +6,11 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import digamma, gammaln, logsumexp, xlogy
 
+from rateplan.fitting.chunks import dot
 from rateplan.plan.decimals import Array
 
 ALPHA_RANGE = (1e-6, 1e6)
-SERIES_GRID = 8192
+SERIES_GRID = 4096
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Power:
         if p == 0:
             return np.square(y - mu)
         if p == 1:
-            half = xlogy(y, y / mu) - (y - mu)
+            half = y * np.log((y / mu).clip(1e-300)) - (y - mu)
         elif p == 2:
             half = (y - mu) / mu - np.log(y / mu)
         else:
@@ -57,7 +58,8 @@ class Power:
 
     def saturated(self, y: Array, w: Array, dispersion: float) -> float:
         """The log likelihood of a perfect fit. NaN where there is none to compute."""
-        p, y, precision = self.power, *((y, w / dispersion) if self.power == 0 else (y[y > 0], w[y > 0] / dispersion))
+        rows = np.flatnonzero(y > 0) if self.power else slice(None)
+        p, y, precision = self.power, y[rows], w[rows] / dispersion
         if self.counts:
             return float(np.sum(precision * (y * np.log(y) - y - gammaln(y + 1))))
         if p in (0, 3):
@@ -103,12 +105,13 @@ class NegativeBinomial:
 
 Family: TypeAlias = Power | NegativeBinomial
 POISSON = Power("Poisson", 1, counts=True)
+GAMMA = Power("gamma", 2)
 
 
 def family_named(name: str, power: float | None, alpha: float | None) -> Family:
     return {
         "poisson": POISSON,
-        "gamma": Power("gamma", 2),
+        "gamma": GAMMA,
         "tweedie": Power("Tweedie", power or 0),
         "gaussian": Power("Gaussian", 0),
         "inverse_gaussian": Power("inverse Gaussian", 3),
@@ -133,7 +136,7 @@ def likeliest_alpha(y: Array, w: Array, mu: Array) -> float:
 
 def _integral(values: Array, eta: Array, rate: float) -> float:
     """The sum of the integrals over `eta` of values that grow as `exp(rate * eta)`."""
-    return float(values.sum() / rate if rate else np.einsum("i,i", values, eta))
+    return float(values.sum() / rate if rate else dot(values, eta))
 
 
 def _tweedie_series(claims: Array, shape: float) -> Array:

@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rateplan.errors import InputError
+from rateplan.errors import InputError, suggest
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
-from rateplan.fitting.columns import make_columns
+from rateplan.fitting import association, periods, residuals, significance
+from rateplan.fitting.columns import make_curves, term_name
 from rateplan.fitting.estimate import Estimate, Problem, estimate, misfit
 from rateplan.fitting.families import family_named
 from rateplan.fitting.sample import Sample, draw_sample
@@ -24,6 +25,7 @@ from rateplan.plan.tables import Table
 from rateplan.plan.variables import Variables
 from rateplan.spec.experience import Experience
 from rateplan.spec.fitted import FittedSpec
+from rateplan.spec.formula import Formula, parse_formula
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +39,7 @@ class Fit:
     filed: Estimate
     training: Estimate
     holdout: Sample | None
+    covered: Array | None
 
     def __repr__(self) -> str:
         head = f"{self.model.name}: {self.model.source}\n{self.spec.response} ~ {self.spec.formula.text}"
@@ -112,6 +115,49 @@ class Fit:
             rates *= table.unrounded(risks)
         return pd.Series(rates, frame.index, name=self.model.name)
 
+    def without(self, terms: str) -> Fit:
+        """The fit without some terms, such as `a + b:c`, or the interactions that contain them."""
+        own, dropped = self.spec.formula.terms, parse_formula(terms).terms
+        for term in (term for term in dropped if set(term) not in map(set, own)):
+            hint = suggest(term_name(term), map(term_name, own), "terms")
+            raise InputError(f'"{term_name(term)}" is not a term of {self.model.name}. {hint}')
+        rest = significance.lacking(own, dropped)
+        spec = self.spec.model_copy(update={"formula": Formula(" + ".join(map(term_name, rest)) or "1", rest)})
+        return fit_model(self.model.name, spec, self.experience, self.variables, self.offsets, self.covered)
+
+    def drop_tests(self) -> pd.DataFrame:
+        """What each term adds to the model without it. A term is dropped with the interactions that contain it."""
+        return significance.drop_tests(self.filed)
+
+    def compare(self, other: Fit) -> pd.Series:
+        """Both models' AIC and BIC and, if one is nested in the other, the test of what the larger adds."""
+        return significance.compare(self.filed, other.filed)
+
+    def aliasing(self) -> pd.DataFrame:
+        """Aliased columns, and columns of different variables whose estimates are correlated beyond 0.9."""
+        return association.aliasing(self.filed)
+
+    def associations(self) -> pd.DataFrame:
+        """The association of each pair of variables, weighted by exposure, the strongest first."""
+        return association.associations(self.filed, self.experience.exposure)
+
+    def residuals(self) -> pd.DataFrame:
+        """Residuals, leverage and Cook's distance, by the row's number in the data."""
+        return residuals.residuals(self.filed)
+
+    def binned_residuals(self, bins: int = 50) -> pd.DataFrame:
+        """Actual against expected in bins of the fitted rate. If the model is right, `residual` is standard normal."""
+        return residuals.binned_residuals(self.filed, bins)
+
+    @cached_property
+    def period_models(self) -> dict[str, Model]:
+        """The model fitted to each `period` alone. There are none unless the data names its period."""
+        return periods.period_models(self.filed, self.experience.period)
+
+    def by_period(self) -> pd.DataFrame:
+        """Each table's relativities in each period, with 95% intervals. NaN where the period cannot tell."""
+        return periods.by_period(self.filed, self.period_models)
+
 
 def fit_model(
     name: str,
@@ -125,19 +171,19 @@ def fit_model(
     usable, left_out = draw_sample(spec, family, experience, offsets, covered)
     learning, holdout = _split(usable, experience)
     sample = usable if experience.final_fit_on_all else learning
-    columns = make_columns(spec.formula.terms, variables, sample.risks)
+    curves = make_curves(spec.formula.terms, variables, sample.risks)
     free_alpha = spec.family == "negative_binomial" and spec.alpha is None
-    problem = Problem(spec.formula.terms, columns, variables, family, free_alpha, experience.rows)
+    problem = Problem(spec.formula.terms, curves, variables, family, free_alpha, experience.rows)
     filed = estimate(problem, sample)
     training = filed if sample is learning else estimate(problem, learning)
     left_out["as the holdout"] = len(usable) - len(sample)
     left_out["in levels or cells with no claims"] = len(sample) - len(filed.sample)
     model = describe(as_model(name, filed), filed, spec, experience, offsets, left_out)
     if holdout:
-        eta = as_model(name, training).linear_predictor(variables, holdout.risks) + holdout.offset
+        eta = problem.eta(training.coefficients, holdout)
         deviance = misfit(training.problem.family, holdout, eta)[0]
         model.statistics.update(holdout_deviance=deviance, holdout_rows=float(len(holdout)))
-    return Fit(model, spec, experience, tuple(offsets), filed, training, holdout)
+    return Fit(model, spec, experience, tuple(offsets), filed, training, holdout, covered)
 
 
 def _split(sample: Sample, experience: Experience) -> tuple[Sample, Sample | None]:

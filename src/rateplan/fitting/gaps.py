@@ -10,7 +10,7 @@ from rateplan.fitting.sample import Sample
 from rateplan.plan.decimals import Array
 from rateplan.plan.design import cell_codes, count_cells
 from rateplan.plan.model import Gap
-from rateplan.plan.variables import Continuous, Variables
+from rateplan.plan.variables import Risks, Continuous, Variables
 from rateplan.spec.formula import FormulaTerm
 
 Cell = frozenset[tuple[str, str]]
@@ -21,30 +21,42 @@ def levels_of(names: Sequence[str], variables: Variables) -> dict[str, tuple[str
     return {name: each.levels for name, each in variables.items() if name in names and not isinstance(each, Continuous)}
 
 
+def sizes_of(names: Sequence[str], variables: Variables) -> dict[str, int]:
+    return {name: len(levels) for name, levels in levels_of(names, variables).items()}
+
+
 def within(cell: Cell, known: dict[Cell, Gap]) -> bool:
     """Whether the cell is a known gap, or part of one."""
     parts = (part for size in range(1, len(cell) + 1) for part in itertools.combinations(cell, size))
     return any(frozenset(part) in known for part in parts)
 
 
-def find_gaps(terms: Sequence[FormulaTerm], variables: Variables, sample: Sample) -> tuple[dict[Cell, Gap], Array]:
-    """The widest gaps, and the rows in cells that have a factor of their own and no claims."""
+def find_gaps(terms: Sequence[FormulaTerm], variables: Variables, sample: Sample) -> dict[Cell, Gap]:
+    """The widest gaps only: a level, and not each of its cells as well."""
     gaps: dict[Cell, Gap] = {}
-    claimless = np.zeros(len(sample), dtype=bool)
     for names, own_factor in _tables(terms, variables):
-        levels = levels_of(names, variables)
-        sizes = {name: len(each) for name, each in levels.items()}
-        claimed = np.bincount(cell_codes(sizes, sample.with_claims), minlength=count_cells(sizes)) > 0
-        if claimed.all():
+        levels, sizes = levels_of(names, variables), sizes_of(names, variables)
+        if (claimed := _occupied(sizes, sample.with_claims)).all():
             continue
-        codes = cell_codes(sizes, sample.risks)
-        filled = np.bincount(codes, minlength=len(claimed)) > 0
-        claimless |= own_factor and ~claimed[codes]
+        filled = _occupied(sizes, sample.risks)
         for at, keys in enumerate(itertools.product(*levels.values())):
             cell = dict(zip(levels, keys, strict=True))
             if not (claimed[at] if own_factor else filled[at]) and not within(frozenset(cell.items()), gaps):
                 gaps[frozenset(cell.items())] = Gap(cell, "no claims" if filled[at] else "no data")
-    return gaps, claimless
+    return gaps
+
+
+def claimless_rows(terms: Sequence[FormulaTerm], variables: Variables, sample: Sample) -> Array:
+    """The rows in cells that have a factor of their own and no claims."""
+    rows = np.zeros(len(sample), dtype=bool)
+    for sizes in (sizes_of(names, variables) for names, own_factor in _tables(terms, variables) if own_factor):
+        if not (claimed := _occupied(sizes, sample.with_claims)).all():
+            rows |= ~claimed[cell_codes(sizes, sample.risks)]
+    return rows
+
+
+def _occupied(sizes: dict[str, int], risks: Risks) -> Array:
+    return np.bincount(cell_codes(sizes, risks), minlength=count_cells(sizes)) > 0
 
 
 def _tables(terms: Sequence[FormulaTerm], variables: Variables) -> list[tuple[tuple[str, ...], bool]]:

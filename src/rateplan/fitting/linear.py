@@ -1,34 +1,48 @@
 """Symmetric matrices: Cholesky factors, inverses, and the columns that earlier ones already span."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
-from scipy.linalg import cho_solve, lapack, solve_triangular
+from scipy.linalg import lapack, solve_triangular
+from threadpoolctl import ThreadpoolController
 
 from rateplan.plan.decimals import Array
 
 ALIASED_SHARE = 1e-10  # of a column's own sum of squares
 NOISE_SHARE = 1e-13  # of the largest column's
+THREADED_FROM = 1500
+_BLAS = ThreadpoolController()
+
+
+def _threads_for(matrix: Array) -> AbstractContextManager[object]:
+    """On a small matrix, BLAS threads spend far longer waiting for each other than working."""
+    return _BLAS.limit(limits=1, user_api="blas") if len(matrix) < THREADED_FROM else nullcontext()
 
 
 def cholesky(gram: Array, floor: Array | None = None) -> Array | None:
     """The lower factor, or None if some column keeps no more than `floor` after the earlier ones."""
-    factor, failed = lapack.dpotrf(gram.T, lower=True)
+    with _threads_for(gram):
+        factor, failed = lapack.dpotrf(gram.T, lower=True)
     floor = NOISE_SHARE * gram.diagonal() if floor is None else floor
     return factor if not failed and (factor.diagonal() ** 2 > floor).all() else None
 
 
 def solve(factor: Array, values: Array) -> Array:
-    return np.asarray(cho_solve((factor, True), values, check_finite=False))
+    with _threads_for(factor):
+        return np.asarray(lapack.dpotrs(factor, values, lower=True)[0])
 
 
 def inverse(factor: Array) -> Array:
-    lower: Array = lapack.dpotri(factor, lower=True)[0]
+    with _threads_for(factor):
+        lower: Array = lapack.dpotri(factor, lower=True)[0]
     lower += np.tril(lower, -1).T
     return lower.T
 
 
 def independent(gram: Array) -> tuple[Array, Array]:
     """Which columns add something to those before them, and the factor of these."""
-    return _independent(gram, ALIASED_SHARE * gram.diagonal() + NOISE_SHARE * gram.diagonal().max())
+    with _threads_for(gram):
+        return _independent(gram, ALIASED_SHARE * gram.diagonal() + NOISE_SHARE * gram.diagonal().max())
 
 
 def _independent(gram: Array, floor: Array) -> tuple[Array, Array]:
@@ -43,4 +57,5 @@ def _independent(gram: Array, floor: Array) -> tuple[Array, Array]:
     across = gram[:half, half:][early]
     across = solve_triangular(top, across, lower=True, check_finite=False) if early.any() else across
     late, bottom = _independent(gram[half:, half:] - across.T @ across, floor[half:])
-    return np.append(early, late), np.block([[top, np.zeros((len(top), len(bottom)))], [across.T[late], bottom]])
+    upper = np.block([[top.T, across[:, late]], [np.zeros((len(bottom), len(top))), bottom.T]])
+    return np.append(early, late), np.asfortranarray(upper.T)

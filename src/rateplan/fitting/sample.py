@@ -42,6 +42,10 @@ class Sample:
         arrays = (_taken(each, rows) for each in (self.y, self.weights, self.offset, self.positions))
         return Sample(take(self.risks, rows), *arrays)
 
+    def at(self, rows: slice, eta: Array) -> tuple[Array, Array, Array]:
+        """What a family needs to know of some rows."""
+        return self.y[rows], self.weights[rows], eta[rows]
+
     @cached_property
     def with_claims(self) -> Risks:
         return take(self.risks, np.flatnonzero(self.y > 0))

@@ -4,12 +4,14 @@ A gradient costs much less than a Hessian, so the Hessian is kept, with BFGS cor
 """
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from rateplan.fitting import linear
-from rateplan.fitting.families import Family
+from rateplan.fitting.chunks import dot, summed
+from rateplan.fitting.families import GAMMA, Family
 from rateplan.fitting.matrix import Matrix
 from rateplan.fitting.sample import Sample
 from rateplan.plan.decimals import Array
@@ -35,14 +37,13 @@ class _Point:
 
 
 class Solver:
-    """Starts from `eta`, and moves only along columns that are not aliased there. `eta` follows the search."""
+    """Moves only along columns that are not aliased at the start. `eta` follows the search."""
 
     def __init__(self, matrix: Matrix, sample: Sample, family: Family, eta: Array | None = None) -> None:
         self.matrix, self.sample, self.family = matrix, sample, family
-        self.level = 0.0 if eta is not None else flat_level(sample, family)
-        self.offset = sample.offset if eta is None else eta
-        self.eta = self.offset + self.level
-        self.first_gram = self.information()
+        self.level = flat_level(sample, family) if eta is None else 0.0
+        self.eta = sample.offset + self.level if eta is None else eta.copy()
+        self.first_gram = self.gram(family.information)
         self.free, self.factor = linear.independent(self.first_gram)
 
     def without_aliased(self) -> "Solver":
@@ -50,11 +51,19 @@ class Solver:
         if self.free.all():
             return self
         columns = list(itertools.compress(self.matrix.columns, self.free))
-        matrix = Matrix(columns, self.matrix.variables, self.sample.risks, len(self.sample))
-        return Solver(matrix, self.sample, self.family).without_aliased()
+        return Solver(Matrix(columns, self.matrix.curves), self.sample, self.family).without_aliased()
 
-    def information(self) -> Array:
-        return self.matrix.gram(self.family.information(self.sample.y, self.sample.weights, self.eta))
+    def gram(self, weigh: Callable[[Array, Array, Array], Array]) -> Array:
+        return self.matrix.gram(lambda rows: weigh(*self.sample.at(rows, self.eta)))
+
+    def nearest(self) -> Array:
+        """The coefficients that come nearest to the starting `eta`."""
+
+        def weighted(rows: slice) -> Array:
+            wanted: Array = self.eta[rows] - self.sample.offset[rows]
+            return wanted * self.family.information(*self.sample.at(rows, self.eta))
+
+        return self._widened(linear.solve(self.factor, self.matrix.transposed_times(weighted)[self.free]))
 
     def solve(self, start: Array | None = None, enough: float = 0.0) -> Array:
         """The coefficients, once they settle or the deviance has less than `enough` left to lose."""
@@ -77,6 +86,13 @@ class Solver:
             return self._widened(point.coefficients)
         raise NotConverged(self._widened(moved))
 
+    def information_factor(self, solution: Array) -> Array:
+        """The factor of the expected information where the search ended. Gamma's is the same everywhere."""
+        factor = self.factor if self.family == GAMMA else linear.cholesky(self.gram(self.family.information))
+        if factor is None:
+            raise NotConverged(solution)
+        return factor
+
     def _widened(self, values: Array) -> Array:
         widened = np.zeros(len(self.free))
         widened[self.free] = values
@@ -84,8 +100,8 @@ class Solver:
 
     def _at(self, coefficients: Array) -> _Point:
         def respond(rows: slice, product: Array) -> tuple[float, Array]:
-            eta = np.add(product, self.offset[rows], out=self.eta[rows])
-            return self.family.loss_and_score(self.sample.y[rows], self.sample.weights[rows], eta)
+            np.add(product, self.sample.offset[rows], out=self.eta[rows])
+            return self.family.loss_and_score(*self.sample.at(rows, self.eta))
 
         loss, score = self.matrix.sweep(self._widened(coefficients), respond)
         return _Point(coefficients, loss, score[self.free])
@@ -102,7 +118,7 @@ class Solver:
     def _hessian(self, last: Array, moved: Array, enough: float) -> Array:
         """The factor of the observed information or, where that is not positive, of the expected."""
         for weigh in (self.family.curvature, self.family.information):
-            gram = self.matrix.gram(weigh(self.sample.y, self.sample.weights, self.eta))
+            gram = self.gram(weigh)
             factor = linear.cholesky(gram if self.free.all() else gram[np.ix_(self.free, self.free)])
             if factor is not None:
                 return factor
@@ -113,8 +129,14 @@ class Solver:
 
 def flat_level(sample: Sample, family: Family) -> float:
     """The intercept that fits alone: exactly so, except for the negative binomial."""
-    weights = family.information(sample.y, sample.weights, sample.offset)
-    return float(np.log(np.sum(weights * sample.y * np.exp(-sample.offset)) / np.sum(weights)))
+
+    def totals(rows: slice) -> Array:
+        y, weights, offset = sample.at(rows, sample.offset)
+        weights = family.information(y, weights, offset)
+        return np.array([dot(weights, y * np.exp(-offset)), weights.sum()])
+
+    actual, expected = summed(totals, len(sample))
+    return float(np.log(actual / expected))
 
 
 def _direction(factor: Array, history: list[tuple[Array, Array]], score: Array) -> Array:

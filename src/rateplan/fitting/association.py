@@ -1,0 +1,67 @@
+"""How far a model's predictors, and its columns, say the same thing."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+
+from rateplan.fitting.chunks import dot
+from rateplan.fitting.estimate import Estimate
+from rateplan.fitting.gaps import sizes_of
+from rateplan.fitting.matrix import cross_table
+from rateplan.plan.decimals import Array
+
+NEARLY_ALIASED = 0.9
+MOST_ROWS = 1_000_000  # an even sample of this many shows an association as well as all the rows
+
+
+def aliasing(fitted: Estimate) -> pd.DataFrame:
+    rows = [(name, ", ".join(others), "aliased", np.nan) for name, others in fitted.aliases.items()]
+    columns, errors = fitted.columns[1:], np.sqrt(fitted.unscaled.diagonal()[1:])
+    variables = [{atom.variable for atom in column.atoms} for column in columns]
+    for at, column in enumerate(columns):
+        correlations = fitted.unscaled[at + 1, 1 : at + 1] / errors[:at] / errors[at]
+        close = [
+            other
+            for other in np.flatnonzero(abs(correlations) > NEARLY_ALIASED)
+            if not variables[at] & variables[other]
+        ]
+        if close:
+            closest = max(close, key=lambda other: abs(correlations[other]))
+            rows.append((column.name, columns[closest].name, "nearly aliased", correlations[closest]))
+    return pd.DataFrame(rows, columns=["term", "with", "kind", "correlation"])
+
+
+def associations(fitted: Estimate, exposure: Array) -> pd.DataFrame:
+    some = slice(None, None, 1 + len(fitted.whole) // MOST_ROWS)
+    weights = exposure[fitted.whole.positions[some]]
+    weights = weights / weights.sum()
+    names = list(dict.fromkeys(piece.variable for term in fitted.problem.terms for piece in term))
+    sizes = sizes_of(names, fitted.problem.variables)
+    raw = {name: fitted.whole.risks[name][some] for name in names}
+    values = {name: each.astype(np.int32) if name in sizes else _standard(each, weights) for name, each in raw.items()}
+    rows = [(*pair, *_association(pair, values, sizes, weights)) for pair in itertools.combinations(names, 2)]
+    frame = pd.DataFrame(rows, columns=["first", "second", "measure", "association"])
+    return frame.sort_values("association", key=abs, ascending=False, kind="stable", ignore_index=True)
+
+
+def _standard(amounts: Array, weights: Array) -> Array:
+    centred = amounts - dot(amounts, weights)
+    return np.asarray(centred / np.sqrt(dot(centred**2, weights)) if np.ptp(amounts) else centred * 0)
+
+
+def _association(
+    pair: tuple[str, str], values: dict[str, Array], sizes: dict[str, int], weights: Array
+) -> tuple[str, float]:
+    first, second = sorted(pair, key=lambda name: name not in sizes)
+    if first not in sizes:
+        return "correlation", dot(values[first] * values[second], weights)
+    if second not in sizes:
+        shares, totals = np.bincount(values[first], weights), np.bincount(values[first], weights * values[second])
+        return "correlation ratio", float(np.sqrt(np.sum(totals[shares > 0] ** 2 / shares[shares > 0])))
+    table = coo_array(cross_table((values[first], values[second]), (sizes[first], sizes[second]), weights))
+    table.eliminate_zeros()
+    down, across = table.sum(axis=1), table.sum(axis=0)
+    phi_squared = max(np.sum(table.data**2 / down[table.row] / across[table.col]) - 1, 0)
+    return "Cramér's V", float(np.sqrt(phi_squared / max(min(np.count_nonzero(down), np.count_nonzero(across)) - 1, 1)))

@@ -1,0 +1,77 @@
+"""A model fitted to each period alone, to show whether its relativities hold from one to the next."""
+
+import itertools
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rateplan.errors import InputError
+from rateplan.fitting.estimate import Estimate, estimate
+from rateplan.fitting.summary import as_model
+from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import Array
+from rateplan.plan.frames import interval
+from rateplan.plan.lowering import Indicated
+from rateplan.plan.model import Model
+from rateplan.plan.tables import grid
+from rateplan.plan.variables import Continuous, Key, Risks, Variable, Variables
+from rateplan.spec.variables import natural_order
+
+MOST_PERIODS = 120
+CURVE_QUANTILES = (0.05, 0.25, 0.75, 0.95)
+
+
+def period_models(fitted: Estimate, column: str | None) -> dict[str, Model]:
+    """By period, in order. A period that is too thin to fit is absent."""
+    if column is None:
+        return {}
+    problem, (codes, texts) = fitted.problem, fitted.problem.rows.distinct(column)
+    codes = codes[fitted.whole.positions]
+    periods = natural_order({text for code in np.flatnonzero(np.bincount(codes)) if (text := texts[code])})
+    if len(periods) > MOST_PERIODS:
+        raise InputError(f"{column} has {len(periods):,} periods, and the limit is {MOST_PERIODS}. Use the year.")
+    constant = {name for name, variable in problem.variables.items() if variable.column == column}
+    terms = tuple(term for term in problem.terms if not any(piece.variable in constant for piece in term))
+    problem, models = replace(problem, terms=terms, free_alpha=False), {}
+    for period in periods:
+        if len(sample := fitted.whole.where(np.array([text == period for text in texts])[codes])):
+            with suppress(InputError):
+                models[period] = as_model(period, estimate(problem, sample))
+    return models
+
+
+def by_period(fitted: Estimate, models: dict[str, Model]) -> pd.DataFrame:
+    variables, frames = fitted.problem.variables, []
+    keys = {name: _keys(variables[name], values) for name, values in fitted.whole.risks.items()} if models else {}
+    for period, model in models.items():
+        exact = Indicated(Coverage(models=(model,)), variables)
+        for table, names in exact.tables.items():
+            cells = grid({name: keys[name] for name in names}, variables)
+            factors = np.where(_estimated(model, variables, cells), exact.factor(table, cells), np.nan)
+            low, high = interval(factors, exact.std_error([table], cells))
+            labels = itertools.product(*(map(variables[name].label, keys[name]) for name in names))
+            head = {"table": table, "cell": [", ".join(each) for each in labels], "period": period}
+            frames.append(pd.DataFrame(head | {"relativity": factors, "low": low, "high": high}))
+    empty = pd.DataFrame(columns=["table", "cell", "period", "relativity", "low", "high"])
+    return pd.concat(frames or [empty], ignore_index=True)
+
+
+def _keys(variable: Variable, values: Array) -> tuple[Key, ...]:
+    """Its levels, or its base and a few round amounts across the data."""
+    if not isinstance(variable, Continuous):
+        return variable.levels
+    rounded = [float(f"{at:.2g}") for at in np.quantile(values, CURVE_QUANTILES)]
+    return tuple(sorted({variable.base, *np.clip(rounded, variable.low, variable.high).tolist()}))
+
+
+def _estimated(model: Model, variables: Variables, cells: Risks) -> Array:
+    """A relativity rests on its own cell and on the base, so a gap in either leaves it unknown."""
+    estimated = np.ones(len(next(iter(cells.values()))), dtype=bool)
+    for gap in (gap for gap in model.gaps if gap.cell.keys() <= cells.keys()):
+        off_base = {name: level for name, level in gap.cell.items() if level != variables[name].base}
+        estimated &= ~np.all(
+            [cells[name] == variables[name].codes([level]) for name, level in off_base.items()], axis=0
+        )
+    return estimated

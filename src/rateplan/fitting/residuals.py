@@ -1,0 +1,42 @@
+"""Residuals and influence, row by row and in bins."""
+
+import numpy as np
+import pandas as pd
+
+from rateplan.fitting import linear
+from rateplan.fitting.estimate import Estimate
+from rateplan.fitting.solver import Solver
+
+
+def residuals(fitted: Estimate) -> pd.DataFrame:
+    sample, family, mu = fitted.sample, fitted.problem.family, np.exp(fitted.eta)
+    solver = Solver(fitted.problem.matrix(sample, fitted.columns), sample, family, fitted.eta)
+    inner = np.zeros((len(solver.free), len(solver.free)))
+    inner[np.ix_(solver.free, solver.free)] = linear.inverse(solver.factor)
+    leverage = (family.information(sample.y, sample.weights, fitted.eta) * solver.matrix.quadratic(inner)).clip(0, 1)
+    room = np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)  # a row with a parameter to itself has no residual
+    pearson = (sample.y - mu) * np.sqrt(sample.weights / (family.variance(mu) * (fitted.dispersion or np.nan) * room))
+    columns = {
+        "actual": sample.y,
+        "fitted": mu,
+        "weight": sample.weights,
+        "deviance": np.sign(sample.y - mu) * np.sqrt(sample.weights * family.unit_deviance(sample.y, mu).clip(0)),
+        "standardised_pearson": pearson,
+        "leverage": leverage,
+        "cooks_distance": pearson**2 * leverage / room / fitted.parameters,
+    }
+    return pd.DataFrame(columns, pd.Index(fitted.problem.rows.row_numbers[sample.positions], name="row"))
+
+
+def binned_residuals(fitted: Estimate, bins: int) -> pd.DataFrame:
+    sample, mu = fitted.sample, np.exp(fitted.eta)
+    rate = np.exp(fitted.eta - sample.offset).astype(np.float32)  # so that rows with one rate share a bin
+    codes = np.quantile(rate, np.arange(1, bins) / bins).searchsorted(rate)
+    values = {"rate": rate, "actual": sample.weights * sample.y, "expected": sample.weights * mu}
+    frame = pd.DataFrame(
+        {"rows": np.bincount(codes)} | {name: np.bincount(codes, each) for name, each in values.items()}
+    )
+    variance = np.bincount(codes, sample.weights * fitted.problem.family.variance(mu)) * fitted.dispersion
+    frame["rate"] /= frame["rows"]
+    frame["residual"] = (frame["actual"] - frame["expected"]) / np.sqrt(variance)
+    return frame[frame["rows"] > 0].reset_index(drop=True)
