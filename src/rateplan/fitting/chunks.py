@@ -1,27 +1,19 @@
 """Work on rows in pieces that fit the cache. They are cut the same way on any machine, so results repeat exactly."""
 
-import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 
+from rateplan.parallel import Item, Result, in_parallel
 from rateplan.plan.decimals import Array
 
 CHUNK_ROWS = 1 << 15
-MOST_THREADS = 8
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
     """A trial step may overflow, so floating-point warnings are off."""
     quietly = np.errstate(all="ignore")(work)
-    if rows <= 2 * CHUNK_ROWS:
-        return [quietly(item) for item in items]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-        return list(pool.map(quietly, items))
+    return in_parallel(quietly, list(items)) if rows > 2 * CHUNK_ROWS else list(map(quietly, items))
 
 
 def by_chunk(work: Callable[[slice], Result], rows: int) -> list[Result]:

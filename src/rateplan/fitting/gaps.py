@@ -10,7 +10,7 @@ from rateplan.fitting.sample import Sample
 from rateplan.plan.decimals import Array
 from rateplan.plan.design import cell_codes, count_cells
 from rateplan.plan.model import Gap
-from rateplan.plan.variables import Risks, Continuous, Variables
+from rateplan.plan.variables import Continuous, Risks, Variables
 from rateplan.spec.formula import FormulaTerm
 
 Cell = frozenset[tuple[str, str]]

@@ -1,0 +1,124 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import rateplan
+from rateplan.errors import InputError
+from rateplan.fitting import matrix
+
+
+def classical_test(small, large, family):
+    drop, added = small.deviance - large.deviance, small.df_resid - large.df_resid
+    if family == "poisson":
+        return [added, drop, drop, stats.chi2.sf(drop, added)]
+    return [added, drop, drop / added / large.scale, stats.f.sf(drop / added / large.scale, added, large.df_resid)]
+
+
+TESTED = ["parameters", "deviance_drop", "statistic", "p_value"]
+
+
+@pytest.mark.parametrize("family", ["poisson", "gamma", "tweedie"])
+def test_drop_tests_equal_statsmodels(family, book, fit, oracle):
+    tests, full = fit(book, "zone * alarm + age", family).drop_tests(), oracle(book, "zone * alarm + age", family)
+    for term, rest in {"zone": "alarm + age", "age": "zone * alarm", "zone:alarm": "zone + alarm + age"}.items():
+        expected = classical_test(oracle(book, rest, family), full, family)
+        assert_allclose(tests.loc[term, TESTED].astype(float), expected, rtol=1e-4)
+    assert tests.dropped_with["zone"] == "zone:alarm"
+
+
+def test_grouped_levels_are_nested_and_other_variables_are_not(book, fit, oracle):
+    grouped = fit(book, "zone", variables={"zone": {"groups": {"AB": ["A", "B"], "CD": ["C", "D"]}}})
+    expected = classical_test(oracle(book, "I(zone > 'B')"), oracle(book, "zone"), "poisson")
+    assert_allclose(fit(book, "zone").compare(grouped)[TESTED].astype(float), expected, rtol=1e-6)
+    assert not fit(book, "walls").compare(grouped)["nested"]
+    with pytest.raises(InputError, match="same rows"):
+        grouped.compare(fit(book[1:], "zone"))
+
+
+@pytest.mark.parametrize(("family", "dense_cells"), [("poisson", 10**6), ("gamma", 10**6), ("tweedie", 1)])
+def test_influence_equals_statsmodels(family, dense_cells, book, fit, oracle, monkeypatch):
+    monkeypatch.setattr(matrix, "DENSE_CELLS", dense_cells)
+    ours, theirs = (
+        fit(book, "zone * age + walls + aoi", family),
+        oracle(book, "zone * age + walls + I(aoi / 1e6)", family),
+    )
+    residuals, influence = ours.residuals(), theirs.get_influence(observed=False)
+    scale = theirs.scale / ours.dispersion
+    assert list(residuals.index) == list(theirs.fittedvalues.index + 1)
+    assert_allclose(residuals.deviance, theirs.resid_deviance, atol=1e-7)
+    assert_allclose(residuals.leverage, influence.hat_matrix_diag, rtol=1e-7)
+    assert_allclose(residuals.standardised_pearson, influence.resid_studentized * scale**0.5, atol=1e-7)
+    assert_allclose(residuals.cooks_distance, influence.cooks_distance[0] * scale, atol=1e-9)
+
+
+def test_binned_residuals_add_up_and_look_standard(books, fit):
+    frame = books()
+    bins = fit(frame, "zone + alarm + log(aoi)").binned_residuals()
+    assert [bins.rows.sum(), bins.actual.sum(), bins.expected.sum()] == pytest.approx([4000, *[frame.claims.sum()] * 2])
+    assert 0.7 < bins.residual.std() < 1.3
+
+
+def test_near_aliasing_names_the_levels(book, fit):
+    book["coast"] = np.where((book.zone == "D") | (book.index < 25), "Yes", "No")
+    found = fit(book, "zone + coast + age", variables={"coast": {"base": "No"}}).aliasing()
+    assert found[["term", "with", "kind"]].to_numpy().tolist() == [["coast:Yes", "zone:D", "nearly aliased"]]
+
+
+def test_associations_equal_scipy(book, fit):
+    found = fit(book.assign(years=1), "zone + walls + age + aoi").associations().set_index(["first", "second"])
+    between = book.groupby("zone").age.transform("mean").std() / book.age.std()
+    expected = [stats.contingency.association(pd.crosstab(book.zone, book.walls)), between, book.age.corr(book.aoi)]
+    assert_allclose(found.association[[("zone", "walls"), ("zone", "age"), ("age", "aoi")]], expected)
+
+
+def test_each_period_is_fitted_alone(book, fit):
+    book.loc[(book.year == 2016) & (book.zone == "D"), "claims"] = 0
+    ours = fit(
+        book, "zone + log(aoi) + year", variables={"year": {"rated": False, "base": 2025}}, data={"period": "year"}
+    )
+    table = ours.by_period().set_index(["table", "cell", "period"])
+    alone = fit(book[book.year == 2020], "zone + log(aoi)").coefficients.loc["zone:B", ["estimate", "low", "high"]]
+    assert_allclose(table.loc["zone", "B", "2020"], np.exp(alone))
+    assert list(table.index[table.relativity.isna()]) == [("zone", "D", "2016")]
+
+
+@pytest.mark.parametrize("family", ["poisson", "gamma"])
+def test_screening_equals_statsmodels_on_the_training_rows(family, book, specs, oracle):
+    spec = specs("zone + alarm * age + log(aoi)", family, data={"holdout": "year > 2023", "final_fit": "all"})
+    table, training = rateplan.interactions(spec, data=book), book[book.year <= 2023]
+    formula = "zone + alarm * age + np.log(aoi)"
+    assert len(table) == 5
+    for _, row in table.iterrows():
+        larger = oracle(training, f"{formula} + {row.formula.replace('log', 'np.log')}", family)
+        expected = classical_test(oracle(training, formula, family), larger, family)
+        assert_allclose(row[TESTED].astype(float), expected, rtol=1e-4, atol=1e-6)
+        assert row.holdout in ("better", "worse")
+
+
+@pytest.mark.parametrize("family", ["poisson", "tweedie"])
+def test_a_planted_interaction_ranks_first(family, books, specs):
+    table = rateplan.interactions(specs("zone + walls + alarm + log(aoi)", family), data=books(planted=1, mixing=0.5))
+    assert (table["first"][0], table["second"][0]) == ("zone", "alarm")
+    assert list(table.recommended) == [True] + [False] * 5
+
+
+@pytest.mark.parametrize("family", ["poisson", "gamma"])
+def test_overdispersion_and_heavy_tails_seldom_get_a_recommendation(family, books, specs):
+    spec = specs("zone + alarm + log(aoi)", family)
+    tables = [rateplan.interactions(spec, data=books(1500, seed, mixing=4, heavy=True)) for seed in range(20)]
+    assert sum(table.recommended.any() for table in tables) <= 1
+
+
+def test_cells_and_levels_without_claims_do_not_stop_screening(book, specs, oracle):
+    claimless = (book.zone == "C") & (book.walls == "steel")
+    book.loc[claimless | (book.zone == "D"), "claims"] = 0
+    row = rateplan.interactions(specs("zone + walls"), data=book).iloc[0]
+    rest = book[book.zone != "D"]
+    drop = oracle(rest, "zone + walls").deviance - oracle(rest[~claimless[rest.index]], "C(zone + walls)").deviance
+    assert (row.deviance_drop, row.claimless_cells) == (pytest.approx(drop), 4)
+
+
+def test_a_model_without_pairs_gives_an_empty_table(book, specs):
+    assert rateplan.interactions(specs("zone"), data=book).empty
