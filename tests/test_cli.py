@@ -69,6 +69,7 @@ def test_policy_steps_apply_once_and_rows_keep_their_order_through_the_disk(run,
     risks.to_parquet("risks.parquet")
     monkeypatch.setattr(datasets, "BATCH_ROWS", 100)
     monkeypatch.setattr(grouping, "ROWS_IN_MEMORY", 150)
+    monkeypatch.setattr(grouping, "BATCH_ROWS", 100)
     run("rate plan.yaml risks.parquet -o rated.parquet --policy id")
     rated, expected = pd.read_parquet("rated.parquet"), rateplan.load("plan.yaml").rate(risks, policy="id")
     assert rated.to_dict("list") == expected.to_dict("list")

@@ -54,4 +54,4 @@ def _by_policy(
         if not options.keep_unrated:
             faults.raise_any()
         for rows in read_batches(source, columns, keep_all=True):
-            yield rows, buckets.take(starts.index(rows.row_numbers[0])) if len(rows) else added.iloc[:0]
+            yield rows, buckets.take({starts.index(rows.row_numbers[0])}) if len(rows) else added.iloc[:0]

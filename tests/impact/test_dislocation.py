@@ -84,7 +84,7 @@ def test_a_book_in_many_batches_with_scattered_policies_gives_the_same_result(tm
     monkeypatch.setattr(datasets, "BATCH_ROWS", 200)
     for module in (grouping, book):
         monkeypatch.setattr(module, "ROWS_IN_MEMORY", 300)
-    monkeypatch.setattr(grouping, "BUCKETS", 5)
+    monkeypatch.setattr(grouping, "BATCH_ROWS", 200)
     pieces = rateplan.compare(current, proposed, tmp_path / "book.parquet", policy="policy", by="agent").dislocation
     assert pieces.summary() == pytest.approx(whole.summary())
     for frame in ("by_percent", "rollup", "cap_path", "movers"):

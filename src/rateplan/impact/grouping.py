@@ -1,6 +1,8 @@
 """Batches of whole policies from a file of any size, whatever the order of its rows."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -11,41 +13,51 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rateplan.files.rows import Rows
+from rateplan.errors import InputError
+from rateplan.files.rows import BATCH_ROWS, Rows
 from rateplan.plan.decimals import Array
 from rateplan.plan.quoting import policy_identifiers
 
 ROWS_IN_MEMORY = 1_000_000
-BUCKETS = 64
+BUCKETS = 256
 
 
 class Buckets:
-    """Numbered rows, sorted into buckets on disk."""
+    """Numbered rows, sorted into buckets on disk: a file for each frame added, with a part for each bucket."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.pieces: dict[int, list[Path]] = {}
+        self.files: list[tuple[str, list[int]]] = []
+        self.rows: Counter[int] = Counter()
 
     def add(self, frame: pd.DataFrame, row_numbers: Array, buckets: Array) -> None:
-        order = np.argsort(buckets, kind="stable")
-        table = pa.Table.from_pandas(frame.set_axis(pd.Index(row_numbers)), preserve_index=True)
-        for rows in filter(len, np.split(order, np.flatnonzero(np.diff(buckets[order])) + 1)):
-            pieces = self.pieces.setdefault(bucket := int(buckets[rows[0]]), [])
-            pieces.append(self.folder / f"{bucket}-{len(pieces)}.arrow")
-            with pa.ipc.new_stream(str(pieces[-1]), table.schema) as file:
-                file.write_table(table.take(rows))
+        table = pa.Table.from_pandas(frame.set_axis(pd.Index(row_numbers)), preserve_index=True).combine_chunks()
+        table = table.take(np.argsort(buckets, kind="stable"))
+        present, counts = np.unique(buckets, return_counts=True)
+        self.files.append((str(self.folder / f"{len(self.files)}.arrow"), present.tolist()))
+        self.rows.update(dict(zip(present.tolist(), counts.tolist(), strict=True)))
+        with pa.ipc.new_file(self.files[-1][0], table.schema) as file:
+            for end, count in zip(counts.cumsum(), counts, strict=True):
+                file.write_table(table.slice(end - count, count))
 
-    def take(self, bucket: int) -> pd.DataFrame:
-        """A bucket's rows in their first order, indexed by their numbers."""
-        tables = [pa.ipc.open_stream(path.read_bytes()).read_all() for path in self.pieces[bucket]]
+    def take(self, buckets: Collection[int]) -> pd.DataFrame:
+        """Some buckets' rows in their first order, indexed by their numbers."""
+        tables = []
+        for path, present in self.files:
+            if parts := [part for part, bucket in enumerate(present) if bucket in buckets]:
+                with pa.OSFile(path) as file:
+                    tables.append(pa.Table.from_batches(map(pa.ipc.open_file(file).get_batch, parts)))
         frame: pd.DataFrame = pa.concat_tables(tables, promote_options="permissive").to_pandas()
-        return frame.sort_index()
+        return frame.sort_index(kind="stable")
 
 
 @contextmanager
 def buckets_on_disk() -> Iterator[Buckets]:
-    with TemporaryDirectory(prefix="rateplan-") as folder:
-        yield Buckets(Path(folder))
+    try:
+        with TemporaryDirectory(prefix="rateplan-") as folder:
+            yield Buckets(Path(folder))
+    except OSError as error:
+        raise InputError(f"Sorting a large book by policy failed: {error}. Set TMPDIR to a folder with room.") from None
 
 
 def whole_policies(batches: Iterable[Rows], policy: str | None) -> Iterator[Rows]:
@@ -71,6 +83,7 @@ def _through_disk(batches: Iterable[Rows], policy: str) -> Iterator[Rows]:
         for rows in batches:
             hashes = pd.util.hash_array(policy_identifiers(rows, policy).to_numpy(), categorize=False)
             buckets.add(rows.frame, rows.row_numbers, (hashes % BUCKETS).astype(np.uint8))
-        for bucket in sorted(buckets.pieces):
-            frame = buckets.take(bucket)
+        groups = math.ceil(buckets.rows.total() / BATCH_ROWS)
+        for group in np.array_split(sorted(buckets.rows), min(groups, len(buckets.rows))):
+            frame = buckets.take(set(group.tolist()))
             yield replace(rows, frame=frame, first=frame.index[0], lines=frame.index.to_numpy())
