@@ -93,7 +93,7 @@ def test_the_test_risks_are_few_and_a_minimum_premium_hides_no_level():
     rows = read_rows(Source(case("demo").folder / "engine_tables/test_risks.csv"))
     risks = code_risks(plan, rows, Faults())
     telling = ~at_minimum(plan, look_up(plan, risks, len(rows)))
-    assert len(rows) < 100
+    assert len(rows) < 120
     assert all(set(codes[telling]) == set(codes) for codes in risks.values())
 
 
@@ -106,10 +106,14 @@ def test_the_test_risks_reach_edges_ends_extensions_and_fallbacks():
     assert pairs >= set(itertools.product(["No", "Yes"], ["Home", "Farm", "Other"]))
 
 
-def test_columns_named_like_ours_keep_their_values(tmp_path):
-    tables = {name: {"a": 1, "b": 2} for name in ("test", "expected_premium", "Rater", "premium")}
+def test_variables_may_be_named_like_our_sheets_and_columns(tmp_path):
+    tables = {
+        name: {"a": 1, "b": 2}
+        for name in ("test", "expected_premium", "Rater", "premium", "R1C1", "Ann's", "größe", "7")
+    }
     made = written(rateplan.load({"variables": dict.fromkeys(tables), "base_rate": 10, "tables": tables}), tmp_path)
     risks = pd.DataFrame(made.test_risks)
+    assert IronCalc(made.path, tmp_path).rate(dict.fromkeys(tables, "b")) == 10 * 2 ** len(tables)
     assert rateplan.load(made.path).rate(risks)["premium"].tolist() == risks["expected_premium_2"].tolist()
 
 

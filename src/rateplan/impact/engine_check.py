@@ -68,7 +68,7 @@ def at_minimum(plan: Plan, factors: Factors) -> Array:
 
     def held(owner: str | None, steps: tuple[Step, ...]) -> Array:
         tests = [after[owner][at] == step.amount for at, step in enumerate(steps) if isinstance(step, Minimum)]
-        return np.any([np.zeros(factors.count, dtype=bool), *tests], axis=0)
+        return np.asarray(np.any([np.zeros(factors.count, dtype=bool), *tests], axis=0))
 
     hidden: Array = held(None, plan.steps) | np.all([held(each.name, each.steps) for each in plan.coverages], axis=0)
     return hidden

@@ -9,8 +9,9 @@ from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
 from rateplan.compiled import Build
+from rateplan.errors import InputError
 from rateplan.files.cells import spelling
-from rateplan.files.workbook import new_workbook
+from rateplan.files.workbook import MOST_SHEET_ROWS, new_workbook
 from rateplan.files.writer import write_table
 from rateplan.plan.decimals import places_of
 from rateplan.workbooks.engine_rater import Rater
@@ -59,13 +60,18 @@ def _texts(values: Sequence[Value], decimals: int | None) -> list[str]:
 
 
 def _write_sheet(sheet: Worksheet, table: Sheet, styles: Styles) -> None:
+    if table.count >= MOST_SHEET_ROWS:
+        raise InputError(f"{table.name} has {table.count:,} rows, too many for a sheet. Use `--only engine_tables`.")
     widths = [_write_column(sheet, column, table, header, styles) for column, header in enumerate(table.columns)]
     if table.name == INDEX:
         for row, name in enumerate(map(str, table.columns["sheet"]), 1):
             sheet.write_url(row, 0, link_to(name), styles(LINK, LEFT), name)
     sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
-    set_up(sheet, widths, frozen_rows=1, frozen_columns=int(sum(widths) > PAGE_WIDTH))
-    sheet.fit_to_pages(math.ceil(sum(widths) / PAGE_WIDTH), 0)
+    pages = math.ceil(sum(widths) / PAGE_WIDTH)
+    set_up(sheet, widths, frozen_rows=1, frozen_columns=int(pages > 1))
+    if pages > 1:
+        sheet.fit_to_pages(pages, 0)
+        sheet.repeat_columns(0)
 
 
 def _write_column(sheet: Worksheet, column: int, table: Sheet, header: str, styles: Styles) -> float:
@@ -81,9 +87,11 @@ def _write_column(sheet: Worksheet, column: int, table: Sheet, header: str, styl
         formats = dict.fromkeys(numbers, styles(align, {} if decimals is None else places(decimals)))
     formats |= dict.fromkeys(texts, styles(align, TEXT, {"text_wrap": longest > WIDEST}))
     sheet.write(0, column, header, styles(HEADER, align))
+    # `write` is slower, but keeps text that looks like XlsxWriter's own markup.
+    write_text = sheet.write if any(text.startswith("<") for text in texts) else sheet.write_string
     for row, value in enumerate(values, 1):
-        if value in formats:
-            (sheet.write if value in texts else sheet.write_number)(row, column, value, formats[value])
+        if style := formats.get(value):
+            (write_text if value in texts else sheet.write_number)(row, column, value, style)
     for row, value in enumerate(values if longest > WIDEST else (), 1):
         make_room(sheet, row, len(str(value)), WIDEST)
     return min(max(NARROWEST, len(header) + 3, 1.1 * longest + 4), WIDEST)

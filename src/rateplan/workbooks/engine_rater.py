@@ -8,6 +8,7 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 
 from rateplan.documents.cells import BASE_FILL
 from rateplan.documents.palette import GRID
+from rateplan.files.cells import loosely
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import places_of
 from rateplan.plan.plan import Page
@@ -130,7 +131,7 @@ class Rater:
     def _inputs(self) -> None:
         self._heading(["Risk", "Input", "Rated as"], LEFT)
         for at, variable in enumerate(self.variables):
-            self._line(variable.title + (f" ({variable.column})" if variable.column != variable.name else ""))
+            self._line(_input_title(variable))
             if not at or self.variables[at - 1].column != variable.column:
                 self._input([each for each in self.variables if each.column == variable.column])
             else:
@@ -252,6 +253,12 @@ class Rater:
             self._line("Sum of the coverages")
             total = f"SUM({self.amounts[coverages[0].name]}:{self.amounts[coverages[-1].name]})"
             self.amounts[None] = self._put(None, total, self.premiums.subtotals[0].item(), self._money(None))
+
+
+def _input_title(variable: Variable) -> str:
+    """The title, with the column unless the title says as much."""
+    is_plain = variable.column == variable.name or loosely(variable.column.replace("_", " ")) == loosely(variable.title)
+    return variable.title if is_plain else f"{variable.title} ({variable.column})"
 
 
 def _amount_style(variable: Variable) -> Style:

@@ -48,14 +48,21 @@ def made_up_risks(plan: Plan) -> list[Risk]:
     shuffled = {column: random.permutation(count) % len(each.texts) for column, each in values.items()}
     risks = [{column: each.texts[0] for column, each in values.items()}]
     risks += [{name: values[name].texts[at[row]] for name, at in shuffled.items()} | covered for row in range(count)]
-    telling = _telling(plan, risks)
-    donors = telling[len(telling) // 2 :]
-    for needs in _needs(plan, values, conditions):
-        own = itemgetter(*needs[0])
-        reached = set(map(own, telling))
-        added = [donors[random.integers(len(donors))] | need for need in needs if own(need) not in reached]
-        risks, telling = risks + added, telling + added
+    groups = list(_needs(plan, values, conditions))
+    for dearest in (0.5, 0.01):  # a need that a minimum premium hid is tried again on the dearest risks
+        telling = _telling(plan, risks)
+        risks += _top_up(groups, telling, telling[-math.ceil(dearest * len(telling)) :], random)
     return risks
+
+
+def _top_up(groups: list[list[Risk]], risks: list[Risk], donors: list[Risk], random: np.random.Generator) -> list[Risk]:
+    """For each need that no risk meets, a donor that is changed to meet it."""
+    added: list[Risk] = []
+    for needs in groups:
+        own = itemgetter(*needs[0])
+        reached = set(map(own, risks + added))
+        added += [donors[random.integers(len(donors))] | need for need in needs if own(need) not in reached]
+    return added
 
 
 def _telling(plan: Plan, risks: list[Risk]) -> list[Risk]:

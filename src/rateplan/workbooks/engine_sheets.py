@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from xlsxwriter.utility import quote_sheetname, xl_col_to_name
+from xlsxwriter.utility import xl_col_to_name
 
 from rateplan.files.workbook import sheet_names
 from rateplan.plan.decimals import places_of, spell
@@ -70,7 +70,7 @@ class Sheet:
 
     def cells(self, header: str, rows: range | None = None) -> list[str]:
         """The address of each of a column's cells."""
-        column = f"{quote_sheetname(self.name)}!${self._letter(header)}"
+        column = "'" + self.name.replace("'", "''") + f"'!${self._letter(header)}"
         return [f"{column}${row + 2}" for row in rows or range(self.count)]
 
     def cell(self, header: str, /, **wanted: Value) -> str:
@@ -272,7 +272,9 @@ def _conditions(plan: Plan) -> Sheet:
         for name, levels in coverage.when.items()
         for level in levels
     )
-    return Sheet.of(CONDITIONS, "The levels at which a risk has a coverage, unless all have it", "coverage variable level", records)
+    return Sheet.of(
+        CONDITIONS, "The levels at which a risk has a coverage, unless all have it", "coverage variable level", records
+    )
 
 
 def _meaning(variable: Variable, text: str | None) -> Value:
