@@ -175,6 +175,11 @@ def test_a_saturated_severity_has_no_standard_errors(book, fit):
     assert ours.aic is None
 
 
+def test_a_fixed_benefit_has_no_aic(book, fit):
+    ours = fit(book.assign(loss=100 * book.claims), "zone + age", "gamma")
+    assert (ours.aic, ours.predict(book)[0]) == (None, pytest.approx(100))
+
+
 def test_the_closest_model_recovers_a_log_linear_one(book, fit):
     source = fit(book, "alarm + log(aoi)")
     columns = [(), (Contrast("alarm", (0, 5e6)),), (Level("alarm", "Yes"),), (Expression("aoi", "log(x)"),)]

@@ -64,4 +64,5 @@ def _association(
     table.eliminate_zeros()
     down, across = table.sum(axis=1), table.sum(axis=0)
     phi_squared = max(np.sum(table.data**2 / down[table.row] / across[table.col]) - 1, 0)
-    return "Cramér's V", float(np.sqrt(phi_squared / max(min(np.count_nonzero(down), np.count_nonzero(across)) - 1, 1)))
+    freedom = int(min(np.count_nonzero(down), np.count_nonzero(across))) - 1
+    return "Cramér's V", float(np.sqrt(phi_squared / max(freedom, 1)))

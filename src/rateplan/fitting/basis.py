@@ -80,7 +80,7 @@ def _by_curves(columns: Sequence[tuple[Atom, ...]]) -> dict[tuple[tuple[Curve, .
     by_stem: dict[Stem, dict[int, tuple[Curve, ...]]] = defaultdict(dict)
     for place, atoms in enumerate(columns):
         ordered = sorted(atoms, key=lambda atom: atom.variable)
-        stem = tuple(atom for atom in ordered if isinstance(atom, Level | Contrast))
+        stem: Stem = tuple(atom for atom in ordered if isinstance(atom, Level | Contrast))
         by_stem[stem][place] = tuple(atom for atom in ordered if not isinstance(atom, Level | Contrast))
     alike: dict[tuple[tuple[Curve, ...], ...], dict[Stem, list[int]]] = defaultdict(dict)
     for stem, products in by_stem.items():

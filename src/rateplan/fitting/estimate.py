@@ -92,7 +92,8 @@ class Estimate:
     def statistics(self) -> dict[str, float]:
         family, sample, (deviance, pearson) = self.problem.family, self.sample, self.misfit
         scale, penalised = 1.0 if family.counts else self.dispersion, self.parameters + self.problem.free_alpha
-        likelihood = family.saturated(sample.y, sample.weights, scale) - deviance / scale / 2 if scale > 0 else np.nan
+        known = family.counts or (scale > 0 and not self._exact())
+        likelihood = family.saturated(sample.y, sample.weights, scale) - deviance / scale / 2 if known else np.nan
         statistics = {
             "deviance": deviance,
             "null_deviance": misfit(family, sample, self._flat_eta())[0],
@@ -108,6 +109,10 @@ class Estimate:
         }
         return {name: float(value) for name, value in statistics.items() if np.isfinite(value)}
 
+    def _exact(self) -> bool:
+        """Whether every row is fitted exactly, as with a fixed benefit. The likelihood then has no bound."""
+        return bool(self.sample.y.all()) and np.allclose(np.exp(self.eta), self.sample.y, rtol=1e-7, atol=0)
+
     def _flat_eta(self) -> Array:
         if isinstance(self.problem.family, Power):
             return self.sample.offset + flat_level(self.sample, self.problem.family)
@@ -119,10 +124,17 @@ class Estimate:
 def misfit(family: Family, sample: Sample, eta: Array) -> tuple[float, float]:
     """The deviance and Pearson's chi-square."""
 
+    def in_full(y: Array, weights: Array, eta: Array) -> Array:
+        mu = np.exp(eta).clip(1e-100)
+        return np.array([dot(weights, family.unit_deviance(y, mu)), dot(weights, (y - mu) ** 2 / family.variance(mu))])
+
     def work(rows: slice) -> Array:
-        y, weights, mu = sample.y[rows], sample.weights[rows], np.exp(eta[rows]).clip(1e-100)
-        parts = family.unit_deviance(y, mu), np.square(y - mu) / family.variance(mu)
-        return np.array([dot(weights, part) for part in parts])
+        chunk = sample.at(rows, eta)
+        if isinstance(family, NegativeBinomial) or family.power >= 2:
+            return in_full(*chunk)
+        claims = np.flatnonzero(chunk[0] > 0)
+        rest = dot(family.information(*chunk), chunk[0] == 0)  # both are multiples of it where there is no claim
+        return np.asarray(in_full(*(each[claims] for each in chunk)) + rest * np.array([2 / (2 - family.power), 1]))
 
     deviance, pearson = summed(work, len(sample))
     return max(float(deviance), 0.0), float(pearson)
@@ -166,7 +178,7 @@ def _with_alpha(solver: Solver) -> Array:
 def _aliases(solver: Solver, columns: list[Column], gaps: dict[Cell, Gap]) -> dict[str, list[str]]:
     """Name what each aliased column is made of, and add the lost levels to `gaps`."""
     aliases = {}
-    for place in np.flatnonzero(~solver.free):
+    for place in np.flatnonzero(~solver.free).tolist():
         column = columns[place]
         cell = {atom.variable: atom.level for atom in column.atoms if isinstance(atom, Level)}
         if not within(frozenset(cell.items()), gaps):

@@ -21,40 +21,40 @@ class Power:
     power: float
     counts: bool = False  # the dispersion is 1 by assumption
 
-    def _expected_and_actual(self, y: Array, w: Array, eta: Array) -> tuple[Array, Array]:
-        if self.power == 1:
-            return w * np.exp(eta), w * y
-        if self.power == 2:
-            return w, w * y * np.exp(-eta)
-        factor = w * np.exp((1 - self.power) * eta)
-        return factor * np.exp(eta), factor * y
+    def expected_and_actual(self, y: Array, w: Array, eta: Array) -> tuple[Array, Array]:
+        """`mu` and `y`, each times `w * mu ** (1 - power)`. Most rows have no claim, and need one `exp` only."""
+        actual = w * y
+        if self.power != 1:
+            rows = np.flatnonzero(y > 0) if self.power < 2 else slice(None)
+            actual[rows] *= np.exp((1 - self.power) * eta[rows])
+        return self.information(y, w, eta), actual
 
     def loss_and_score(self, y: Array, w: Array, eta: Array) -> tuple[float, Array]:
         """Half the deviance, up to a constant, and the rate at which it falls as each `eta` rises."""
-        expected, actual = self._expected_and_actual(y, w, eta)
+        expected, actual = self.expected_and_actual(y, w, eta)
         return _integral(expected, eta, 2 - self.power) - _integral(actual, eta, 1 - self.power), actual - expected
 
     def information(self, y: Array, w: Array, eta: Array) -> Array:
-        return w if self.power == 2 else w * np.exp((2 - self.power) * eta)
+        return w if self.power == 2 else w * np.exp(eta if self.power == 1 else (2 - self.power) * eta)
 
     def curvature(self, y: Array, w: Array, eta: Array) -> Array:
-        expected, actual = self._expected_and_actual(y, w, eta)
-        return (2 - self.power) * expected + (self.power - 1) * actual
+        expected, actual = self.expected_and_actual(y, w, eta)
+        return np.asarray((2 - self.power) * expected + (self.power - 1) * actual)
 
     def variance(self, mu: Array) -> Array:
-        return mu**self.power
+        return np.asarray(mu**self.power)
 
     def unit_deviance(self, y: Array, mu: Array) -> Array:
         p = self.power
         if p == 0:
-            return np.square(y - mu)
+            return np.asarray((y - mu) ** 2)
         if p == 1:
-            half = y * np.log((y / mu).clip(1e-300)) - (y - mu)
+            half = xlogy(y, y / mu) - (y - mu)
         elif p == 2:
             half = (y - mu) / mu - np.log(y / mu)
         else:
             half = y ** (2 - p) / ((1 - p) * (2 - p)) - mu ** (2 - p) * (y / mu / (1 - p) - 1 / (2 - p))
-        return 2 * np.asarray(half)
+        return np.asarray(2 * half)
 
     def saturated(self, y: Array, w: Array, dispersion: float) -> float:
         """The log likelihood of a perfect fit. NaN where there is none to compute."""
@@ -91,11 +91,11 @@ class NegativeBinomial:
         return np.asarray(self.information(y, w, eta) * (1 + self.alpha * y) / (1 + self.alpha * np.exp(eta)))
 
     def variance(self, mu: Array) -> Array:
-        return mu + self.alpha * mu**2
+        return np.asarray(mu + self.alpha * mu**2)
 
     def unit_deviance(self, y: Array, mu: Array) -> Array:
         size = 1 / self.alpha
-        return 2 * np.asarray(xlogy(y, y / mu) - (y + size) * np.log1p((y - mu) / (mu + size)))
+        return np.asarray(2 * (xlogy(y, y / mu) - (y + size) * np.log1p((y - mu) / (mu + size))))
 
     def saturated(self, y: Array, w: Array, dispersion: float) -> float:
         y, w, size = y[y > 0], w[y > 0], 1 / self.alpha

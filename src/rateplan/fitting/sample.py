@@ -86,8 +86,8 @@ def draw_sample(
     names = dict.fromkeys([*spec.formula.variables, *(name for table in offsets for name in table.keys)])
     risks = {name: experience.risks[name] for name in names}
     positions = np.arange(count, dtype=np.min_scalar_type(count))
-    raw = Sample(risks, response, prior, per, positions).where(chosen)
-    return _scaled(raw, spec, family, offsets), {reason: number for reason, number in left_out.items() if number}
+    raw = Sample(risks, response, prior, np.broadcast_to(0.0, count), positions).where(chosen)
+    return _scaled(raw, per if len(raw) == count else per[chosen], spec, family, offsets), left_out
 
 
 def _quantities(spec: FittedSpec, family: Family, experience: Experience, chosen: Array) -> tuple[Array, Array, Array]:
@@ -108,9 +108,8 @@ def _quantities(spec: FittedSpec, family: Family, experience: Experience, chosen
     return response, per, prior
 
 
-def _scaled(raw: Sample, spec: FittedSpec, family: Family, offsets: Sequence[Table]) -> Sample:
-    per = raw.offset
-    offset = np.log(per) if family.counts else np.broadcast_to(0.0, len(raw))
+def _scaled(raw: Sample, per: Array, spec: FittedSpec, family: Family, offsets: Sequence[Table]) -> Sample:
+    offset = np.log(per) if family.counts else raw.offset
     offset = sum((np.log(table.unrounded(raw.risks)) for table in offsets), start=offset)
     if family.counts:
         return Sample(raw.risks, raw.y * per if spec.average else raw.y, raw.weights, offset, raw.positions)

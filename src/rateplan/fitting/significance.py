@@ -105,11 +105,10 @@ def compare(first: Estimate, second: Estimate) -> pd.Series:
         figures |= {f"{label}_{name}": each.statistics.get(name, np.nan) for name in ("deviance", "aic", "bic")}
         figures[f"{label}_parameters"] = each.parameters
     small, large = (Refitter(each) for each in sorted((first, second), key=lambda each: each.parameters))
-    if not _nested(small, large):
-        return pd.Series(figures | {"nested": False})
-    return pd.Series(
-        figures | {"nested": True} | large.test(*(each.fit(each.problem.terms) for each in (small, large)))
-    )
+    if nested := _nested(small, large):
+        small.problem = replace(small.problem, family=large.problem.family)  # one alpha for both
+        figures |= large.test(small.fit(small.problem.terms), large.fit(large.problem.terms))
+    return pd.Series([nested, *figures.values()], ["nested", *figures], dtype=object)
 
 
 def _same_response(first: Estimate, second: Estimate) -> bool:
@@ -121,7 +120,6 @@ def _nested(small: Refitter, large: Refitter) -> bool:
     families = small.problem.family, large.problem.family
     if families[0] != families[1] and not all(isinstance(each, NegativeBinomial) for each in families):
         return False
-    small.problem = replace(small.problem, family=families[1])
     solver = Solver(large.start(large.problem.terms).matrix, large.sample, families[1], small.eta)
     return bool(np.allclose(solver.matrix.times(solver.nearest()) + large.sample.offset, small.eta, rtol=0, atol=1e-6))
 

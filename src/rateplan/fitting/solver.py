@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rateplan.fitting import linear
-from rateplan.fitting.chunks import dot, summed
-from rateplan.fitting.families import GAMMA, Family
+from rateplan.fitting.chunks import summed
+from rateplan.fitting.families import GAMMA, POISSON, Family, Power
 from rateplan.fitting.matrix import Matrix
 from rateplan.fitting.sample import Sample
 from rateplan.plan.decimals import Array
@@ -19,12 +19,14 @@ from rateplan.plan.decimals import Array
 MAX_STEPS = 100
 MAX_HALVINGS = 30
 LONGEST_STEP = 4.0
-SETTLED = 1e-9  # a step this short ends the search
+SETTLED = 1e-8  # a step this short ends the search
 NEAR = 1e-5  # below it, a step may be rounding noise
 SLOW = 0.1  # a gain above this share of the last one calls for a new Hessian
 
 
 class NotConverged(Exception):
+    """`direction` is where the coefficients were heading."""
+
     def __init__(self, direction: Array) -> None:
         self.direction = direction
 
@@ -75,7 +77,7 @@ class Solver:
             if stalled := step @ point.score > SLOW * last_gain and np.abs(step).max() > SETTLED:
                 factor, history = self._hessian(factor, moved, enough), []
                 step = linear.solve(factor, point.score)
-            gain, length = step @ point.score, np.abs(step).max()
+            gain, length = float(step @ point.score), np.abs(step).max()
             if length < SETTLED or gain < enough or (stalled and gain > last_gain and length < NEAR):
                 return self._widened(point.coefficients + step * (length < NEAR))
             following = self._advance(point, step * min(1, LONGEST_STEP / length))
@@ -128,14 +130,9 @@ class Solver:
 
 
 def flat_level(sample: Sample, family: Family) -> float:
-    """The intercept that fits alone: exactly so, except for the negative binomial."""
-
-    def totals(rows: slice) -> Array:
-        y, weights, offset = sample.at(rows, sample.offset)
-        weights = family.information(y, weights, offset)
-        return np.array([dot(weights, y * np.exp(-offset)), weights.sum()])
-
-    actual, expected = summed(totals, len(sample))
+    """The intercept that fits alone. For the negative binomial, Poisson's is near enough to start from."""
+    totals = (family if isinstance(family, Power) else POISSON).expected_and_actual
+    expected, actual = summed(lambda rows: np.sum(totals(*sample.at(rows, sample.offset)), axis=1), len(sample))
     return float(np.log(actual / expected))
 
 
