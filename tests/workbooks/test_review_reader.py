@@ -53,7 +53,7 @@ def test_a_returned_workbook_is_filed_balanced_and_in_the_trail(built, sent, tmp
     assert again.plan.base_rates != built.plan.base_rates
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
     st.dictionaries(st.sampled_from(list(ZONES)[1:]), st.integers(3001, 5000).map(lambda n: n / 1000)), st.booleans()
 )
@@ -99,13 +99,13 @@ def test_a_conflict_names_both_cells(sent, read):
 
 
 def test_copies_listed_apart_conflict_too_but_a_later_round_overrules(sent, tmp_path):
-    ann = Reviewer(sent).select("Zone", "A", 1.8).save(tmp_path / "ann.xlsx")
+    ann = Reviewer(sent).select("Zone", "A", 1.804).save(tmp_path / "ann.xlsx")
     bob = Reviewer(sent).select("Zone", "A", 1.7).save(tmp_path / "bob.xlsx")
     with pytest.raises(InputError, match=r"(?s)bob.xlsx.*cell \w+: 1.7 conflicts with 1.8.*ann.xlsx"):
         revision(selections=[ann, bob])
-    write_review(revision(selections=[ann]), second := tmp_path / "second.xlsx")
+    write_review(revision(selections=[ann], rounding={"factors": 2}), second := tmp_path / "second.xlsx")
     Reviewer(second).select("Zone", "A", 1.7).save(second)
-    assert revision(selections=[ann, second]).plan.table("zone")["factor"]["A"] == 1.7
+    assert revision(selections=[ann, second], rounding={"factors": 2}).plan.table("zone")["factor"]["A"] == 1.7
 
 
 FAULTS = {

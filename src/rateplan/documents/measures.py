@@ -14,6 +14,7 @@ MEASURES: dict[str, tuple[str, Format | None]] = {  # with no format, it has the
     "high": ("High", None),
     "selected": ("Selected", None),
     "combined": ("Combined", None),
+    "combined_indicated": ("Indicated", None),
     "combined_low": ("Low", None),
     "combined_high": ("High", None),
     "surcharge": ("Credit or surcharge", CHANGE),

@@ -14,7 +14,7 @@ from rateplan.files.workbook import new_workbook, sheet_names
 from rateplan.workbooks.review_charts import add_chart, add_matrices
 from rateplan.workbooks.review_format import FORMAT, RECORD_SHEET, VERSION, Identity
 from rateplan.workbooks.review_sheet import EDITS_TOTAL, TableSheet, number_style
-from rateplan.workbooks.styles import CAPTION, HEADER, LINK, TITLE, Styles, link_to, set_up
+from rateplan.workbooks.styles import CAPTION, HEADER, LINK, RIGHT, TITLE, Styles, link_to, set_up
 
 INDEX_SHEET = "Index"
 HOW_TO = (
@@ -50,7 +50,7 @@ def _write_index(workbook: Workbook, styles: Styles, build: Build, sheets: Seque
     index.write(0, 0, f"{build.plan.name}: review", styles(TITLE))
     index.write_column(2, 0, HOW_TO, styles())
     index.write_row(top, 0, ["Table", "Source"], styles(HEADER))
-    index.write_row(top, 2, ["Factors", "Flagged", "Your edits"], styles(HEADER, {"align": "right"}))
+    index.write_row(top, 2, ["Factors", "Flagged", "Your edits"], styles(HEADER, RIGHT))
     for row, sheet in enumerate(sheets, top + 1):
         index.write_url(row, 0, link_to(sheet.cells.name), styles(LINK), sheet.title)
         index.write(row, 1, sheet.source, styles())

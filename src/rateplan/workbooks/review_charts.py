@@ -12,7 +12,7 @@ from rateplan.documents.cells import CREDIT_SHADES, SURCHARGE_SHADES
 from rateplan.documents.excel_charts import FONT
 from rateplan.documents.palette import GRID, INK, MUTED, SERIES, VOLUME
 from rateplan.workbooks.review_sheet import COLUMNS, FIRST_ROW, HEADER_ROW, TableSheet
-from rateplan.workbooks.styles import CAPTION, HEADER, LINK, TITLE, Style, link_to, set_up
+from rateplan.workbooks.styles import CAPTION, HEADER, LINK, RIGHT, TITLE, Style, link_to, set_up
 
 SHORT_TABLE = 40  # rows; a chart stands below such a table, and beside a longer one
 MOST_CHARTED = 160  # rows
@@ -30,10 +30,14 @@ LINES: dict[str, Style] = {
 }
 SHADES: Style = {
     "type": "3_color_scale",
+    "min_type": "num",
+    "min_value": 0.6,
     "min_color": CREDIT_SHADES[-1],
     "mid_type": "num",
     "mid_value": 1,
     "mid_color": "#ffffff",
+    "max_type": "num",
+    "max_value": 1.6,
     "max_color": SURCHARGE_SHADES[-1],
 }
 
@@ -105,7 +109,7 @@ def add_matrices(workbook: Workbook, sheet: TableSheet, name: str) -> None:
     for position, (measure, caption) in enumerate({"selected": "Adjustments", "combined": "Combined"}.items()):
         left = len(down) + position * (len(headers) + 1)
         cells.write(2, left, f"{caption}, by {sheet.key_headers[across]}", styles(CAPTION))
-        cells.write_row(HEADER_ROW, left, headers, styles(HEADER, {"align": "right"}))
+        cells.write_row(HEADER_ROW, left, headers, styles(HEADER, RIGHT))
         _write_matrix(cells, sheet, measure, numbers.tolist(), left)
     widths = [min(max(*map(len, headers), 36 // len(headers), 8) + 2, 20)] * len(headers)
     set_up(cells, [*[32] * len(down), *widths, 3, *widths], FIRST_ROW, len(down))

@@ -32,9 +32,9 @@ class Edit:
     file: str
     place: str
 
-    def showed(self, factor: float) -> bool:
-        """Whether the workbook was sent with this factor, rounded."""
-        return any(float(half_up(factor, places)) == self.sent for places in (max(places_of(self.sent), 3), 12))
+    def showed(self, factor: float, decimals: int) -> bool:
+        """Whether the workbook was sent with this factor, rounded to at least so many decimals."""
+        return float(half_up(factor, max(places_of(self.sent), decimals))) == self.sent
 
 
 @dataclass(frozen=True)

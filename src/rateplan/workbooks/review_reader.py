@@ -103,8 +103,10 @@ def _overruled(plan: Plan, edits: list[Edit]) -> Iterator[str]:
     }
     for edit in edits:
         factor, reason = earlier.get((edit.coverage, edit.table, edit.labels), (edit.factor, ""))
-        present = plan.find_table(edit.table, plan.coverage(edit.coverage).tables).selected[edit.cell]
-        if not (np.isclose(factor, edit.factor, rtol=1e-12) or edit.showed(factor) or edit.showed(present)):
+        table = plan.find_table(edit.table, plan.coverage(edit.coverage).tables)
+        decimals = table.decimals if table.typed or plan.factor_decimals is None else plan.factor_decimals
+        seen = any(edit.showed(each, decimals) for each in (factor, table.selected[edit.cell]))
+        if not (seen or np.isclose(factor, edit.factor, rtol=1e-12)):
             yield (
                 f"{edit.place}: {spell(edit.factor)} conflicts with {spell(factor)}, which another copy selects: "
                 f"{reason}. Agree on one factor."

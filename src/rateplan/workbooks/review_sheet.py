@@ -10,17 +10,20 @@ from xlsxwriter.worksheet import Worksheet
 
 from rateplan.compiled import Build
 from rateplan.documents.cells import BASE_FILL
+from rateplan.documents.excel import LINE
 from rateplan.documents.formats import COUNT, TEXT, Format, fixed
 from rateplan.documents.measures import MEASURES
 from rateplan.errors import InputError, listing
 from rateplan.files.cells import loosely
 from rateplan.files.workbook import MOST_SHEET_ROWS
 from rateplan.plan.plan import Page
+from rateplan.plan.trail import Entry
 from rateplan.workbooks.review_format import AS_SENT, COVERAGE, INDICATED, REASON, SELECTED
-from rateplan.workbooks.styles import HEADER, INPUT, NOTE, TITLE, Style, Styles, set_up
+from rateplan.workbooks.styles import HEADER, INPUT, LEFT, NOTE, RIGHT, TITLE, Style, Styles, make_room, set_up
 
 HEADER_ROW, FIRST_ROW = 3, 4  # counted from 0
 EDITS_TOTAL = "B3"
+BY_CELL = ("set", "review")  # other selections move a whole table, and are noted once above it
 COLUMNS = MEASURES | {
     "indicated": (INDICATED, None),
     "selected": (SELECTED, None),
@@ -52,7 +55,7 @@ FORMULAS = {  # each name stands for its cell in the same row
     "impact": "={premium}*({selected}-{before})/{sent}",
 }
 HIGHLIGHTS = {"selected": "#ffd966", "reason": "#f8b4ae"}
-WORDS: Style = {"text_wrap": True, "align": "left", "indent": 1}
+WORDS = LEFT | {"text_wrap": True}
 
 
 def number_style(format: Format, currency: str = "") -> Style:
@@ -122,12 +125,16 @@ class TableSheet:
         if self.takes_edits:
             self._guide_edits()
 
+    @property
+    def _selections(self) -> list[Entry]:
+        return [entry for entry in self.build.plan.trail if entry.table == self.page.first.name]
+
     def _remarks(self, frame: pd.DataFrame) -> list[str]:
-        """The mark of the base, the checks' flags, and the reasons for the selections made so far."""
+        """The mark of the base, the checks' flags, and the reasons for the cells that have been set."""
         reasons = {
             (entry.coverage, *change.cell): f"Selected earlier: {entry.reason}"
-            for entry in self.build.plan.trail
-            if entry.table == self.page.first.name and entry.action != "refit"
+            for entry in self._selections
+            if entry.action in BY_CELL
             for change in entry.changes
         }
         rows = zip(frame.index, frame["base"], frame["flags"], strict=True)
@@ -141,7 +148,7 @@ class TableSheet:
         self.cells.write_row(HEADER_ROW, 0, list(self.keys), self.styles(HEADER, {"valign": "top"}))
         for name, column in self.places.items():
             header, format = COLUMNS[name]
-            look = self.styles(HEADER, {"valign": "top"}, WORDS if format == TEXT else {"align": "right"})
+            look = self.styles(HEADER, {"valign": "top"}, WORDS if format == TEXT else RIGHT)
             self.cells.write(HEADER_ROW, column, header + self.page.first.name * (name == "sent"), look)
 
     def _write_totals(self) -> None:
@@ -159,6 +166,7 @@ class TableSheet:
             yield "Type in the yellow cells, and give a reason for each change. The base stays 1.000."
         if "combined" in self.places:
             yield "These are adjustments, on top of the main tables. Shaded rows stay 1.000."
+        yield from dict.fromkeys(entry.summary for entry in self._selections if entry.action not in BY_CELL)
         if self.page.first.points:
             yield "An amount counts at its nearest point."
         if "premium" in self.places and not self.build.tally:
@@ -202,7 +210,9 @@ class TableSheet:
         set_up(self.cells, widths, FIRST_ROW, len(self.keys))
         for column in (column for column, width in enumerate(widths) if not width):
             self.cells.set_column(column, column, None, None, {"hidden": True})
-        self.cells.set_row(HEADER_ROW, 42)
+        self.cells.set_row(HEADER_ROW, 3 * LINE)
+        for row, remark in enumerate(self.frame["remarks"].tolist(), FIRST_ROW):
+            make_room(self.cells, row, len(remark), WIDTHS["remarks"])
         self.cells.autofilter(HEADER_ROW, 0, self.last_row, len(widths) - 1)
         self.cells.ignore_errors({"number_stored_as_text": f"A1:{xl_col_to_name(len(self.keys))}{self.last_row + 1}"})
         if not self.takes_edits:

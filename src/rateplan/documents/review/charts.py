@@ -54,9 +54,10 @@ def _fan(variables: Variables, table: Table, frame: pd.DataFrame) -> Chart:
     along = variables[max(table.keys, key=lambda name: (name in table.points, len(table.keys[name])))]
     others, prefix = [name for name in table.keys if name != along.name], "combined_" * ("combined" in frame)
     totals = _charted(along, frame.filter(["exposure"]).groupby(level=along.name, sort=False).sum())
-    groups, series = list(frame.groupby(others, sort=False)), []
-    for labels, group in groups[:: math.ceil(len(groups) / MOST_CURVES)]:
+    groups, series = list(frame.groupby(level=[*others], sort=False)), []
+    for _, group in groups[:: math.ceil(len(groups) / MOST_CURVES)]:
         rows = group.droplevel([*others]).loc[totals.index]
+        labels = [group.index.get_level_values(other)[0] for other in others]
         name = ", ".join(f"{variables[other].title} {label}" for other, label in zip(others, labels, strict=True))
         low, high = (rows.get(prefix + end) if len(groups) <= MOST_INTERVALS else None for end in ("low", "high"))
         series.append(Series(name, rows[prefix + "indicated"], _style(along), low, high))

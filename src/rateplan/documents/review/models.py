@@ -8,6 +8,7 @@ from rateplan.compiled import Build
 from rateplan.documents.formats import COUNT, FACTOR, NUMBER, P_VALUE, SHARE, TEXT, fixed
 from rateplan.documents.names import element_title
 from rateplan.documents.view import Block, Chart, Column, KeyFigures, Section, Series, Table, columns
+from rateplan.errors import InputError
 from rateplan.evidence.models import ModelEvidence
 from rateplan.fitting.fit import Fit
 from rateplan.plan.plan import Plan
@@ -57,8 +58,11 @@ def _support(plan: Plan, evidence: ModelEvidence) -> Iterator[Block]:
         shown = columns(pairs, measure=("Measure", TEXT), association=("Association", FACTOR))
         notes = ["Weighted by exposure. 0 is no association, and 1 means that one variable tells the other."]
         yield Table([Column("Variables", names), *shown], "The most associated variables", notes=notes)
-    if evidence.consistency["period"].nunique() > 1:
-        yield _consistency(plan, evidence.consistency)
+    try:
+        if evidence.consistency["period"].nunique() > 1:
+            yield _consistency(plan, evidence.consistency)
+    except InputError as error:
+        yield f"The periods are not compared: {error}"
 
 
 def _drop_tests(evidence: ModelEvidence) -> Table:
@@ -80,7 +84,7 @@ def _consistency(plan: Plan, frame: pd.DataFrame) -> Table:
     """The latest periods side by side, without the cells that are 1.000 by definition."""
     by_cell = frame[frame["overall"] != 1].set_index(["table", "cell"])
     cells = by_cell["overall"].groupby(level=["table", "cell"], sort=False).first()
-    notes = ["† The period's 95% interval misses the figure for all periods. Chance does that to one in twenty."]
+    notes = ["† The period's 95% interval misses the figure for all periods. Chance does that now and then."]
     notes += [f"The first {MOST_CELLS} rows of {len(cells):,}."] * (len(cells) > MOST_CELLS)
     cells = cells.head(MOST_CELLS)
     shown = [

@@ -19,7 +19,7 @@ EXPERIENCE = ("exposure", "claims", "one_way", "actual_to_expected")
 FACTORS = ("current", "indicated", "low", "high", "selected")
 MAIN = (*EXPERIENCE, *FACTORS, "surcharge", "impact")
 ADJUSTMENTS = (*FACTORS, "change", "impact")
-COMBINED = (*EXPERIENCE, "combined_low", "combined_high", "combined", "surcharge")
+COMBINED = (*EXPERIENCE, "combined_indicated", "combined_low", "combined_high", "combined", "surcharge")
 
 
 def tables(build: Build) -> Section | None:
@@ -69,7 +69,7 @@ def _left_out(count: int) -> list[str]:
 def _numbers(plan: Plan, page: Page, whole: pd.DataFrame, names: Sequence[str], title: str = "") -> Table:
     frame, factor = whole.head(MOST_ROWS), fixed(max(table.decimals for table in page.tables.values()))
     owners = Column("Coverage", [coverage_title(plan, name) for name, *_ in frame.index])
-    keys = [*[owners] * (len(page.tables) > 1), *_keys(plan, page, frame)]
+    keys = [*_keys(plan, page, frame), *[owners] * (len(page.tables) > 1)]
     shown = []
     for name in (name for name in names if name in frame and frame[name].notna().any()):
         header, format = MEASURES[name]

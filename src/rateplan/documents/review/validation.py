@@ -11,7 +11,7 @@ from rateplan.documents.view import Block, Chart, Column, KeyFigures, Section, S
 from rateplan.evidence.validation import Validation
 
 MOST_CHARTED_IN_FULL = 2  # coverages; with more, the charts are of the filed plan and the tables are of both
-NEEDS_DATA = "No validation: `data` would bring it in, with `losses` if the models were fitted elsewhere."
+NEEDS_DATA = "No validation: it needs `data` with claims in any holdout, and `losses` for models fitted elsewhere."
 METHOD = (
     "Each group holds a tenth of the exposure. Rates are taken before the policy's steps and scaled to the actual "
     "total, so this tests how they sort risks, not their level. The higher the Gini index, the better they sort."
