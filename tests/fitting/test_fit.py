@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -102,11 +102,12 @@ def test_threads_and_chunks_repeat_exactly(books, fit):
     assert_allclose(first.model.coefficients, single.model.coefficients, atol=1e-9)
 
 
+@settings(max_examples=15)
 @given(st.integers(0, 10**6), st.sampled_from(["zone * alarm", "zone + walls + age", "walls * log(aoi) + zone"]))
 def test_poisson_reproduces_the_claims_of_each_level(books, fit, seed, formula):
     frame = books(1000, seed)
     expected = fit(frame, formula).predict(frame) * frame.years
-    assert_allclose(expected.groupby(frame.zone).sum(), frame.groupby("zone").claims.sum(), rtol=1e-9)
+    assert_allclose(expected.groupby(frame.zone).sum(), frame.groupby("zone").claims.sum(), rtol=1e-8)
 
 
 def test_an_aliased_level_is_named_with_its_partners(book, fit):

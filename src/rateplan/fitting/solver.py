@@ -18,7 +18,7 @@ from rateplan.plan.decimals import Array
 
 MAX_STEPS = 100
 MAX_HALVINGS = 30
-LONGEST_STEP = 4.0
+LONG = 1.5  # a longer step asks for a ratio, and its log is the better guess
 SETTLED = 1e-8  # a step this short ends the search
 NEAR = 1e-5  # below it, a step may be rounding noise
 SLOW = 0.1  # a gain above this share of the last one calls for a new Hessian
@@ -80,7 +80,7 @@ class Solver:
             gain, length = float(step @ point.score), np.abs(step).max()
             if length < SETTLED or gain < enough or (stalled and gain > last_gain and length < NEAR):
                 return self._widened(point.coefficients + step * (length < NEAR))
-            following = self._advance(point, step * min(1, LONGEST_STEP / length))
+            following = self._advance(point, step * np.log1p(length) / length if length > LONG else step)
             moved, turned = following.coefficients - point.coefficients, point.score - following.score
             history += [(moved, turned)] if moved @ turned > 0 else []
             point, last_gain = following, gain
