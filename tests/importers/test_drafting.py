@@ -70,6 +70,12 @@ def test_a_draft_from_an_export_is_right_once_its_todos_are_done(name, tmp_path)
     assert worst_error(rateplan.load(spec), risks) < 1e-5
 
 
+def test_a_level_in_lower_case_joins_its_neighbours(tmp_path):
+    (tmp_path / "model.csv").write_text("term,estimate\n(Intercept),-2\nvehSUV,0.1\nvehpickup,0.2\nveh_age,0.01\n")
+    variables = yaml.safe_load(draft_spec(tmp_path / "model.csv", tmp_path))["variables"]
+    assert (list(variables), variables["veh"]["levels"]) == (["veh", "veh_age"], ["BASE", "SUV", "pickup"])
+
+
 def test_a_draft_never_guesses_the_link(tmp_path):
     with pytest.raises(InputError, match="link: log"):
         rateplan.build(drafted(EXPORTS / "textbook/table-12.csv", tmp_path))

@@ -90,6 +90,29 @@ def test_a_curve_in_an_offset_must_be_stated(data):
     assert_same(plan, data, results.fittedvalues / data.exposure)
 
 
+def test_an_offset_of_days_is_the_exposure_but_a_loading_is_not(data):
+    rows = data.assign(days=data.exposure * 365).drop(columns="exposure")
+    results = poisson("claims ~ sprinklered", rows, offset=np.log(rows.days / 365))
+    assert_same(rateplan.from_model(results), data, results.fittedvalues / data.exposure)
+    with pytest.raises(InputError, match="offset_curve"):
+        rateplan.from_model(poisson("claims ~ sprinklered", data, offset=np.log(data.exposure * 1.05)))
+
+
+def test_a_fit_that_keeps_no_offset_says_so_and_names_unused_variables(data):
+    model = GeneralizedLinearRegressor(family="poisson").fit(data[["age"]], data.claims, offset=np.log(data.aoi / 2e5))
+    plan = rateplan.from_model(model, data, variables={"aoi": {"range": "data"}})
+    assert "none but the exposure is assumed" in (notes := " ".join(plan.coverages[0].models[0].notes))
+    assert "no term in aoi" in notes
+    plan = rateplan.from_model(model, data, offset_curve="log(aoi / 200000)")
+    assert_same(plan, data, model.predict(data[["age"]], offset=np.log(data.aoi / 2e5)))
+
+
+def test_a_column_of_intervals_keeps_them_as_levels(data):
+    rows = data.assign(age_band=pd.cut(data.age, [-1, 10, 25, 80]))
+    results = poisson("claims ~ age_band * flag", rows)
+    assert_same(rateplan.from_model(results), rows, results.fittedvalues)
+
+
 def test_dummies_made_by_hand_become_levels_again(data):
     design = pd.get_dummies(data[["territory", "age"]], drop_first=True, dtype=float).assign(log_aoi=np.log(data.aoi))
     results = sm.GLM(data.claims, sm.add_constant(design), sm.families.Poisson()).fit()

@@ -15,8 +15,8 @@ from importers.export_cases import EXPORTS, FACTS, LOG_AOI, TERRITORIES, build, 
 import rateplan
 from rateplan import InputError
 from rateplan.importers.export import Estimate, Export, roundings
+from rateplan.importers.formats import read_export
 from rateplan.importers.resolving import resolve
-from rateplan.importers.sources import read_export
 from rateplan.plan.atoms import Level
 from rateplan.plan.variables import Banded, Categorical, Continuous
 from rateplan.spec.imported import ModelFacts
@@ -216,11 +216,48 @@ def test_factors_without_statistics_must_be_declared():
     np.testing.assert_allclose(rates(build(factors, exponentiated=True), occupancy=[1, 2]), [0.1, 0.12])
 
 
-def test_an_offset_column_must_be_explained(tmp_path):
+def with_offset(offset, folder):
     text = (EXPORTS / "r-cat-x-cat/summary.txt").read_text(encoding="utf-8")
-    (tmp_path / "model.txt").write_text(text.replace("log(exposure)", "log(exposure * ded_rel)"), encoding="utf-8")
-    with pytest.raises(InputError, match="offset in ded_rel"):
-        build(tmp_path / "model.txt")
+    (folder / "model.txt").write_text(text.replace("log(exposure)", offset), encoding="utf-8")
+    return folder / "model.txt"
+
+
+@pytest.mark.parametrize(
+    ("offset", "column"),
+    [("log(exposure * ded_rel)", "ded_rel"), ("log(discount)", "discount"), ("log(earned_premium)", "earned_premium")],
+)
+def test_an_offset_column_must_be_explained(offset, column, tmp_path):
+    with pytest.raises(InputError, match=f"offset in {column}"):
+        build(with_offset(offset, tmp_path))
+
+
+def test_an_amount_inside_the_log_of_the_exposure_is_a_curve(tmp_path):
+    risks = risks_of("r-cat-x-cat").eval("expected = expected * aoi / 1000")
+    assert worst_error(build(with_offset("log(exposure * aoi/1000)", tmp_path)).plan, risks) < 1e-4
+
+
+@pytest.mark.parametrize("check", [None, {"file": pd.DataFrame({"age": [10], "expected": [math.exp(-1.9)]})}])
+def test_the_notes_name_each_rated_variable_that_the_export_does_not_use(check):
+    notes = model_of(build(table(age=0.01), check=check)).notes
+    assert any("no term in occupancy, sprinklered, territory, construction, aoi," in note for note in notes)
+
+
+def test_a_slope_too_steep_for_a_numeric_step_may_have_been_scaled():
+    coefficients = table(num__age=0.03)
+    with pytest.raises(InputError, match=r"derived: \{num__age: \(age - MEAN\) / SCALE"):
+        build(coefficients)
+    np.testing.assert_allclose(rates(build(coefficients, derived={"num__age": "age"}), age=[10]), math.exp(-1.7))
+
+
+@pytest.mark.parametrize("name", ["ifelse(age > 70, 1, 0)", "np.where(age > 70, 1, 0)"])
+def test_a_choice_of_one_or_zero_is_a_step(name):
+    np.testing.assert_allclose(rates(build(table(**{name: 0.3})), age=[70, 71]), np.exp([-2, -1.7]))
+
+
+def test_a_releveled_factor_in_sum_contrasts_needs_its_order():
+    name = 'C(relevel(factor(occupancy), ref = "3"), sum)'
+    with pytest.raises(InputError, match=r"order: \{occupancy"):
+        build(table(**{f"{name}{at}": -0.1 * at for at in (1, 2, 3)}))
 
 
 def test_a_check_includes_offset_tables_and_controls_as_scored():

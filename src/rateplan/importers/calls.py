@@ -1,5 +1,6 @@
 """Calls as R and Python print them, such as `cut(age, c(0, 10), right = FALSE)`. They are split, never run."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from rateplan.errors import InputError
 _TOKEN = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|(?<![\w.])[\d.]+[eE][-+]\d+|\*\*|.""", re.S)
 _OPENING = re.compile(r"(?:\w+::|(?:np|numpy|pd|pandas)\.)?([\w.]*)\(")
 _KEYWORD = re.compile(r"(`[^`]*`|[\w.]+)\s*=(?!=)\s*(.*)", re.S)
+_WORD = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|(?<![\w.])[^\W\d][\w.]*(?![\w.]*\(| ?=[^=])""")
 MOST_NUMBERS = 1000
 
 
@@ -65,6 +67,11 @@ def quoted(name: str) -> str:
     return name if name.isidentifier() else f"`{name}`"
 
 
+def words(text: str) -> list[str]:
+    """The names and quoted texts in a formula, without its functions and keywords."""
+    return list(dict.fromkeys(map(unquoted, _WORD.findall(text))))
+
+
 def is_true(text: str | None) -> bool:
     return text in ("TRUE", "T", "True")
 
@@ -76,15 +83,21 @@ def items(text: str) -> list[str]:
     return [unquoted(named[2] if (named := _KEYWORD.fullmatch(each)) else each) for each in members if each]
 
 
+def number(text: str) -> float:
+    found = numbers(text)
+    if len(found) != 1 or not math.isfinite(found[0]):
+        raise InputError(f'"{text[:80]}" is not a number.')
+    return found[0]
+
+
 def numbers(text: str) -> list[float]:
     """The numbers of a vector, a list or `seq(from, to, by)`."""
     call = parse_call(text)
     try:
         if call and call.function == "seq":
             start, end, step = (float(call.get(at, name) or "") for at, name in enumerate(("from", "to", "by")))
-            return [
-                round(start + step * at, 12) for at in range(min(int((end - start) / step + 1e-9) + 1, MOST_NUMBERS))
-            ]
+            count = int((end - start) / step + 1e-9) + 1
+            return [round(start + step * at, 12) for at in range(min(count, MOST_NUMBERS))]
         return [float(re.sub(r"np\.|L$|float\(.|.\)$", "", item)) for item in items(text)[:MOST_NUMBERS]]
     except (ValueError, ArithmeticError):
         raise InputError(f'"{text[:80]}" is not a list of numbers. Under `derived:`, write the numbers out.') from None

@@ -1,13 +1,14 @@
 """What every reader ends in: named estimates, and the facts that the export states."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 
 from rateplan.plan.decimals import Array
 
-INTERCEPTS = frozenset({"(intercept)", "intercept", "intercept_", "const", "constant", "(constant)", "_cons"})
+
+def is_intercept(name: str) -> bool:
+    return name.casefold() in ("(intercept)", "intercept", "intercept_", "const", "constant", "(constant)", "_cons")
 
 
 @dataclass(frozen=True)
@@ -42,29 +43,17 @@ class Export:
     covariance: Array | None = None
 
 
-@dataclass(frozen=True)
-class Doubt:
-    """A reading that may be wrong. A check that passes settles it, if it has a risk in each of `cells`."""
-
-    message: str
-    cells: tuple[dict[str, str], ...] = ()
-
-
-class OffsetDoubt(Doubt):
-    """Part of an offset is unexplained, which predictions made without the offset cannot settle."""
-
-
 def roundings(texts: Sequence[str]) -> list[float]:
     """Half a unit in the last place of each printed number, allowing for trailing zeros that were dropped."""
     numbers = [_decimal(text) for text in texts]
-    units = [10.0 ** max(min(int(number.as_tuple().exponent), 300), -300) for number in numbers]
+    places = [int(number.as_tuple().exponent) for number in numbers]  # -2 for hundredths
     plain = [at for at, text in enumerate(texts) if "e" not in text.lower()]
-    finest = min((units[at] for at in plain), default=0)
+    finest = min((places[at] for at in plain), default=0)
     digits = max((len(numbers[at].as_tuple().digits) for at in plain), default=0)
     for at in plain:
-        by_digits = math.pow(10, min(numbers[at].adjusted() + 1 - digits, 300)) if numbers[at] else 0
-        units[at] = min(units[at], max(finest, by_digits))
-    return [unit / 2 for unit in units]
+        by_digits = numbers[at].adjusted() + 1 - digits if numbers[at] else finest
+        places[at] = min(places[at], max(finest, by_digits))
+    return [10.0 ** min(max(place, -300), 300) / 2 for place in places]
 
 
 def _decimal(text: str) -> Decimal:

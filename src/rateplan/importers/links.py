@@ -20,6 +20,12 @@ LINKS: dict[str, tuple[str, Callable[[Array], Array]]] = {
     "probit": ("a normal probability", lambda eta: np.vectorize(math.erfc)(-eta / math.sqrt(2)) / 2),
     "cloglog": ("1 - exp(-exp(sum))", lambda eta: -np.expm1(-np.exp(eta))),
 }
+STATSMODELS_LINKS = {  # of the models that have no family
+    **dict.fromkeys(("OLS", "WLS", "GLS"), "identity"),
+    **dict.fromkeys(("Poisson", "NegativeBinomial", "NegativeBinomialP", "GeneralizedPoisson"), "log"),
+    "Logit": "logit",
+    "Probit": "probit",
+}
 _POWERS = {0.0: "log", 1.0: "identity", -1.0: "inverse", -2.0: "inverse squared", 0.5: "sqrt"}
 _SYNONYMS = {"inversepower": "inverse", "inversesquared": "inverse squared", "1/mu^2": "inverse squared"}
 

@@ -12,9 +12,8 @@ _TITLE = re.compile(
 _FIRST_TITLES = ("Estimate", "coef", "Coef.", "term")
 _NUMBER = r"(?:[-<]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|NA|NaN|nan|-?[iI]nf|\.)"
 _SAS_HEADER = re.compile(r"^ *Parameter +DF +Estimate\b", re.M)
-_SAS_SCALE = re.compile(
-    rf"\S+ [01] (?!0\.0000 0\.0000 0\.0000 0\.0000 \.)({_NUMBER} ){{3}}{_NUMBER}( \. \.)?"
-)  # it has no test
+# The last row of a listing has no test, and unlike a base level's it is not all zeros.
+_SAS_SCALE = re.compile(rf"\S+ [01] (?!(0\.0000 ){{4}}\.)({_NUMBER} ){{3}}{_NUMBER}( \. \.)?")
 _SAS_COLUMNS = ["DF", "Estimate", "StdErr", "Lower", "Upper", "ChiSq", "ProbChiSq"]
 _SAS_LEVELS = 6
 Cells = list[list[str]]
@@ -27,7 +26,7 @@ def printed_cells(text: str) -> Cells | None:
         return _sas(lines)
     for start, line in enumerate(lines):
         if (titles := _titles(line)) and titles[0] in _FIRST_TITLES:
-            return _columns(lines[start:])
+            return _blocks_of_columns(lines[start:])
     return _named_vector(lines)
 
 
@@ -39,7 +38,7 @@ def _are_numbers(words: list[str]) -> bool:
     return all(re.fullmatch(_NUMBER, word) for word in words)
 
 
-def _columns(lines: list[str]) -> Cells:
+def _blocks_of_columns(lines: list[str]) -> Cells:
     """Names with numbers to their right. Where R wraps the table, each block repeats the names."""
     blocks: list[Cells] = []
     for line in lines:
@@ -52,15 +51,21 @@ def _columns(lines: list[str]) -> Cells:
                 break
         else:
             blocks[-1].append(_row(line, len(blocks[-1][0]) - 1, numbered="estimate" in blocks[0][0]))
-    whole = [block for block in blocks if len(block) == len(blocks[0])]
     if any("Estimate" in block[0] for block in blocks[1:]):
         raise InputError("it prints several tables of coefficients. Keep one.")
-    return [[rows[0][0], *(cell for row in rows for cell in row[1:])] for rows in zip(*whole, strict=True)]
+    table = blocks[0]
+    for block in blocks[1:]:
+        if len(block) == len(table):
+            table = [row + more[1:] for row, more in zip(table, block, strict=True)]
+    return table
 
 
 def _row(line: str, count: int, numbered: bool) -> list[str]:
-    text = re.sub(r"(?<=\s<) (?=\d)|(?<=\de[-+]) {1,2}(?=\d)| (\*{1,3}|\.)$", "", line).strip()
-    name, *cells = (re.sub(r"^\d+ +", "", text) if numbered else text).rsplit(maxsplit=count) or [""]
+    text = re.sub(r" (\*{1,3}|\.)$", "", line).strip()  # significance stars
+    text = re.sub(r"(?<=\s<) (?=\d)|(?<=\de[-+]) {1,2}(?=\d)", "", text)  # the spaces in `< 2e-16` and `1e- 5`
+    if numbered:
+        text = re.sub(r"^\d+ +", "", text)
+    name, *cells = text.rsplit(maxsplit=count) or [""]
     if len(cells) != count or not _are_numbers(cells):
         raise InputError(f'the line "{line.strip()[:120]}" is not a name and {count} number(s). Is the file cut short?')
     return [name, *cells]
@@ -74,10 +79,10 @@ def _named_vector(lines: list[str]) -> Cells | None:
         return None
     cells = [["term", "Estimate"]]
     for names, values in zip(block[::2], block[1::2], strict=True):
-        found = list(re.finditer(r"\S+", values))
-        edges = [0, *(value.end() for value in found[:-1]), len(names)]
+        ends = [value.end() for value in re.finditer(r"\S+", values)]
+        spans = itertools.pairwise([0, *ends[:-1], len(names)])
         cells += [
-            [names[a:b].strip(), value[0]] for (a, b), value in zip(itertools.pairwise(edges), found, strict=True)
+            [names[left:right].strip(), value] for (left, right), value in zip(spans, values.split(), strict=True)
         ]
     return cells
 

@@ -13,10 +13,10 @@ from rateplan.files.grid import Grid
 from rateplan.files.reader import WORKBOOKS, read_grids
 from rateplan.files.text import read_text
 from rateplan.importers.export import Export
-from rateplan.importers.pmml import read_pmml
-from rateplan.importers.printed import printed_cells
-from rateplan.importers.summaries import with_summary
-from rateplan.importers.tables import has_estimates, read_table
+from rateplan.importers.formats.pmml import read_pmml
+from rateplan.importers.formats.printed import printed_cells
+from rateplan.importers.formats.summaries import with_summary
+from rateplan.importers.formats.tables import has_estimates, read_table
 
 _SIGNS = {"statsmodels": r"\[[TS]\.", "scikit-learn": r"^\w+__\w"}  # in names, where the header shows no tool
 LONGEST_LINE = 10_000  # of a printout or a table
@@ -24,31 +24,27 @@ LONGEST_LINE = 10_000  # of a printout or a table
 
 def read_export(origin: Path | pd.DataFrame, sheet: str | None = None) -> Export:
     export = _file(origin, sheet) if isinstance(origin, Path) else read_table(_frame(origin))
-    for tool, sign in _SIGNS.items() if not export.tool else ():
-        if any(re.search(sign, estimate.name[:200]) for estimate in export.estimates):
-            return replace(export, tool=tool)
-    return export
+    names = [estimate.name[:200] for estimate in export.estimates]
+    likely = (tool for tool, sign in _SIGNS.items() if any(re.search(sign, name) for name in names))
+    return replace(export, tool=export.tool or next(likely, ""))
 
 
 def _file(path: Path, sheet: str | None) -> Export:
     if path.suffix.lower() in (*WORKBOOKS, ".xls"):
         grid = _sheet(path, sheet)
-        return _table(_text(grid), grid.source, grid)
-    text = read_text(path)
-    if text.lstrip().startswith(("<", "{")):
-        with located(path.name):
-            return read_pmml(text) if text.lstrip().startswith("<") else _json(text, path)
-    return _table(text, path.name, path)
-
-
-def _table(text: str, source: str, cells: Grid | Path) -> Export:
+        text, source = _text(grid), grid.source
+    else:
+        grid, text, source = None, read_text(path), path.name
     with located(source):
+        if grid is None and text.lstrip().startswith("<"):
+            return read_pmml(text)
+        if grid is None and text.lstrip().startswith("{"):
+            return _json(text, path)
         if max(map(len, text.splitlines()), default=0) > LONGEST_LINE:
             raise InputError(f"it has a line of over {LONGEST_LINE:,} characters. Is it the right file?")
-        printed = printed_cells(text)
-    if printed:
-        cells = Grid(printed, source, ".")
-    export = read_table(cells if isinstance(cells, Grid) else read_grids(cells)[cells.name])
+        if printed := printed_cells(text):
+            grid = Grid(printed, source, ".")
+    export = read_table(grid or read_grids(path)[path.name])
     with located(source):
         return with_summary(export, text)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rateplan.errors import InputError
 from rateplan.files.reader import Source, read_rows
-from rateplan.importers.draft_data import data_sections
-from rateplan.importers.draft_export import export_sections
-from rateplan.importers.draft_lines import scalar
-from rateplan.importers.export import INTERCEPTS, Export
-from rateplan.importers.sources import read_export
+from rateplan.importers.drafting.from_data import data_sections
+from rateplan.importers.drafting.from_export import export_sections
+from rateplan.importers.drafting.lines import scalar
+from rateplan.importers.export import Export, is_intercept
+from rateplan.importers.formats import read_export
 
 LARGEST_EXPORT = 10_000_000
 _NEXT_STEPS = """
@@ -41,6 +41,6 @@ def _export(path: Path) -> Export | None:
     with suppress(InputError):
         if path.is_file() and path.stat().st_size < LARGEST_EXPORT:
             export = read_export(path)
-            if export.tool or any(estimate.name.casefold() in INTERCEPTS for estimate in export.estimates):
+            if export.tool or any(is_intercept(estimate.name) for estimate in export.estimates):
                 return export
     return None

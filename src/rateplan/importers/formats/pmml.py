@@ -35,13 +35,13 @@ def read_pmml(text: str) -> Export:
     rows = list(_general_rows(model) if general else _regression_rows(model))
     if not rows:
         raise InputError("the model has no coefficients.")
-    offsets = [quoted(model.get("offsetVariable", ""))] * ("offsetVariable" in model.attrib)
+    offset = model.get("offsetVariable")
     return Export(
         _estimates(rows),
         "PMML",
         _link(model),
-        {"family": model.attrib["distribution"]} if "distribution" in model.attrib else {},
-        offsets=tuple(offsets) or None,
+        {"family": model.get("distribution", "")},
+        offsets=(quoted(offset),) if offset else None,
         derived={each.get("name", ""): _derived(each) for each in root.iter("DerivedField")},
         levels={each.get("name", ""): _values(each, "Value") for each in root.iter("DataField")},
         exponentiated=False,
@@ -132,12 +132,13 @@ def _regression_rows(model: Element) -> Iterator[Row]:
 
 
 def _estimates(rows: list[Row]) -> tuple[Estimate, ...]:
-    sums: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+    values: dict[str, float] = defaultdict(float)
+    slack: dict[str, float] = defaultdict(float)
     for (pieces, text, weight), rounding in zip(rows, roundings([text for _, text, _ in rows]), strict=True):
-        total = sums[":".join(pieces) or "Intercept"]
-        total[0] += weight * (0 if text in ("NA", "NaN") else _number(text))
-        total[1] += abs(weight) * rounding
-    return tuple(Estimate(name, value, rounding=rounding) for name, (value, rounding) in sums.items())
+        name = ":".join(pieces) or "Intercept"
+        values[name] += 0 if text in ("NA", "NaN") else weight * _number(text)
+        slack[name] += abs(weight) * rounding
+    return tuple(Estimate(name, value, rounding=slack[name]) for name, value in values.items())
 
 
 def _derived(field: Element) -> str:
@@ -164,13 +165,12 @@ def _expression(node: Element, depth: int) -> str:
 
 
 def _cut(field: str, node: Element) -> str:
-    bins = [
-        (each.get("binValue"), interval) for each in node.iter("DiscretizeBin") for interval in each.iter("Interval")
-    ]
-    lows = [interval.get("leftMargin", "-Inf") for _, interval in bins]
-    highs = [interval.get("rightMargin", "Inf") for _, interval in bins]
-    right = {interval.get("closure", "").startswith("open") for _, interval in bins[1:]}
+    bins = node.findall("DiscretizeBin[Interval]")
+    intervals = node.findall("DiscretizeBin/Interval")
+    lows = [interval.get("leftMargin", "-Inf") for interval in intervals]
+    highs = [interval.get("rightMargin", "Inf") for interval in intervals]
+    right = {interval.get("closure", "").startswith("open") for interval in intervals[1:]}
     if lows[1:] != highs[:-1] or len(right) != 1:
         return "Discretize(...)"
-    labels = ", ".join(f'"{label}"' for label, _ in bins)
+    labels = ", ".join(f'"{each.get("binValue")}"' for each in bins)
     return f"cut({field}, c({', '.join([*lows, highs[-1]])}), labels = c({labels}), right = {right.pop()})"

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from rateplan.errors import InputError
 from rateplan.files.cells import parse_number
-from rateplan.importers.calls import Call, leading_call, numbers, parse_call, split, unquoted
+from rateplan.importers.calls import Call, leading_call, parse_call, split, unquoted
 from rateplan.importers.export import Export
-from rateplan.importers.links import power_link
+from rateplan.importers.links import STATSMODELS_LINKS, power_link
 
 _R_DEFAULT_LINKS = {
     "poisson": "log",
@@ -32,9 +32,8 @@ def with_summary(export: Export, text: str) -> Export:
     """The export, with whatever the text around its table states."""
     if beyond := re.search(r"smooth terms|Random effects|Zero-inflation|Zero hurdle", text):
         raise InputError(f"the model has {beyond[0].lower()} that its coefficients leave out. Export a plain GLM.")
-    found = {name: _after(label, text, r"[-+.\de]+") for name, label in _STATISTICS.items()}
-    statistics = {name: number for name, each in found.items() if (number := parse_number(each or "")) is not None}
-    export = replace(export, statistics=statistics)
+    found = {name: parse_number(_after(label, text, r"[-+.\de]+")) for name, label in _STATISTICS.items()}
+    export = replace(export, statistics={name: number for name, number in found.items() if number is not None})
     if call := re.search(r"^ *Call:\s*(.*)", text, re.S | re.M):
         return _r(export, parse_call(leading_call(" ".join(call[1][:100_000].split()))), text)
     if _after("Df Model:", text):
@@ -42,13 +41,9 @@ def with_summary(export: Export, text: str) -> Export:
     return _sas(export, text) if export.tool == "SAS" else export
 
 
-def _after(label: str, text: str, value: str = r"[^\s,]+") -> str | None:
+def _after(label: str, text: str, value: str = r"[^\s,]+") -> str:
     found = re.search(rf"{label}[ \t,]*({value})", text, re.M)
-    return found[1].strip() if found else None
-
-
-def _known(**facts: str | None) -> dict[str, str]:
-    return {name: fact for name, fact in facts.items() if fact}
+    return found[1].strip() if found else ""
 
 
 def _require_count(export: Export, least: int) -> None:
@@ -60,11 +55,10 @@ def _require_count(export: Export, least: int) -> None:
 
 
 def _statsmodels(export: Export, text: str) -> Export:
-    _require_count(export, int(parse_number(_after("Df Model:", text) or "") or 0) + 1)
-    model = _after(r"^ *Model:", text) or ""
-    usual = {"OLS": "identity", "WLS": "identity", "Poisson": "log", "NegativeBinomial": "log", "Logit": "logit"}
-    facts = _known(family=_after("Model Family:", text) or model, response=_after(r"Dep\. Variable:", text))
-    link = _after("Link Function:", text) or usual.get(model)
+    _require_count(export, int(parse_number(_after("Df Model:", text)) or 0) + 1)
+    model = _after(r"^ *Model:", text)
+    facts = {"family": _after("Model Family:", text) or model, "response": _after(r"Dep\. Variable:", text)}
+    link = _after("Link Function:", text) or STATSMODELS_LINKS.get(model)
     return replace(export, tool="statsmodels", link=link, facts=facts)
 
 
@@ -73,8 +67,8 @@ def _sas(export: Export, text: str) -> Export:
         _after(rf"^ *{label}\b", text, r"\S+(?: \S+)*")
         for label in ("Distribution", "Link Function", "Offset Variable")
     )
-    offsets = (offset.split()[0],) if offset else () if link else None
-    return replace(export, link=link, facts=_known(family=family), offsets=offsets)
+    offsets = tuple(offset.split()[:1]) if link or offset else None
+    return replace(export, link=link or None, facts={"family": family}, offsets=offsets)
 
 
 def _r(export: Export, call: Call | None, text: str) -> Export:
@@ -87,13 +81,13 @@ def _r(export: Export, call: Call | None, text: str) -> Export:
     offsets = [term.arguments[0] for term in terms if term and term.function == "offset" and term.arguments]
     offsets += filter(None, [call.keywords.get("offset")])
     contrasts = parse_call(call.keywords.get("contrasts", ""))
-    family = _after("Dispersion parameter for", text, r".+(?= family)") or call.keywords.get("family")
+    family = _after("Dispersion parameter for", text, r".+(?= family)") or call.keywords.get("family", "")
     return replace(
         export,
         tool="R",
         link=_r_link(call),
-        facts=_known(family=family, formula=formula, weights=call.keywords.get("weights")),
-        offsets=tuple(offsets) if "~" in formula else tuple(offsets) or None,
+        facts={"family": family, "formula": formula, "weights": call.keywords.get("weights", "")},
+        offsets=tuple(offsets) if offsets or "~" in formula else None,
         contrasts=contrasts.keywords if contrasts else {},
         lists_every_cell=True,
     )
@@ -106,10 +100,15 @@ def _r_link(call: Call) -> str | None:
     text = unquoted(call.keywords.get("family", "gaussian"))
     family = parse_call(text) or Call(text, [], {})
     if family.function == "tweedie":
-        power, variance = family.get(1, "link.power"), family.get(0, "var.power") or "0"
-        if parse_number(power or variance) is None:
-            return None
-        return power_link(numbers(power)[0] if power else 1 - numbers(variance)[0])
+        return _tweedie_link(family)
     if family.function not in _R_DEFAULT_LINKS:
         return None
-    return unquoted(family.get(family.function == "negative.binomial", "link") or _R_DEFAULT_LINKS[family.function])
+    position = 1 if family.function == "negative.binomial" else 0
+    return unquoted(family.get(position, "link") or _R_DEFAULT_LINKS[family.function])
+
+
+def _tweedie_link(family: Call) -> str | None:
+    """In statmod, `link.power` is 1 - `var.power` unless it is given."""
+    stated = family.get(1, "link.power")
+    power = parse_number(stated or family.get(0, "var.power") or "0")
+    return None if power is None else power_link(power if stated else 1 - power)

@@ -2,18 +2,19 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rateplan.errors import InputError
 from rateplan.files.cells import is_missing_number
 from rateplan.files.grid import TOP_ROWS, Grid, ragged_row
-from rateplan.importers.export import INTERCEPTS, Estimate, Export, roundings
+from rateplan.importers.export import Estimate, Export, is_intercept, roundings
 
 MOST_ESTIMATES = 100_000
 # A column's role, and its titles in lower case without punctuation. An earlier title wins.
 _TITLES = {
-    "name": "term terms parameter parameters names name feature features variable effect predictor coefficient",
     "value": "estimate estimates coef coefs coefficient coefficients coeff beta params value x 0 s0 s1",
+    "name": "term terms parameter parameters names name feature features variable effect predictor coefficient",
     "factor": "expcoef expestimate expcoefficient relativity multiplier",
     "error": "stderror stderr se standarderror robustse",
     "statistic": "statistic zvalue tvalue z t",
@@ -40,6 +41,13 @@ class _Layout:
     levels: list[int]
 
 
+@dataclass(frozen=True)
+class _Row:
+    number: int
+    cells: dict[str, str]  # by role
+    levels: tuple[str, ...]
+
+
 def has_estimates(grid: Grid) -> bool:
     return _layout(grid) is not None
 
@@ -52,19 +60,14 @@ def read_table(grid: Grid) -> Export:
         )
     header = ",".join(cell.strip() for cell in layout.header)
     tool = next((tool for tool, sign in _TOOLS.items() if re.search(sign, header)), "")
-    rows = _body(grid, layout)
-    while tool == "SAS" and rows and _is_scale(rows[max(rows)], layout):
-        rows.popitem()
+    rows = list(_body(grid, layout))
+    while tool == "SAS" and rows and _is_scale(rows[-1]):
+        rows.pop()
     if not 0 < len(rows) <= MOST_ESTIMATES:
         raise InputError(f"{grid.source}: it has {len(rows):,} coefficients. It may have 1 to {MOST_ESTIMATES:,}.")
-    cells = [{role: row[at] for role, at in layout.columns.items()} for row in rows.values()]
-    estimates = tuple(
-        _estimate(grid, number, own, tuple(row[at] for at in layout.levels if row[at]), rounding)
-        for (number, row), own, rounding in zip(
-            rows.items(), cells, roundings([c["value"] for c in cells]), strict=True
-        )
-    )
-    exponentiated = "factor" in layout.columns or _statistics_show_exp(grid, cells)
+    rounded = zip(rows, roundings([row.cells["value"] for row in rows]), strict=True)
+    estimates = tuple(_estimate(grid, row, rounding) for row, rounding in rounded)
+    exponentiated = "factor" in layout.columns or _statistics_show_exp(grid, rows)
     every_cell = tool not in ("SAS", "H2O") and "Pr(" not in header  # R's coef(summary()) drops aliased rows
     return Export(estimates, tool, exponentiated=exponentiated, lists_every_cell=every_cell)
 
@@ -72,33 +75,43 @@ def read_table(grid: Grid) -> Export:
 def _layout(grid: Grid) -> _Layout | None:
     """The first header that has a column of estimates or, failing that, bare names beside numbers."""
     for index, header in enumerate(grid.cells[:TOP_ROWS]):
-        below = next((row for row in grid.cells[index + 1 : index + TOP_ROWS] if any(row)), [])
-        if header[:1] in (["Estimate"], ["estimate"], ["x"]) and len(below) >= max(len(header), 2):
-            header = ["", *header] if grid.number(below[0]) is None and "term" not in header else header
-        columns = _columns(header)
-        if columns and (header[columns["value"]].strip() != "0" or not header[columns["name"]]):
+        below = next(filter(any, grid.cells[index + 1 : index + TOP_ROWS]), [])
+        if _lacks_title_for_names(grid, header, below):
+            header = ["", *header]
+        if columns := _columns(header):
             return _Layout(index + 1, header, columns, _level_columns(header, columns))
-    filled = [[at for at, cell in enumerate(row) if cell] for row in grid.cells if any(row)]
-    if filled and len(filled[0]) == 2 and all(places == filled[0] for places in filled):
-        name, value = filled[0]
-        first = next(row for row in grid.cells if any(row))
-        if grid.number(first[name]) is None and grid.number(first[value]) is not None:
-            return _Layout(0, [""] * len(first), {"name": name, "value": value}, [])
+    rows = list(filter(any, grid.cells))
+    shapes = {tuple(at for at, cell in enumerate(row) if cell) for row in rows}
+    if [len(places) for places in shapes] == [2]:
+        name, value = shapes.pop()
+        if grid.number(rows[0][name]) is None and grid.number(rows[0][value]) is not None:
+            return _Layout(0, [""] * len(rows[0]), {"name": name, "value": value}, [])
     return None
 
 
+def _lacks_title_for_names(grid: Grid, header: list[str], below: list[str]) -> bool:
+    """R's write.table() starts the header one cell early."""
+    starts_with_estimates = header[:1] in (["Estimate"], ["estimate"], ["x"]) and "term" not in header
+    return starts_with_estimates and len(below) >= max(len(header), 2) and grid.number(below[0]) is None
+
+
 def _columns(header: list[str]) -> dict[str, int]:
+    """The place of each role. Names that have no title stand just before the estimates."""
     titles = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
     columns: dict[str, int] = {}
-    for role in ("value", *_TITLES):
-        free = {title: at for at, title in reversed(list(enumerate(titles))) if at not in columns.values()}
-        if role not in columns and (found := [free[title] for title in _TITLES[role].split() if title in free]):
-            columns[role] = found[0]
+    for role, wanted in _TITLES.items():
+        places = [titles.index(title) for title in wanted.split() if title in titles]
+        if free := [at for at in places if at not in columns.values()]:
+            columns[role] = free[0]
     if "value" in columns:
         columns.pop("factor", None)
     elif "factor" in columns:
         columns["value"] = columns["factor"]
-    return {"name": columns["value"] - 1} | columns if columns.get("value") else {}
+    if not columns.get("value"):
+        return {}
+    columns.setdefault("name", columns["value"] - 1)
+    is_row_of_numbers = titles[columns["value"]] == "0" and header[columns["name"]]  # not pandas' header `,0`
+    return {} if is_row_of_numbers else columns
 
 
 def _level_columns(header: list[str], columns: dict[str, int]) -> list[int]:
@@ -109,9 +122,8 @@ def _level_columns(header: list[str], columns: dict[str, int]) -> list[int]:
     return sorted(found, key=lambda at: (header[at], at))
 
 
-def _body(grid: Grid, layout: _Layout) -> dict[int, list[str]]:
-    """The rows by their numbers, as wide as the header."""
-    rows, width = {}, len(layout.header)
+def _body(grid: Grid, layout: _Layout) -> Iterator[_Row]:
+    width = len(layout.header)
     for number, row in enumerate(grid.cells[layout.first_row :], layout.first_row + 1):
         if _FOOTER.match("".join(row).strip()):
             break
@@ -121,36 +133,38 @@ def _body(grid: Grid, layout: _Layout) -> dict[int, list[str]]:
             if extra < 0 or any(grid.number(cell) is not None for cell in row[extra : extra + 1]):
                 raise ragged_row(grid.source, number, len(row), width)
             row = [",".join(row[: extra + 1]), *row[extra + 1 :]]  # statsmodels leaves a name's commas unquoted
-        rows[number] = [cell.strip() for cell in row] + [""] * (width - len(row))
-    return rows
+        cells = [cell.strip() for cell in row] + [""] * (width - len(row))
+        levels = tuple(cells[at] for at in layout.levels if cells[at])
+        yield _Row(number, {role: cells[at] for role, at in layout.columns.items()}, levels)
 
 
-def _is_scale(row: list[str], layout: _Layout) -> bool:
+def _is_scale(row: _Row) -> bool:
     """SAS ends with a row that is no coefficient. In any language, it has a value but no test."""
-    name, value = (row[layout.columns[role]] for role in ("name", "value"))
-    untested = "chi" in layout.columns and row[layout.columns["chi"]] in ("", ".", "_") and value.strip("0.,") != ""
-    return not any(row[at] for at in layout.levels) and (untested or name.casefold() in _SAS_SCALES)
+    untested = row.cells.get("chi") in ("", ".", "_") and row.cells["value"].strip("0.,") != ""
+    return not row.levels and (untested or row.cells["name"].casefold() in _SAS_SCALES)
 
 
-def _estimate(grid: Grid, number: int, cells: dict[str, str], levels: tuple[str, ...], rounding: float) -> Estimate:
-    name, text = cells["name"], cells["value"]
+def _estimate(grid: Grid, row: _Row, rounding: float) -> Estimate:
+    name, text = row.cells["name"], row.cells["value"]
     value = grid.number(text)
-    if not name or (value is None and (not is_missing_number(text) or name.casefold() in INTERCEPTS)):
+    if not name or (value is None and (not is_missing_number(text) or is_intercept(name))):
         raise InputError(
-            f'{grid.source}: row {number} has the name "{name[:80]}" and the estimate "{text[:40]}". '
+            f'{grid.source}: row {row.number} has the name "{name[:80]}" and the estimate "{text[:40]}". '
             "Each row needs a name and a number, or NA for an aliased term."
         )
-    if value is None or (cells.get("df") == "0" and value == 0):
-        return Estimate(name, 0.0, aliased=value is None, reference=value is not None, levels=levels)
-    error, p_value = (grid.number(cells.get(role, "")) for role in ("error", "p"))
-    return Estimate(name, value, error, p_value, rounding, levels=levels)
+    if value is None:
+        return Estimate(name, 0.0, aliased=True, levels=row.levels)
+    if value == 0 and row.cells.get("df") == "0":
+        return Estimate(name, 0.0, reference=True, levels=row.levels)
+    error, p_value = (grid.number(row.cells.get(role, "")) for role in ("error", "p"))
+    return Estimate(name, value, error, p_value, rounding, levels=row.levels)
 
 
-def _statistics_show_exp(grid: Grid, rows: list[dict[str, str]]) -> bool | None:
+def _statistics_show_exp(grid: Grid, rows: list[_Row]) -> bool | None:
     """Whether the test statistics fit the logs of the estimates better than the estimates."""
     votes = []
     for row in rows:
-        value, error, statistic = (grid.number(row.get(role, "")) for role in ("value", "error", "statistic"))
+        value, error, statistic = (grid.number(row.cells.get(role, "")) for role in ("value", "error", "statistic"))
         if value is not None and value <= 0:
             return False
         if value and error and statistic is not None:

@@ -4,16 +4,16 @@ import math
 import re
 from collections.abc import Iterator
 
-from rateplan.importers.bases import BASES
 from rateplan.importers.calls import parse_call
-from rateplan.importers.draft_lines import commented, flow, scalar, variable_line
+from rateplan.importers.drafting.lines import commented, flow, scalar, variable_line
+from rateplan.importers.drafting.survey import Survey
 from rateplan.importers.export import Export
 from rateplan.importers.links import link_name
-from rateplan.importers.survey import BAND, Survey
+from rateplan.importers.names.bases import SPELLED_OUT
+from rateplan.importers.names.labels import DEGREES, INTERVAL
 from rateplan.plan.decimals import spell
 
 _OPPOSITES = {"Yes": "No", "No": "Yes", "Y": "N", "TRUE": "FALSE", "True": "False"}
-_POLYNOMIAL = r"\.[LQC]|\.Linear|\.Quadratic|\.Cubic|\^\d+"
 
 
 def export_sections(export: Export, file: str) -> list[str]:
@@ -37,26 +37,32 @@ def _model_lines(survey: Survey) -> Iterator[tuple[str, str]]:
     yield "# check: {file: scored.csv, column: expected}", "TODO: the tool's own predictions prove the reading"
     if export.offsets is None:
         yield "# offset_curve: 0.5 * log(amount)", "TODO: any offset besides the exposure"
-    hidden = {
-        text: BASES[call.function][1].format(x=call.arguments[0])
-        for uses in survey.amounts.values()
-        for text in uses
-        if (call := parse_call(text)) and call.arguments and call.function in BASES and "raw" not in call.keywords
-    }
-    hidden |= {name: "log(COLUMN)" for name in survey.amounts if re.match(r"(log|ln)[_A-Z]", name)}
+    hidden = dict(_hidden_columns(survey))
     if hidden:
         yield "# derived:", "TODO: how these were computed"
         yield from ((f"#   {scalar(name)}: {scalar(text)}", "") for name, text in hidden.items())
 
 
+def _hidden_columns(survey: Survey) -> Iterator[tuple[str, str]]:
+    """Calls that hide numbers, and columns that look computed, each with a pattern for `derived:`."""
+    for column, uses in survey.amounts.items():
+        if re.match(r"(log|ln)[_A-Z]", column):
+            yield column, "log(COLUMN)"
+        for text in uses:
+            call = parse_call(text)
+            if call and call.arguments and call.function in SPELLED_OUT and "raw" not in call.keywords:
+                pattern, _ = SPELLED_OUT[call.function]
+                yield text, pattern.format(x=call.arguments[0])
+
+
 def _levels_line(survey: Survey, column: str) -> str:
     shown = list(survey.levels[column])
-    if all(re.fullmatch(BAND, level) for level in shown):
+    if all(INTERVAL.fullmatch(level) for level in shown):
         keys = {"column": "COLUMN", "bands": "[EDGES]", "closed": "right" if shown[0][0] == "(" else "left"}
         return variable_line(column, keys, "TODO: its column and true lower edges, which the labels round")
     numbered = shown == [str(at + 1) for at in range(len(shown))] and survey.export.tool == "R"
     listed = survey.export.levels.get(column) or (shown if _has_every_level(survey, column) else None)
-    if all(re.fullmatch(_POLYNOMIAL, level) for level in shown) or (numbered and not listed and shown[1:]):
+    if all(level in DEGREES for level in shown) or (numbered and not listed and shown[1:]):
         todo = f"TODO: its {len(shown) + 1} levels in the tool's order" + ", and `contrasts:` below" * numbered
         return variable_line(column, {"levels": "[LEVELS]"}, todo)
     if listed:

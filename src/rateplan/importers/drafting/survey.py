@@ -3,16 +3,13 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 
-from rateplan.importers.calls import leading_call, parse_call, split, unquoted
-from rateplan.importers.export import INTERCEPTS, Estimate, Export
+from rateplan.importers.calls import leading_call, parse_call, split, unquoted, words
+from rateplan.importers.export import Estimate, Export, is_intercept
 from rateplan.importers.names import SAS_NAME_LENGTH
-from rateplan.importers.subjects import FACTOR_CALLS
+from rateplan.importers.names.labels import INTERVAL
+from rateplan.importers.names.subjects import FACTOR_CALLS
 
-BAND = r"[(\[][-+.\w]+, ?[-+.\w]+[)\]]"
-_WORD = re.compile(r"`[^`]+`|(?<![\w.])[^\W\d][\w.]*(?![\w.]*\(| ?=[^=])")
-_BRACKETED = rf"(?!.*{BAND}$)(.+?)\[(?:[TSH]\.)?(.*)\]"
 _SPLITS = {  # where a level starts, if no formula names the columns
     "H2O": [r"([^.]+)\.(.+)"],
     "scikit-learn": [r"(.+?)_([^a-z].*|infrequent_sklearn)"],
@@ -26,13 +23,13 @@ class Survey:
         self.levels: dict[str, dict[str, bool]] = defaultdict(dict)  # whether each has a main effect
         self.bases: dict[str, str] = {}
         self.amounts: dict[str, dict[str, float]] = defaultdict(dict)  # the calls on each, with a coefficient
-        rows = [each for each in export.estimates if each.name.casefold() not in INTERCEPTS]
+        rows = [each for each in export.estimates if not is_intercept(each.name)]
         self.has_intercept = len(rows) < len(export.estimates)
-        self._columns = _words(export.facts.get("formula", "").partition("~")[2])
+        self._columns = words(export.facts.get("formula", "").partition("~")[2])
         self._stems = _shared_stems([row.name for row in rows])
         self._dialect = _dialect(export, rows)
         for row in rows:
-            pieces = list(self._pieces(row))
+            pieces = self._pieces(row)
             for head, level in pieces:
                 self._note(head, level, row.value, main=len(pieces) == 1)
         for curve in (part for offset in export.offsets or () for part in split(offset, "+")[1:]):
@@ -49,32 +46,42 @@ class Survey:
         known = self._known()
         return any(name.startswith(f"{first}_") and name[len(first) + 1 :] in known for first in known)
 
-    def _pieces(self, row: Estimate) -> Iterator[tuple[str, str]]:
+    def _pieces(self, row: Estimate) -> list[tuple[str, str]]:
+        """Each head and its level, which is empty for an amount."""
         if row.levels or self._dialect == "SAS":
-            *names, last = row.name.split("*")
-            longer = [name for name in self._known() if len(row.name) == SAS_NAME_LENGTH and name.startswith(last)]
-            levels = [""] * (len(names) + 1 - len(row.levels)) + [*row.levels]
-            yield from zip([*names, *longer[:1]] if longer else [*names, last], levels, strict=False)
-        elif self._dialect == "plain":
-            yield from ((part, "") if leading_call(part) else part.partition(":")[::2] for part in split(row.name, ","))
-        else:
-            parts: list[str] = []
-            for part in split(re.sub(r"^\w+__", "", row.name), ":"):
-                starts_anew = not parts or re.match(r"[a-z`]|\w+[(\[]", part) or part.startswith(tuple(self._known()))
-                colon = ": " if f": {part}" in row.name else ":"
-                parts.append(part if starts_anew and colon == ":" else f"{parts.pop()}{colon}{part}")
-            yield from map(self._head_and_level, parts)
+            return self._sas_pieces(row)
+        if self._dialect == "plain":
+            return [(part, "") if leading_call(part) else part.partition(":")[::2] for part in split(row.name, ",")]
+        parts: list[str] = []
+        for part in split(re.sub(r"^\w+__", "", row.name), ":"):
+            if parts and f": {part}" in row.name:
+                parts[-1] += f": {part}"
+            elif parts and not (re.match(r"[a-z`]|\w+[(\[]", part) or part.startswith(tuple(self._known()))):
+                parts[-1] += f":{part}"  # the colon is inside a level
+            else:
+                parts.append(part)
+        return list(map(self._head_and_level, parts))
+
+    def _sas_pieces(self, row: Estimate) -> list[tuple[str, str]]:
+        names = row.name.split("*")
+        if len(row.name) == SAS_NAME_LENGTH:
+            names[-1] = next((name for name in self._known() if name.startswith(names[-1])), names[-1])
+        levels = [""] * (len(names) - len(row.levels)) + [*row.levels]
+        return list(zip(names, levels, strict=False))
 
     def _head_and_level(self, text: str) -> tuple[str, str]:
-        if bracketed := re.fullmatch(_BRACKETED, text):
+        bracketed = re.fullmatch(r"(.+?)\[(?:[TSH]\.)?(.*)\]", text)
+        if bracketed and not re.search(f"{INTERVAL.pattern}$", text):
             return bracketed[1], bracketed[2]
         heads = [*re.findall(r"^`[^`]+`", text), leading_call(text), *sorted(self._columns, key=len, reverse=True)]
-        if not (head := next((head for head in heads if head and text.startswith(head)), "")):
-            for pattern in _SPLITS.get(self._dialect, ()):
-                if apart := re.fullmatch(pattern, text):
-                    return apart[1], apart[2]
-            head = next(filter(text.startswith, self._stems if self._dialect == "R" else ()), text)
-        return head, text[len(head) :]
+        if head := next((head for head in heads if head and text.startswith(head)), None):
+            return head, text.removeprefix(head)
+        for pattern in _SPLITS.get(self._dialect, ()):
+            if apart := re.fullmatch(pattern, text):
+                return apart[1], apart[2]
+        stems = (stem for stem in self._stems if re.match(rf"{re.escape(stem)}[^_.]", text))
+        head = next(stems, text) if self._dialect == "R" else text
+        return head, text.removeprefix(head)
 
     def _note(self, head: str, level: str, value: float, main: bool) -> None:
         text = head = self.export.derived.get(unquoted(head), head)
@@ -86,29 +93,27 @@ class Survey:
             if base := re.search(r"(?:ref|reference|base) ?= ?([^,)]+)", text):
                 self.bases[unquoted(head)] = unquoted(base[1])
             return
-        columns = _words(head)[:1] if call or re.search(r"[\^*=]", head) else [unquoted(head)]
+        columns = words(head)[:1] if call or re.search(r"[\^*=]", head) else [unquoted(head)]
         for column in columns:
             if column not in self.export.derived:
                 self.amounts[column].setdefault(head, value)
 
 
-def _words(text: str) -> list[str]:
-    return [unquoted(word) for word in _WORD.findall(text)]
-
-
 def _dialect(export: Export, rows: list[Estimate]) -> str:
     if export.tool:
         return export.tool
-    if any(re.fullmatch(r"[\w ]+:[^:]+", row.name) for row in rows[:1]) or any(
-        split(row.name, ",")[1:] for row in rows
-    ):
+    starts_with_level = rows and re.fullmatch(r"[\w ]+:[^:]+", rows[0].name)
+    if starts_with_level or any(len(split(row.name, ",")) > 1 for row in rows):
         return "plain"
     return "H2O" if export.estimates[0].name == "Intercept" else "R"
 
 
 def _shared_stems(names: list[str]) -> list[str]:
     """What neighbouring names such as `AreaB` and `AreaC` start with."""
-    pairs = (zip(*pair, strict=False) for pair in itertools.pairwise(names))
-    shared = ("".join(a for a, _ in itertools.takewhile(lambda both: both[0] == both[1], pair)) for pair in pairs)
-    stems = {re.sub(r"[A-Z]?\d*$", "", stem) for stem in shared} - set(names)
-    return sorted((stem for stem in sorted(stems) if len(stem) > 3), key=len, reverse=True)
+    stems = {re.sub(r"[A-Z]?\d*$", "", _shared_start(*pair)) for pair in itertools.pairwise(names)}
+    likely = [stem for stem in stems - set(names) if len(stem) > 2 and not stem.startswith(("log", "ln_"))]
+    return sorted(likely, key=lambda stem: (-len(stem), stem))
+
+
+def _shared_start(first: str, second: str) -> str:
+    return next(first[:size] for size in range(len(first), -1, -1) if second.startswith(first[:size]))

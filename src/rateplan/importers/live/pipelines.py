@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from rateplan.errors import InputError
 from rateplan.files.cells import spelling
 from rateplan.importers.calls import quoted
 from rateplan.importers.export import Estimate, Export
-from rateplan.importers.fitted import Fitted, Inputs, level_text
-from rateplan.importers.formulas import glum_link, vector
+from rateplan.importers.live.fitted import Fitted, Inputs, level_text
+from rateplan.importers.live.formulas import glum_link, vector
 
 Piece = tuple[str, str | None]  # a column or a call, and its level
 Feature = dict[tuple[Piece, ...], float]  # a weighted sum of products
+_ONE: Feature = {(): 1.0}
 _OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "**"}
 _OPERATORS |= {"greater": ">", "greater_equal": ">=", "less": "<", "less_equal": "<="}
 
@@ -36,7 +38,7 @@ def from_sklearn(model: Any, data: pd.DataFrame | None, derived: dict[str, str])
     weights = [*np.ravel(last.coef_), *np.ravel(last.intercept_)]
     if len(weights) != len(features) + 1:
         raise InputError("the model's coefficients do not line up with its features. Pass a GLM with one response.")
-    total = _sum(zip(weights, [*features, {(): 1.0}], strict=True))
+    total = _sum(zip(weights, [*features, _ONE], strict=True))
     tracer.note_amounts(total)
     estimates = tuple(Estimate(":".join(map(_text, pieces)) or "intercept", value) for pieces, value in total.items())
     export = Export(estimates, "scikit-learn", _link(last), {"family": type(last).__name__}, derived=tracer.derived)
@@ -105,6 +107,8 @@ class _Symbol(np.lib.mixins.NDArrayOperatorsMixin):
 
 
 class _Tracer:
+    """Each step turns the features that it is given into those that it makes."""
+
     def __init__(self, columns: list[str]) -> None:
         self.columns = {quoted(name): name for name in columns}
         self.inputs = Inputs()
@@ -147,12 +151,11 @@ class _Tracer:
 
     def _arithmetic(self, feature: Feature) -> str:
         self.note_amounts(feature)
-        addends = [
-            [spelling(weight)] * (weight != 1 or not pieces) + [*map(_text, pieces)]
-            for pieces, weight in feature.items()
-        ]
-        text = " + ".join(" * ".join(factors) for factors in addends)
-        return text if [len(factors) for factors in addends] == [1] else f"({text})"
+        match list(feature.items()):
+            case [((piece,), 1.0)]:
+                return _text(piece)
+        products = (" * ".join([spelling(weight), *map(_text, pieces)]) for pieces, weight in feature.items())
+        return f"({' + '.join(products)})"
 
     def _union(self, step: Any, features: list[Feature]) -> list[Feature]:
         return [each for _, part in step.transformer_list for each in self.through([part], features)]
@@ -196,16 +199,13 @@ class _Tracer:
 
     def _spline(self, step: Any, features: list[Feature]) -> list[Feature]:
         if step.extrapolation in ("linear", "periodic"):
-            raise InputError(
-                f"a spline with {step.extrapolation} extrapolation cannot be read. Use constant or continue."
-            )
+            raise InputError(f"{step.extrapolation} extrapolation of a spline cannot be read. Use constant.")
         traced = []
         for feature, spline in zip(features, step.bsplines_, strict=True):
             x, knots, degree = self._arithmetic(feature), spline.t.tolist(), spline.k
             held = f"clip({x}, {knots[degree]!r}, {knots[-degree - 1]!r})" if step.extrapolation == "constant" else x
-            for at in range(len(knots) - degree - 2 + step.include_bias):
-                self.derived[f"spline({x})"] = f"bspline({held}, knots = {vector(knots)}, degree = {degree})"
-                traced.append(_of(f"spline({x})[{at}]"))
+            self.derived[f"spline({x})"] = f"bspline({held}, knots = {vector(knots)}, degree = {degree})"
+            traced += [_of(f"spline({x})[{at}]") for at in range(len(knots) - degree - 2 + step.include_bias)]
         return traced
 
     def _scale(self, step: Any, features: list[Feature]) -> list[Feature]:
@@ -216,16 +216,11 @@ class _Tracer:
             centres = step.mean_ if getattr(step, "with_mean", False) else getattr(step, "center_", None)
             slopes, shifts = 1 / scales, -(0 if centres is None else centres) / scales
         rows = zip(features, slopes, shifts, strict=True)
-        return [_sum([(slope, feature), (shift, {(): 1.0})]) for feature, slope, shift in rows]
+        return [_sum([(slope, feature), (shift, _ONE)]) for feature, slope, shift in rows]
 
     def _multiply(self, step: Any, features: list[Feature]) -> list[Feature]:
-        traced = []
-        for powers in step.powers_:
-            product: Feature = {(): 1.0}
-            for at in np.repeat(np.arange(len(features)), powers):
-                product = _product(product, features[at])
-            traced.append(product)
-        return traced
+        repeated = (np.repeat(np.arange(len(features)), powers) for powers in step.powers_)
+        return [reduce(_product, (features[at] for at in places), _ONE) for places in repeated]
 
     def _apply(self, step: Any, features: list[Feature]) -> list[Feature]:
         if step.func is None:
@@ -239,7 +234,6 @@ class _Tracer:
             ) from None
 
     def _impute(self, step: Any, features: list[Feature]) -> list[Feature]:
-        self.inputs.imputed |= {
-            self._raw(step, each): value for each, value in zip(features, step.statistics_, strict=True)
-        }
+        for feature, value in zip(features, step.statistics_, strict=True):
+            self.inputs.imputed[self._raw(step, feature)] = value
         return features

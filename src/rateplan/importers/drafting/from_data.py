@@ -9,13 +9,13 @@ import pandas as pd
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
 from rateplan.importers.calls import quoted
-from rateplan.importers.draft_lines import commented, flow, scalar, variable_line, variable_name
+from rateplan.importers.drafting.lines import commented, flow, scalar, variable_line, variable_name
 from rateplan.plan.decimals import Array, spell
 
 MOST_LEVELS = 100
 MOST_NUMERIC_LEVELS = 12
 BANDS = 6
-_EXPOSURE = r"expo|^dur(ation)?$|holders|(earned|policy|car|house|risk).?(years|units)|^(years|earned|ee)$"
+_EXPOSURE = r"expo|^dur(ation)?$|holders|(earned|policy|car|house|risk).?(years|units)|^(years|yrs|earned|ee)$"
 _CLAIMS = r"claim|clm|loss|incurred|paid|freq|severity|antskad|^(count|cost)$"
 _HISTORY = r"no.?claim|prior|past|prev|free|credit|hist"
 _AMOUNT = r"amount|amt|cost|cst|loss|incurred|size|severity"
@@ -44,7 +44,7 @@ class _Column:
 
     @property
     def positive(self) -> Array:
-        return self.codes < -1 if self.numbers is None else self.numbers > 0
+        return np.zeros(len(self.codes), dtype=bool) if self.numbers is None else self.numbers > 0
 
     @property
     def is_outcome(self) -> bool:
@@ -55,7 +55,8 @@ def data_sections(rows: Rows, file: str) -> list[str]:
     columns = [_column(rows, name) for name in rows.headers]
     exposure = next((each for each in columns if each.is_named(_EXPOSURE) and each.is_quantity), None)
     count, amount = _responses([each for each in columns if each.is_outcome and each.is_quantity])
-    claimed = response.positive if (response := count or amount) else np.ones(len(rows), dtype=bool)
+    response = count or amount
+    claimed = response.positive if response else np.ones(len(rows), dtype=bool)
     kept: list[_Column] = []
     left_out = []
     for column in (each for each in columns if each not in (exposure, count, amount)):
@@ -91,9 +92,9 @@ def _responses(outcomes: list[_Column]) -> tuple[_Column | None, _Column | None]
     counts.sort(key=lambda each: (each.distinct <= 2, each.distinct))
     amounts = [each for each in outcomes if each not in counts[:1] and (each.is_named(_AMOUNT) or each not in counts)]
     pairs = [(count, amount) for count in counts for amount in amounts if (count.positive == amount.positive).all()]
-    if pairs or counts:
-        return pairs[0] if pairs else (counts[0], None)
-    return None, next(iter(amounts), None)
+    if pairs:
+        return pairs[0]
+    return (counts[0], None) if counts else (None, next(iter(amounts), None))
 
 
 def _reason_against(column: _Column, claimed: Array, kept: list[_Column]) -> str | None:
@@ -166,6 +167,6 @@ def _models(count: _Column | None, amount: _Column | None, formula: str) -> list
     if count is None:
         return ["models:", *model("frequency", "poisson", "COLUMN", "TODO: name the column of claim counts")]
     lines = ["models:", *model("frequency", "poisson", scalar(count.name), "TODO: confirm that it counts claims")]
-    return lines + (
-        model("severity", "gamma", scalar(amount.name), total, f"per: {scalar(count.name)}") if amount else []
-    )
+    if amount:
+        lines += model("severity", "gamma", scalar(amount.name), total, f"per: {scalar(count.name)}")
+    return lines

@@ -1,7 +1,7 @@
 """A plan from a model that is still in memory, checked against that model's own `predict`."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,19 +12,22 @@ from rateplan.errors import InputError, listing
 from rateplan.files.reader import Source
 from rateplan.files.rows import Rows
 from rateplan.impact.book import Book
-from rateplan.importers.checking import Imported, check, refuse
-from rateplan.importers.export import OffsetDoubt
-from rateplan.importers.fitted import MISSING, Fitted, Inputs, level_text
-from rateplan.importers.formulas import columns_in, from_glum, from_statsmodels
-from rateplan.importers.importing import approximate
+from rateplan.importers.calls import words
+from rateplan.importers.checking import check
+from rateplan.importers.doubts import UnexplainedOffset, refuse
+from rateplan.importers.imported import Imported
+from rateplan.importers.importing import assumed_offset, finished_model
 from rateplan.importers.links import settle_link
-from rateplan.importers.pipelines import from_sklearn
+from rateplan.importers.live.fitted import MISSING, Fitted, Inputs, level_text
+from rateplan.importers.live.formulas import from_glum, from_statsmodels
+from rateplan.importers.live.pipelines import from_sklearn
 from rateplan.importers.resolving import resolve
 from rateplan.plan.atoms import Level
+from rateplan.plan.model import Model
 from rateplan.plan.plan import Plan
 from rateplan.plan.tabulate import round_plan, tabulate
 from rateplan.plan.validation import validate
-from rateplan.plan.variables import Categorical, Variable
+from rateplan.plan.variables import Categorical, Continuous, Variable
 from rateplan.spec.imported import ImportedSpec
 from rateplan.spec.layout import lay_out
 from rateplan.spec.reading import read_spec
@@ -53,19 +56,23 @@ def from_model(
     settle_link(None, fitted.export.link, bool(facts.get("approximate")))
     stated = {key: dict(entry) for key, entry in (variables or {}).items()}
     frame = _made_up(fitted.inputs, stated) if fitted.data is None else fitted.data
-    computed = " ".join([*derived.values(), *np.ravel(facts.get("offset_curve", []))])
-    entries = _entries(fitted.inputs, columns_in(computed, frame.columns), derived, stated, frame)
-    models = {"model": {"coefficients": pd.DataFrame(), "complete": True, "exponentiated": False, **facts}}
-    spec = read_spec({"name": name, "variables": entries, "models": models}, data=frame)
-    plan, imported_spec = lay_out(spec).plan, spec.models["model"]
-    assert isinstance(imported_spec, ImportedSpec)
-    imported = _checked(fitted, imported_spec, plan, frame)
-    read = imported.model if imported.link == "log" else approximate(imported, Book(Source(frame)))
-    kept = {
-        key: imported.variables[key] if "base" in stated.get(key, ()) else _at_reference(imported, key)
-        for key in imported.needs
+    offset_words = words(" ".join(np.ravel(facts.get("offset_curve", []))))
+    computed_from = [word for text in derived.values() for word in words(text)] + offset_words
+    amounts = [column for column in fitted.inputs.amounts if column not in derived]
+    inferred = _inferred(fitted.inputs, amounts + [column for column in computed_from if column in frame], frame)
+    entry = {"coefficients": pd.DataFrame(), "complete": True, "exponentiated": False, **facts}
+    spec = read_spec({"name": name, "variables": _merged(inferred, stated), "models": {"model": entry}}, data=frame)
+    plan, model_spec = lay_out(spec).plan, spec.models["model"]
+    assert isinstance(model_spec, ImportedSpec)
+
+    imported = _resolved(fitted, model_spec, plan)
+    notes = [_self_check(fitted, imported, frame), *assumed_offset(fitted.export, model_spec)]
+    read = finished_model(imported, f"a model fitted with {fitted.export.tool}", notes, Book(Source(frame)))
+    based = {
+        key: variable if "base" in stated.get(key, ()) else _at_reference(variable, imported.model)
+        for key, variable in imported.used.items()
     }
-    plan = replace(plan, variables=kept, coverages=(replace(plan.coverages[0], models=(read,)),))
+    plan = replace(plan, variables=based, coverages=(replace(plan.coverages[0], models=(read,)),))
     return validate(round_plan(tabulate(plan)))
 
 
@@ -85,7 +92,7 @@ def _read(model: object, data: pd.DataFrame | None, derived: dict[str, str]) -> 
 def _made_up(inputs: Inputs, stated: Entries) -> pd.DataFrame:
     """Rows over every level and stated range, for a model that comes without data."""
     spans: dict[str, Any] = {
-        each.get("column", key): each.get("range", each.get("points", "")) for key, each in stated.items()
+        each.get("column", key): each.get("range", each.get("points")) for key, each in stated.items()
     }
     amounts = [name for name in dict.fromkeys(inputs.amounts) if name not in inputs.categories]
     if unknown := [name for name in amounts if not isinstance(spans.get(name), list | tuple)]:
@@ -100,50 +107,57 @@ def _made_up(inputs: Inputs, stated: Entries) -> pd.DataFrame:
     return frame
 
 
-def _entries(
-    inputs: Inputs, more: list[str], derived: Collection[str], stated: Entries, frame: pd.DataFrame
-) -> Entries:
-    """The `variables` of a spec: what the model shows, under what the user states."""
+def _inferred(inputs: Inputs, amounts: list[str], frame: pd.DataFrame) -> Entries:
+    """The `variables` of a spec, as the model shows them."""
     entries: Entries = {}
     for column, values in inputs.categories.items():
         levels = list(map(level_text, values))
         entries[column] = {"levels": levels} | ({"missing": MISSING} if MISSING in levels else {})
-    for column in [name for name in inputs.amounts if name not in derived] + more:
+    for column in amounts:
         if column not in frame:
             raise InputError(f'`data` has no column "{column}". Pass the rows that were fitted.')
         is_amount = frame[column].dtype.kind in "fiu" and frame[column].nunique() > 2
         entries.setdefault(column, {"range": "data"} if is_amount else {})
     for column in entries.keys() & inputs.imputed.keys():
         entries[column]["missing"] = level_text(inputs.imputed[column])
+    return entries
+
+
+def _merged(inferred: Entries, stated: Entries) -> Entries:
+    """What the user states wins, and a stated kind of variable replaces the inferred kind."""
+    entries = dict(inferred)
     for key, entry in stated.items():
-        inferred = entries.pop(entry.get("column", key), {}) if key not in entries else entries[key]
-        entries[key] = {word: inferred[word] for word in inferred.keys() - (_KINDS if _KINDS & entry.keys() else set())}
-        entries[key] |= entry
+        own = entries[key] if key in entries else entries.pop(entry.get("column", key), {})
+        replaced = _KINDS if _KINDS & entry.keys() else set()
+        entries[key] = {word: value for word, value in own.items() if word not in replaced} | entry
     return {re.sub(r"[:*]", "_", key): {"column": key} | entry for key, entry in entries.items()}
 
 
-def _checked(fitted: Fitted, stated: ImportedSpec, plan: Plan, frame: pd.DataFrame) -> Imported:
-    names = {each.column: key for key, each in plan.variables.items() if isinstance(each, Categorical)}
+def _resolved(fitted: Fitted, stated: ImportedSpec, plan: Plan) -> Imported:
+    """Read with the model's own order of levels. The self-check settles every doubt but those about an offset."""
+    categories = fitted.inputs.categories
     order = {
-        names[column]: list(map(level_text, values))
-        for column, values in fitted.inputs.categories.items()
-        if column in names
+        name: list(map(level_text, categories[variable.column]))
+        for name, variable in plan.variables.items()
+        if isinstance(variable, Categorical) and variable.column in categories
     }
     imported = resolve("model", fitted.export, stated.model_copy(update={"order": order}), plan.variables)
-    refuse([doubt for doubt in imported.doubts if isinstance(doubt, OffsetDoubt)])
-    fixed = np.array([term.fixed for term in imported.model.terms])
-    bare = replace(imported.model, terms=tuple(term for term in imported.model.terms if not term.fixed))
-    own = replace(imported, model=bare, roundings=imported.roundings[~fixed], doubts=())
+    refuse([doubt for doubt in imported.doubts if isinstance(doubt, UnexplainedOffset)])
+    return replace(imported, doubts=())
+
+
+def _self_check(fitted: Fitted, imported: Imported, frame: pd.DataFrame) -> str:
+    estimated = tuple(term for term in imported.model.terms if not term.fixed)
+    bare = replace(imported, model=replace(imported.model, terms=estimated), roundings=np.zeros(len(estimated)))
     predicted = np.asarray(fitted.predict(frame))
-    note = check(own, Rows(frame, "the data"), predicted, 1e-4 if predicted.dtype == np.float32 else 0.0)
-    note += " They are for one unit of exposure, with no offset."
-    source = f"a model fitted with {fitted.export.tool}"
-    return replace(imported, model=replace(imported.model, source=source, notes=(note, *imported.model.notes)))
+    note = check(bare, Rows(frame, "the data"), predicted, 1e-4 if predicted.dtype == np.float32 else 0.0)
+    return f"{note} They are for one unit of exposure, with no offset."
 
 
-def _at_reference(imported: Imported, name: str) -> Variable:
+def _at_reference(variable: Variable, model: Model) -> Variable:
     """The variable based where the model is, if just one level has no term of its own."""
-    variable = imported.variables[name]
-    own = {term.atoms for term in imported.model.terms}
-    others = [level for level in getattr(variable, "levels", ()) if (Level(name, level),) not in own]
-    return replace(variable, base=others[0]) if len(others) == 1 else variable
+    if isinstance(variable, Continuous):
+        return variable
+    terms = {term.atoms for term in model.terms}
+    without = [level for level in variable.levels if (Level(variable.name, level),) not in terms]
+    return replace(variable, base=without[0]) if len(without) == 1 else variable

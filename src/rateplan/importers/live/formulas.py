@@ -1,53 +1,65 @@
 """Live statsmodels and glum fits, from a patsy or formulaic formula or from a plain frame."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rateplan.errors import InputError
-from rateplan.importers.calls import parse_call, quoted, unquoted
-from rateplan.importers.export import INTERCEPTS, Estimate, Export
-from rateplan.importers.fitted import Fitted, Inputs
-from rateplan.importers.links import power_link
+from rateplan.importers.calls import parse_call, quoted, unquoted, words
+from rateplan.importers.export import Estimate, Export, is_intercept
+from rateplan.importers.links import STATSMODELS_LINKS, power_link
+from rateplan.importers.live.fitted import Fitted, Inputs
 from rateplan.plan.decimals import Array
 
-_LINKS = {"OLS": "identity", "WLS": "identity", "GLS": "identity", "Logit": "logit", "Probit": "probit"}
-_LINKS |= dict.fromkeys(("Poisson", "NegativeBinomial", "NegativeBinomialP", "GeneralizedPoisson"), "log")
+_UNITS_IN_A_YEAR = (1, 12, 365, 365.25)
 
 
 def from_statsmodels(results: Any, data: pd.DataFrame | None, derived: dict[str, str]) -> Fitted:
-    model, width = results.model, results.model.exog.shape[1]
-    names, family = list(model.data.xnames)[:width], getattr(model, "family", None)
+    model, values = results.model, np.asarray(results.params)
+    width = model.exog.shape[1]  # a count model's dispersion follows its coefficients
+    names = list(model.data.xnames)[:width]
     spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
-    given = data is not None or spec is not None
-    if spec is not None:
-        data = pd.DataFrame(model.data.frame)
-        data = data.iloc[np.delete(np.arange(len(data)), getattr(model.data, "missing_row_idx", []))]
-    elif data is None:
-        data = pd.DataFrame(model.data.orig_exog).set_axis(names, axis=1)
+    rows = _formula_rows(model) if spec else _design_rows(model, names, data)
+    inputs, bases = _formula(spec, rows) if spec else (_plain(names, rows, derived), {})
+    has_covariance = getattr(results, "normalized_cov_params", None) is not None
+    covariance = np.asarray(results.cov_params())[:width, :width] if has_covariance else None
+    export = Export(
+        _estimates(names, values, covariance),
+        "statsmodels",
+        _statsmodels_link(model),
+        {"family": type(getattr(model, "family", model)).__name__, "formula": str(getattr(model, "formula", "") or "")},
+        _statistics(results),
+        _offsets(getattr(model, "offset", None), rows) if spec or data is not None else None,
+        derived=bases,
+        covariance=covariance,
+    )
+    return Fitted(export, inputs, lambda _: np.asarray(model.predict(values, model.exog)), rows)
+
+
+def _formula_rows(model: Any) -> pd.DataFrame:
+    """The formula's own data, less the rows that the fit dropped."""
+    rows = pd.DataFrame(model.data.frame)
+    return rows.iloc[np.delete(np.arange(len(rows)), getattr(model.data, "missing_row_idx", []))]
+
+
+def _design_rows(model: Any, names: list[str], data: pd.DataFrame | None) -> pd.DataFrame:
+    if data is None:
+        return pd.DataFrame(model.data.orig_exog).set_axis(names, axis=1)
     if len(data) != len(model.exog):
         raise InputError(
-            f"`data` has {len(data):,} rows, and the fit {len(model.exog):,}. Pass the rows that were fitted."
+            f"`data` has {len(data):,} rows, and the fit {len(model.exog):,}. Pass those that were fitted."
         )
-    inputs, bases = _formula(spec, data) if spec is not None else (_plain(names, data, derived), {})
-    covariance = None if getattr(results, "normalized_cov_params", None) is None else np.asarray(results.cov_params())
-    export = Export(
-        _estimates(names, np.asarray(results.params), covariance),
-        "statsmodels",
-        type(family.link).__name__ if family else _LINKS.get(type(model).__name__, type(model).__name__),
-        {"family": type(family or model).__name__, "formula": str(getattr(model, "formula", "") or "")},
-        _statistics(results),
-        _offsets(getattr(model, "offset", None), data) if given else None,
-        derived=bases,
-        covariance=None if covariance is None else covariance[:width, :width],
-    )
-    if family and export.link == "Power":
-        export = replace(export, link=power_link(family.link.power))
-    return Fitted(export, inputs, lambda _: np.asarray(model.predict(np.asarray(results.params), model.exog)), data)
+    return data
+
+
+def _statsmodels_link(model: Any) -> str:
+    if not hasattr(model, "family"):
+        return STATSMODELS_LINKS.get(type(model).__name__, type(model).__name__)
+    link = model.family.link
+    return power_link(link.power) if type(link).__name__ == "Power" else type(link).__name__
 
 
 def from_glum(model: Any, data: pd.DataFrame | None, derived: dict[str, str]) -> Fitted:
@@ -94,15 +106,11 @@ def _offsets(offset: Array | None, data: pd.DataFrame) -> tuple[str, ...]:
         return ()
     for name, column in data.select_dtypes("number").items():
         values = column.to_numpy(dtype=float, na_value=np.nan)
-        for text, fits in ((f"log({quoted(str(name))})", np.exp(offset)), (quoted(str(name)), offset)):
-            if np.allclose(values, fits, rtol=1e-9):
-                return (text,)
+        if np.allclose(values, offset, rtol=1e-9):
+            return (quoted(str(name)),)
+        if any(np.allclose(values / units, np.exp(offset), rtol=1e-9) for units in _UNITS_IN_A_YEAR):
+            return (f"log({quoted(str(name))})",)
     return ("offset",)
-
-
-def columns_in(text: str, columns: Collection[str]) -> list[str]:
-    words = re.findall(r"`[^`]*`|\"[^\"]*\"|'[^']*'|(?<![\w.])[^\W\d]\w*\b(?! ?[(.]|=[^=])", text)
-    return [name for name in dict.fromkeys(map(unquoted, words)) if name in columns]
 
 
 def _plain(names: list[str], data: pd.DataFrame, derived: dict[str, str]) -> Inputs:
@@ -110,24 +118,27 @@ def _plain(names: list[str], data: pd.DataFrame, derived: dict[str, str]) -> Inp
     others = [name for name in names if name not in data and name not in derived]
     dummied = [name for name in map(str, data) if any(re.match(re.escape(name) + r"[_\[]", each) for each in others)]
     categories = {name: list(data[name].astype("category").cat.categories) for name in dummied}
-    return Inputs(categories, [name for name in names if name not in others and name.casefold() not in INTERCEPTS])
+    return Inputs(categories, [name for name in names if name not in others and not is_intercept(name)])
 
 
 def _formula(spec: Any, data: pd.DataFrame) -> tuple[Inputs, dict[str, str]]:
     """The columns of a formula, and its bases with the numbers that they learned from the data."""
     inputs, bases = Inputs(), {}
     for code, categories in _factors(spec):
-        columns = [code] if code in data else columns_in(code, data.columns)
-        call = parse_call(code)
-        inner = call.arguments[0] if call and call.function == "C" else code
-        if categories is not None and columns and re.sub(r"^Q\((.*)\)$", r"\1", inner).strip("`'\"") == columns[0]:
-            inputs.categories[columns[0]] = list(categories)
+        if categories is not None and (column := _bare_column(code)) in data:
+            inputs.categories[column] = list(categories)
         else:
-            inputs.amounts += columns
+            inputs.amounts += [code] if code in data else [word for word in words(code) if word in data]
     for code, state in _states(spec):
         if (call := parse_call(code)) and (basis := _basis(call.function, call.arguments[0], state)):
             bases[code] = basis
     return inputs, bases
+
+
+def _bare_column(code: str) -> str:
+    """The column inside `C(...)` and `Q(...)`."""
+    call = parse_call(code)
+    return _bare_column(call.arguments[0]) if call and call.function in ("C", "Q") else unquoted(code)
 
 
 def _factors(spec: Any) -> Iterator[tuple[str, Any]]:
@@ -141,18 +152,20 @@ def _states(spec: Any) -> Iterator[tuple[str, dict[str, Any]]]:
     for code, state in getattr(spec, "transform_state", {}).items():
         yield code, state | {"first": 1 if code.startswith("cr") else 0}
     for factor, info in getattr(spec, "factor_infos", {}).items():
-        for transform in info.state["transforms"].values() if len(info.state.get("transforms", ())) == 1 else ():
-            own, code = vars(transform), factor.name()
-            if "_all_knots" in own:
-                first = -1 if code.startswith("bs") and "include_intercept=True" not in code else 0
-                yield code, {"knots": own["_all_knots"], "constraints": own.get("_constraints"), "first": first}
-            elif "_sum" in own:
-                yield code, {"center": own["_sum"][0] / own["_count"]}
-            elif "current_M2" in own:
-                yield (
-                    code,
-                    {"center": own["current_mean"][0], "scale": np.sqrt(own["current_M2"][0] / own["current_n"])},
-                )
+        transforms = list(info.state.get("transforms", {}).values())
+        if len(transforms) == 1:
+            yield factor.name(), _patsy_state(factor.name(), vars(transforms[0]))
+
+
+def _patsy_state(code: str, own: dict[str, Any]) -> dict[str, Any]:
+    if "_all_knots" in own:
+        first = -1 if code.startswith("bs") and "include_intercept=True" not in code else 0
+        return {"knots": own["_all_knots"], "constraints": own.get("_constraints"), "first": first}
+    if "_sum" in own:
+        return {"center": own["_sum"][0] / own["_count"]}
+    if "current_M2" in own:
+        return {"center": own["current_mean"][0], "scale": np.sqrt(own["current_M2"][0] / own["current_n"])}
+    return {}
 
 
 def vector(numbers: Any) -> str:
@@ -160,6 +173,7 @@ def vector(numbers: Any) -> str:
 
 
 def _basis(function: str, x: str, state: dict[str, Any]) -> str | None:
+    """The call with its numbers spelled out, as under `derived:`."""
     if function in ("center", "scale", "standardize") and "center" in state:
         return f"({x} - {float(state['center'] or 0)!r}) / {float(state.get('scale') or 1)!r}"
     if function == "poly" and "alpha" in state:

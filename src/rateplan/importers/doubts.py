@@ -1,0 +1,43 @@
+"""Readings that may be wrong. Each stops the build, unless a check or a line in the spec settles it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rateplan.errors import InputError
+
+Cell = dict[str, str]
+"""A level of each of some variables."""
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A check that passes settles it, if it has a risk in each of `cells`."""
+
+    message: str
+    cells: Sequence[Cell] = ()
+
+
+class LostRows(Doubt):
+    """The export may have lost rows, which `complete: true` also settles."""
+
+
+class UnexplainedOffset(Doubt):
+    """Predictions that were made without the offset cannot settle it."""
+
+
+def lost_rows(message: str, cells: Sequence[Cell] = ()) -> LostRows:
+    advice = "If no row is lost, and what is absent has a coefficient of 0, add `complete: true`."
+    return LostRows(f"{message} {advice}", cells)
+
+
+def cells_at(name: str, levels: Iterable[str]) -> list[Cell]:
+    return [{name: level} for level in levels]
+
+
+def cell_text(cell: Cell) -> str:
+    return " with ".join(f"{name} {level}" for name, level in cell.items())
+
+
+def refuse(doubts: Sequence[Doubt]) -> None:
+    if doubts:
+        raise InputError("\n".join(dict.fromkeys(doubt.message for doubt in doubts)))

@@ -1,0 +1,108 @@
+"""An export's rows by effect, and the signs that one is lost, whose level would then be priced as the base."""
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from rateplan.errors import listing
+from rateplan.importers.doubts import Cell, Doubt, cell_text, cells_at, lost_rows
+from rateplan.importers.export import Export
+from rateplan.plan.atoms import Atom, Level
+from rateplan.plan.design import count_cells
+from rateplan.plan.variables import Discrete
+
+
+@dataclass(frozen=True)
+class Coded:
+    """One factor in the rows of one effect."""
+
+    variable: Discrete
+    atoms: list[Atom]  # by row
+    absent: list[str]  # the levels that no row names
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The rows that cross the same factors with the same other columns."""
+
+    factors: list[Coded]
+    others: frozenset[Atom]
+
+    @cached_property
+    def parts(self) -> frozenset[str | Atom]:
+        return frozenset(factor.variable.name for factor in self.factors) | self.others
+
+    @property
+    def is_main(self) -> bool:
+        return len(self.factors) == 1 and not self.others
+
+    @cached_property
+    def empty_crossings(self) -> list[tuple[Atom, ...]]:
+        """The combinations that have no row, though each of their atoms has one."""
+        if len(self.factors) < 2:
+            return []
+        distinct = [list(dict.fromkeys(factor.atoms)) for factor in self.factors]
+        count_cells({atoms[0].variable: len(atoms) for atoms in distinct})
+        present = set(zip(*(factor.atoms for factor in self.factors), strict=True))
+        return [atoms for atoms in itertools.product(*distinct) if atoms not in present]
+
+
+def _levels_in(atoms: Sequence[Atom]) -> Cell:
+    return {atom.variable: atom.level for atom in atoms if isinstance(atom, Level)}
+
+
+def cell_of(atoms: Sequence[Atom]) -> Cell:
+    """The cell that the atoms mark. It is empty unless all of them are levels."""
+    cell = _levels_in(atoms)
+    return cell if len(cell) == len(atoms) else {}
+
+
+def lost_row_doubts(export: Export, effects: list[Effect], known_contrasts: Collection[str]) -> Iterator[Doubt]:
+    mains = {effect.factors[0].variable.name: effect.factors[0] for effect in effects if effect.is_main}
+    for effect in effects:
+        yield from _levels_besides_the_base(export, effect, mains)
+        if export.tool in ("R", "statsmodels"):
+            yield from _levels_that_nothing_stands_for(effect, effects)
+        if export.lists_every_cell and effect.empty_crossings:
+            cells = list(map(_levels_in, effect.empty_crossings))
+            yield lost_rows(f"there is no row for {listing(map(cell_text, cells))}.", cells)
+    if not any(map(_holds_the_base_rate, effects)):
+        yield lost_rows("there is no intercept, and no effect has a row for every level.")
+    has_intercept = any(not effect.parts for effect in effects)
+    if has_intercept and export.tool not in ("SAS", "PMML", "scikit-learn"):  # those code each factor in its own way
+        yield from _mixed_styles(mains, known_contrasts)
+
+
+def _holds_the_base_rate(effect: Effect) -> bool:
+    return not effect.others and not any(factor.absent for factor in effect.factors)
+
+
+def _levels_besides_the_base(export: Export, effect: Effect, mains: dict[str, Coded]) -> Iterator[Doubt]:
+    for factor in effect.factors:
+        name, absent = factor.variable.name, factor.absent
+        absent_from_main = mains[name].absent if name in mains and not effect.is_main else []
+        excused = {*(absent_from_main or absent[:1]), *export.levels.get(factor.variable.column, ())}
+        if isinstance(factor.atoms[0], Level) and not excused.issuperset(absent):
+            where = name if effect.is_main else f"an interaction of {name}"
+            message = f"{where} has no row for {listing(absent)}, and only its base level can go without."
+            yield lost_rows(message, cells_at(name, absent))
+
+
+def _levels_that_nothing_stands_for(effect: Effect, effects: list[Effect]) -> Iterator[Doubt]:
+    """A factor leaves a level out only where the rest of its effect is in the model to stand for that level."""
+    for factor in effect.factors:
+        name = factor.variable.name
+        rest = effect.parts - {name}
+        if factor.absent and rest and not any(rest <= other.parts and name not in other.parts for other in effects):
+            message = f"an interaction of {name} has no row for {listing(factor.absent)}, and no other stands for it."
+            yield lost_rows(message, cells_at(name, factor.absent))
+
+
+def _mixed_styles(mains: dict[str, Coded], known_contrasts: Collection[str]) -> Iterator[Doubt]:
+    """Beside an intercept, either all factors have a row for every level or none has."""
+    full = [name for name, factor in mains.items() if not factor.absent]
+    for name, factor in mains.items():
+        if full and len(factor.absent) == 1 and len(factor.variable.levels) > 2 and name not in known_contrasts:
+            message = f'{full[0]} has a row for every level, but {name} has none for "{factor.absent[0]}".'
+            yield lost_rows(message, cells_at(name, factor.absent))

@@ -1,0 +1,188 @@
+"""The one resolver: every way in which a coefficient's name can be read against the spec's variables.
+
+Tools join a variable and its level with nothing, `:`, `.`, `_` or brackets, and escape none of them. So a name
+is not split by rule: each possible split is tried, and exactly one must fit the variables and their levels.
+A name is one or more pieces. A piece is a head (a variable or a call) and a suffix (a level or a column's number).
+"""
+
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+from rateplan.errors import InputError, listing
+from rateplan.importers.calls import leading_call
+from rateplan.importers.export import Estimate, is_intercept
+from rateplan.importers.names.bases import Columns
+from rateplan.importers.names.labels import CONSTANT, Mark, Piece, Reading, no_column, no_level, no_variable, read_level
+from rateplan.importers.names.subjects import Factor, Subjects
+from rateplan.plan.atoms import Expression, Level
+
+LONGEST_NAME = 2000
+MOST_PIECES = 6
+MOST_JOINS = 200
+MOST_READINGS = 8
+SAS_NAME_LENGTH = 20
+_JOINS = re.compile(r" ?[:*×,] ?| x ")
+_WORD_JOINS = re.compile(r"[ _]")  # scikit-learn's and H2O's
+_PREFIXED = re.compile(r"([\w.]+\$|[\w-]+?__)(.+)")  # R's `data$`, or scikit-learn's `step__`
+_PLAIN_PREFIX = re.compile(r".*\$|(num|numerics?|numerical|remainder|pass|passthrough|cont|continuous|raw)__")
+
+
+def spelled(reading: Reading) -> str:
+    """A reading in the plain form, `occupancy:2, log(aoi)`."""
+    return ", ".join(map(_spelled, reading))
+
+
+def _spelled(piece: Piece) -> str:
+    if isinstance(piece, Mark) and piece.level is None:
+        return f"{piece.variable}{piece.position}"
+    if isinstance(piece, Mark | Level):
+        return f"{piece.variable}:{piece.level}"
+    return re.sub(r"\bx\b", lambda _: piece.variable, piece.formula if isinstance(piece, Expression) else "x")
+
+
+class Resolver:
+    def __init__(self, subjects: Subjects, contrasts: dict[str, str], tool: str) -> None:
+        self.subjects, self.contrasts, self.tool = subjects, contrasts, tool
+        self._lengths = sorted({len(name) for name in subjects.names}, reverse=True)
+        self._subjects_of = cache(subjects.read)
+        self._pieces = cache(self._read_piece)
+
+    def readings(self, estimate: Estimate) -> list[Reading]:
+        """The distinct readings of a row: at least one."""
+        name = estimate.name
+        if len(name) > LONGEST_NAME or len(_JOINS.findall(name)) > MOST_JOINS:
+            raise InputError("the name is too long to be a term.")
+        if is_intercept(name) and not self.subjects.named(name):
+            return [()]
+        if estimate.levels or self.tool == "SAS":
+            return [self._with_levels(self._effect_heads(name), estimate.levels)]
+        for attempt in (self._split(name, _JOINS), self._split(name, _WORD_JOINS), self._crossed_by_h2o(name)):
+            if found := list(itertools.islice(attempt, MOST_READINGS)):
+                return list(dict.fromkeys(tuple(piece for piece in each if piece is not CONSTANT) for each in found))
+        raise InputError(self._why_not(name))
+
+    def _split(self, text: str, joins: re.Pattern[str], most: int = MOST_PIECES) -> Iterator[Reading]:
+        yield from ((piece,) for piece in self._pieces(text))
+        for join in itertools.islice(joins.finditer(text), MOST_JOINS if most > 1 else 0):
+            for piece in self._pieces(text[: join.start()]):
+                yield from ((piece, *rest) for rest in self._split(text[join.end() :], joins, most - 1))
+
+    def _heads(self, text: str) -> list[str]:
+        """The names and calls that the text starts with."""
+        starts = [text[:length] for length in self._lengths if length <= len(text)]
+        heads = [start for start in starts if start.casefold() in self.subjects.names]
+        quoted = re.match(r"`[^`]+`", text)
+        return list(dict.fromkeys(filter(None, [*heads, quoted[0] if quoted else leading_call(text)])))
+
+    def _read_piece(self, text: str) -> list[Piece]:
+        found = []
+        for head in self._heads(text):
+            with suppress(InputError):
+                found += self._join(head, text.removeprefix(head))
+        if found or not (prefixed := _prefixed(text)):
+            return found
+        prefix, rest = prefixed.groups()
+        if _PLAIN_PREFIX.fullmatch(prefix) or self.subjects.is_derived(rest):
+            return self._pieces(rest)
+        has_amount = any(isinstance(piece, Expression) for piece in self._pieces(rest))
+        return [] if has_amount else self._pieces(rest)  # a step may change an amount but not its name
+
+    def _join(self, head: str, suffix: str) -> list[Piece]:
+        """What a head and a suffix stand for, by the first of the head's subjects that the suffix fits."""
+        for subject in self._subjects_of(head):
+            if isinstance(subject, Factor):
+                found = read_level(subject, suffix, self.contrasts.get(subject.variable.name), self.tool)
+            else:
+                found = _read_column(subject, suffix)
+            if found:
+                return found
+        return []
+
+    def _factor(self, head: str) -> Factor | None:
+        return next((subject for subject in self._subjects_of(head) if isinstance(subject, Factor)), None)
+
+    def _require(self, head: str, suffix: str) -> Piece:
+        if found := self._join(head, suffix):
+            return found[0]
+        factor = self._factor(head)
+        raise InputError(no_level(factor.variable, suffix) if factor else no_column(head, suffix))
+
+    def _effect_heads(self, name: str) -> list[str]:
+        """The variables of `a*b` or `a(b)`, whose levels stand apart. SAS cuts a long name short."""
+        is_single = self.tool != "SAS" and "*" not in name
+        *heads, last = [name] if is_single else re.split(r" ?[*(] ?", name.rstrip(")"), maxsplit=MOST_PIECES)
+        if len(name) != SAS_NAME_LENGTH or last.casefold() in self.subjects.names:
+            return [*heads, last]
+        longer = [known for known in self.subjects.names if known.startswith(last.casefold())]
+        if len(longer) > 1:
+            raise InputError(f"SAS has cut it short, and it may end in {listing(longer)}. Set NAMELEN=200.")
+        return [*heads, longer[0] if longer else last]
+
+    def _with_levels(self, heads: list[str], levels: tuple[str, ...]) -> Reading:
+        """Levels belong to the last variables that can have them, as SAS puts amounts first."""
+        factors = [at for at, head in enumerate(heads) if self._factor(head)]
+        words = " ".join(levels).split()
+        if len(levels) < len(factors) == len(words):  # a listing ran them together
+            levels = tuple(words)
+        if len(levels) > len(factors):
+            raise InputError(f"it has {len(levels)} level(s), but {len(factors)} of its variables have levels.")
+        suffixes = {at: f"={level}" for at, level in zip(reversed(factors), reversed(levels), strict=False)}
+        return tuple(self._require(head, suffixes.get(at, "")) for at, head in enumerate(heads))
+
+    def _crossed_by_h2o(self, name: str) -> Iterator[Reading]:
+        """`a_b.level_level`, or `a_b.level` where one is an amount."""
+        for first in self._heads(name):
+            for second in self._heads(name[len(first) + 1 :]):
+                if (text := name.removeprefix(f"{first}_{second}.")) == name:
+                    continue
+                splits = [(text[: at.start()], text[at.end() :]) for at in re.finditer("_", text)]
+                for levels in [(text,), *splits[:MOST_JOINS]]:
+                    with suppress(InputError):
+                        yield self._with_levels([first, second], levels)
+
+    def _why_not(self, name: str) -> str:
+        """The complaint about the first piece that cannot be read."""
+        joins = list(_JOINS.finditer(name))
+        before_heads = [join for join in joins if self._heads(name[join.end() :])]
+        start = 0
+        for join in before_heads:
+            if self._pieces(name[start : join.start()]):
+                start = join.end()
+        ends = [*(join.start() for join in before_heads), len(name), *(join.start() for join in joins)]
+        candidates = [name[start:end] for end in ends if end > start]
+        complaints = (self._complaint(text) for text in candidates if not self._pieces(text))
+        return next(filter(None, complaints), None) or no_variable(name[start:], self.subjects.variables)
+
+    def _complaint(self, text: str) -> str | None:
+        """Why a piece cannot be read, if it starts with a name, a call or a prefix."""
+        try:
+            for head in self._heads(text):
+                self._require(head, text.removeprefix(head))
+        except InputError as error:
+            return str(error)
+        if not (prefixed := _prefixed(text)):
+            return None
+        prefix, rest = prefixed.groups()
+        if not self._pieces(rest):
+            return self._complaint(rest)
+        return (
+            f'the step "{prefix[:-2]}" may have logged or scaled {rest}, which its name cannot show. Say what it is, '
+            f"as in `derived: {{{text}: ({rest} - MEAN) / SCALE}}`, or pass the pipeline to rateplan.from_model."
+        )
+
+
+def _prefixed(text: str) -> re.Match[str] | None:
+    return _PREFIXED.fullmatch(text) if text.count("__") + text.count("$") <= MOST_PIECES * 3 else None
+
+
+def _read_column(columns: Columns, suffix: str) -> list[Piece]:
+    """One of a head's columns, as in `poly(age, 2)1` and `bs(age)[1]`, or a power of it, as in `age^2`."""
+    power, x = re.fullmatch(r" ?(?:\^|\*\*) ?(\d)", suffix), columns.get("")
+    if power and isinstance(x, Expression):
+        return [replace(x, formula=f"({x.formula}) ** {power[1]}")]
+    key = re.sub(r"^\[(?:T\.)?(.*)\]$", r"\1", suffix).casefold()
+    return [columns[key]] if key in columns else []
