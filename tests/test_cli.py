@@ -113,6 +113,7 @@ def test_compare_writes_the_summary_the_document_and_on_request_the_movers(run, 
     (tmp_path / "new.yaml").write_text(SPEC.replace("years: 2", "years: 2.2"))
     run("build plan.yaml -o old --only plan")
     run("compare old/plan.json new.yaml --book risks.csv --policy id -o out --only comparison.md --movers moved.csv")
+    assert "holds a build" in run("compare plan.yaml new.yaml -o old", code=1)
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())["dislocation"]
     assert (summary["policies"], summary["current_premium"], summary["proposed_premium"]) == (2, 521, 546)
     assert pd.read_csv("moved.csv", dtype=str)[["policy", "current", "proposed"]].values.tolist() == [

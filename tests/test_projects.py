@@ -30,7 +30,7 @@ def test_the_demo_gives_the_same_bytes_twice_and_leaks_nothing(tmp_path):
 
 def test_the_demo_leaves_an_edited_spec_alone(tmp_path):
     write_demo(tmp_path).write_text("name: mine")
-    with pytest.raises(rateplan.InputError, match="plan.yaml"):
+    with pytest.raises(rateplan.InputError, match=r"plan\.yaml"):
         write_demo(tmp_path)
     assert (tmp_path / "plan.yaml").read_text() == "name: mine"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -83,14 +83,15 @@ def compare(
     competitors: Iterable[str] = (),
     sheet: str | None = None,
 ) -> Build:
-    """Two plans side by side (`.changes`) and, with a book, the `.dislocation`."""
-    (old, old_inputs), (new, new_inputs) = open_plan(current), open_plan(proposed)
+    """Two plans' `.changes` and, with a book, the `.dislocation`. `current` may be `{"premium": COLUMN}`."""
+    column = str(current["premium"]) if isinstance(current, Mapping) and list(current) == ["premium"] else None
+    (old, old_inputs), (new, new_inputs) = (None, ()) if column else open_plan(current), open_plan(proposed)
     inputs = (*old_inputs, *new_inputs)
     if book is None:
         return Build(new, current=old, inputs=inputs)
     source = as_source(pd.DataFrame() if is_spark(book) else book, "book", sheet)
     condition = parse_condition(where) if where else None
-    policies = Book(source, old, policy, weight, condition, _several(by), _several(competitors))
+    policies = Book(source, old or column, policy, weight, condition, _several(by), _several(competitors))
     if is_spark(book):
         return Build(new, current=old, tally=tally_on_spark(policies, new, book), inputs=inputs)
     inputs += (source.origin,) if isinstance(source.origin, Path) else ()

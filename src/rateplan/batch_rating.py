@@ -39,7 +39,8 @@ def _by_policy(
     plan: Plan, source: Source, options: RateOptions, columns: list[str]
 ) -> Iterator[tuple[Rows, pd.DataFrame]]:
     """A policy's rows may lie anywhere, so they are rated in one pass and put back in order in a second."""
-    faults, starts = Faults(), []
+    faults = Faults()
+    starts: list[int] = []
 
     def batches() -> Iterator[Rows]:
         for rows in read_batches(source, columns):
@@ -50,7 +51,7 @@ def _by_policy(
         for rows in whole_policies(batches(), options.policy):
             report("Rating whole policies")
             added = quote(plan, rows, options, faults)
-            buckets.add(added, rows.row_numbers, np.searchsorted(starts, rows.row_numbers, side="right") - 1)
+            buckets.add(added, rows.row_numbers, np.array(starts).searchsorted(rows.row_numbers, side="right") - 1)
         if not options.keep_unrated:
             faults.raise_any()
         for rows in read_batches(source, columns, keep_all=True):

@@ -56,6 +56,12 @@ def choose(only: Collection[str]) -> list[str]:
 
 def write(build: Build, folder: Path, only: Collection[str]) -> Written:
     names, notes = choose(only), []
+    if (
+        any(name.startswith(OF_A_COMPARISON) for name in names)
+        and "plan.json" not in names
+        and (folder / "plan.json").exists()
+    ):
+        raise InputError(f"{folder} holds a build, which a comparison would replace. Write to another folder.")
     if not find_spec("typst") and (pdfs := [name for name in names if name.endswith(".pdf")]):
         if set(pdfs) & set(only):
             raise InputError("A PDF needs the `pdf` extra. Install rateplan again as `.[pdf]`.")

@@ -32,7 +32,7 @@ from rateplan.spec.schema import Spec
 if TYPE_CHECKING:
     from rateplan.fitting.fit import Fit
 
-PlanLike: TypeAlias = Plan | SpecLike
+PlanLike: TypeAlias = Plan | Build | SpecLike
 MAX_CHAIN = 20  # specs whose `current` is a spec
 
 
@@ -97,6 +97,8 @@ def open_plan(source: PlanLike, chain: tuple[Path, ...] = ()) -> tuple[Plan, tup
     """A plan from a plan.json, an engine workbook or a spec, and the files that were read for it."""
     if isinstance(source, Plan):
         return source, ()
+    if isinstance(source, Build):
+        return source.plan, source.inputs
     if isinstance(source, str | PathLike):
         path = Path(source)
         if path.is_dir():
@@ -124,7 +126,8 @@ def _book(spec: Spec, current: Plan | None) -> Book | None:
     if (book := spec.book) is None:
         return None
     before = current or (spec.current.premium if spec.current else None)
-    return Book(book.source("book"), before, book.policy, book.weight, book.where, (*book.by,), (*book.competitors,))
+    columns = tuple(book.by), tuple(book.competitors), spec.data.period if spec.data else None
+    return Book(book.source("book"), before, book.policy, book.weight, book.where, *columns)
 
 
 def _stated_level(spec: Spec, plan: Plan) -> Plan:

@@ -49,7 +49,10 @@ def _reconciliation(build: Build) -> Iterator[str]:
 
 def _shift(name: str, shift: Shift) -> str:
     premiums = f"{shift.current_premium:,.0f} to {shift.proposed_premium:,.0f}"
-    return f"  {name:<16} {shift.change:+z.3%} ({premiums}); policies from {shift.min_change:+z.1%} to {shift.max_change:+z.1%}"
+    if not shift.current_premium:
+        return f"  {name:<16} {premiums}"
+    extremes = f"policies from {shift.min_change:+z.1%} to {shift.max_change:+z.1%}"
+    return f"  {name:<16} {shift.change:+z.3%} ({premiums}); {extremes}"
 
 
 def _flags(build: Build) -> Iterator[str]:

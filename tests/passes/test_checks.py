@@ -35,6 +35,10 @@ def test_a_selection_outside_current_to_indicated():
     assert found == [("outside current to indicated", "use", "c")]
 
 
+def test_levels_that_differ_only_by_case():
+    assert flags({"use": {"north": 1, "North": 1.1}}, {"use": {}}) == [("alike levels", "use", "North")]
+
+
 def test_a_thin_cell():
     models = {"frequency": {"family": "poisson", "response": "claims", "formula": "use"}}
     data = pd.DataFrame({"use": ["a", "a", "b"], "claims": [40, 40, 29]})

@@ -96,6 +96,22 @@ def test_set_cells_stand_in_the_trail_beside_the_indicated_and_combined_factors(
     )
 
 
+def test_a_selection_reaches_the_extension_and_it_survives_a_new_base(data):
+    variables = VARIABLES | {"aoi": {"range": [100, 1000], "base": 200, "above": {"extend": 5000}}}
+    plan = build(data, {"table": "aoi", "limit": {"max": 2.2}}, variables=variables).plan
+    risks = data.head(3).assign(aoi=[1000, 3000, 5000])
+    at_end, between, at_limit = plan.rate(risks, explain=True)["factor_aoi"]
+    assert at_end < between < at_limit == 2.2
+    assert plan.rebase(aoi=500).rate(risks)["premium"].tolist() == pytest.approx(
+        list(plan.rate(risks)["premium"]), rel=1e-3
+    )
+
+
+def test_dropping_a_hand_set_table_leaves_its_base_factor():
+    spec = {"variables": {"use": {"base": "a"}}, "base_rate": 100, "tables": {"use": {"a": 2, "b": 3}}}
+    assert rateplan.load(spec | {"selections": [{"drop": "use", "reason": "Withdrawn."}]}).base_rates == {"all": 200}
+
+
 def test_the_base_cannot_be_selected_and_must_be_stated(data):
     with pytest.raises(InputError, match="a is at the base"):
         build(data, {"table": "zone", "set": {"a": 1.1}})
@@ -120,6 +136,16 @@ def test_shrinking_follows_the_square_root_rule(data):
         credibility * cells["indicated"]["c", "Yes"] + 1 - credibility
     )
     assert cells["selected"]["b", "Yes"] == cells["indicated"]["b", "Yes"]
+
+
+def test_with_no_credibility_every_level_is_alike(data):
+    factors = build(data, {"table": "zone", "shrink": 1e15}).plan.table("zone")["factor"]
+    assert factors.tolist() == [1, 1, 1]
+
+
+def test_a_refit_does_not_undo_a_selection_through_its_adjustments(data):
+    plan = build(data, {"table": "zone", "set": {"b": 1}, "refit": True}, formula="zone * alarm").plan
+    assert {entry.table for entry in plan.trail} == {"zone", "alarm"}
 
 
 def test_smoothing_hard_leaves_a_straight_line_in_logs():
@@ -170,7 +196,7 @@ def test_a_dropped_variable_is_not_asked_for(data):
 )
 def test_a_cell_with_no_claims_stops_the_build_until_it_is_selected(data, formula, empty, selection):
     data = data.assign(claims=data["claims"].mask(data.eval(empty), 0))
-    with pytest.raises(InputError, match='zone "c".* has exposure but no claims'):
+    with pytest.raises(InputError, match=r'zone "c".* has exposure but no claims'):
         build(data, formula=formula)
     with pytest.raises(InputError, match="no claims"):
         build(data, {"table": "zone", "set": {"b": 1.4}}, formula=formula)

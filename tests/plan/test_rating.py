@@ -29,6 +29,21 @@ def test_a_product_that_floats_put_just_under_a_tie_rounds_up_and_a_true_near_mi
     assert premiums(plan, use=["a", "b"]) == [101, 100]
 
 
+def test_an_unrounded_premium_is_the_decimal_product():
+    assert premiums(hand_set({"use": {"a": 1.005, "b": 1.1, "c": 0.0001007}}), use=list("abc")) == [100.5, 110, 0.01007]
+
+
+def test_a_missing_amount_goes_to_the_band_with_that_lower_edge():
+    age = {"bands": ["-.inf", 10, 25], "closed": "right", "missing": 10}
+    assert premiums(hand_set({"age": {"-.inf": 1, 10: 2, 25: 3}}, {"age": age}), age=[None, 10]) == [200, 100]
+
+
+def test_a_floor_at_the_head_of_the_steps_is_on_the_coverages_tables():
+    steps = [{"floor": 0.7, "tables": ["alarm", "gate"]}, {"fee": 1}]
+    plan = hand_set({"alarm": {0: 1, 1: 0.8}, "gate": {0: 1, 1: 0.8}}, steps=steps)
+    assert premiums(plan, alarm=[True, True], gate=[False, True]) == [81, 71]
+
+
 def test_a_base_rate_keeps_cents_and_five_digits():
     assert [round_rate(rate) for rate in (1234.567, 12.34567, 0.02302449)] == [1234.57, 12.346, 0.023024]
 
@@ -99,6 +114,11 @@ def test_levels_match_by_number_case_and_spaces_but_keep_leading_zeros():
         premiums(plan, zone=[1, 1000, 1])
 
 
+def test_levels_match_however_their_accents_and_quotes_are_encoded():
+    plan = hand_set({"zone": {"Béton": 2, "St. Mary's": 3, "rest": 1}}, {"zone": {"unknown": "rest"}})
+    assert premiums(plan, zone=["Be\u0301ton", "St. Mary’s"]) == [200, 300]
+
+
 def test_a_damaged_level_is_not_taken_for_an_unknown_one():
     plan = hand_set({"zone": {"01": 1, "1-4": 3, "rest": 2}}, {"zone": {"unknown": "rest", "missing": "01"}})
     assert premiums(plan, zone=["99", None]) == [200, 100]
@@ -131,7 +151,7 @@ def test_a_policy_factor_applies_once_and_must_agree_across_rows():
     plan = hand_set({"bundle": {"No": 1, "Yes": 0.8}, "loyal": {"No": 1, "Yes": 0.8}}, steps=steps)
     risks = pd.DataFrame({"bundle": "Yes", "loyal": ["Yes", "Yes", "No"], "policy": [1, 1, 2]})
     assert plan.rate(risks, policy="policy")["premium"].tolist() == pytest.approx([75, 75, 90])
-    with pytest.raises(InputError, match="loyal in 3 rows .* differs within one policy"):
+    with pytest.raises(InputError, match=r"loyal in 3 rows .* differs within one policy"):
         plan.rate(risks.assign(policy=1), policy="policy")
 
 

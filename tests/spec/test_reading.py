@@ -73,6 +73,7 @@ def test_levels_are_text_as_typed(load):
         ("variables: {use: {groups: {x: [a], y: [a]}}}\nbase_rate: 1", 'goes to both "x" and "y"'),
         ("variables: {year: {levels: [1], rated: false}}\nbase_rate: 1", "Add `base:`"),
         (SMALL + "tables: {use: {a: 1, b: 0}}", "above zero"),
+        (SMALL + "tables: {use: {a: 1, b: +5%}}", "Write the factor: 1.05"),
         (SMALL + "tables: {use: {a: 1, b: }}", "not a number"),
         (SMALL + "tables: {use: missing.csv}", "does not exist"),
         (SMALL + "tables: {use: '${NO_SUCH_FOLDER}/use.csv'}", "NO_SUCH_FOLDER is not set"),
@@ -106,6 +107,22 @@ def test_a_hand_set_table_and_a_model_share_a_variable_only_through_an_offset():
     assert plan.rate(data)["premium"].tolist() == pytest.approx([2, 2, 6, 6])
 
 
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"target": {"loss_ratio": 0.65}}, "claims, not losses"),
+        ({"models": {name: {"family": "poisson", "response": "n", "formula": "use"} for name in "ab"}}, "both are per"),
+        ({"book": {"policy": "id"}}, "year in 2 rows .* keep one period with `where:`"),
+    ],
+)
+def test_what_would_give_a_plausible_wrong_level_is_refused(more, message):
+    data = pd.DataFrame({"use": list("aabb"), "n": 1, "id": [1, 1, 2, 3], "year": [2025, 2026, 2026, 2026]})
+    spec = {"data": {"period": "year"}, "variables": {"use": {}}}
+    spec["models"] = {"frequency": {"family": "poisson", "response": "n", "formula": "use"}}
+    with pytest.raises(InputError, match=message):
+        rateplan.build(spec | more, data=data, book=data)
+
+
 def test_levels_bases_and_ranges_come_from_the_data():
     data = pd.DataFrame(
         {"zone": ["B10", "B2", "B2", "B10"], "aoi": [1234, 5e4, 6e4, 987_654], "years": [1, 1, 9, 1], "n": 1}
@@ -117,8 +134,15 @@ def test_levels_bases_and_ranges_come_from_the_data():
     assert (aoi.low, aoi.base, aoi.high) == (1200, 60_000, 990_000)
 
 
+def test_a_narrow_range_far_from_zero_is_not_widened():
+    plan = rateplan.build(
+        {"variables": {"year": {"range": "data"}}, "base_rate": 1}, data=pd.DataFrame({"year": [2024, 2026]})
+    ).plan
+    assert (plan.variables["year"].low, plan.variables["year"].high) == (2024, 2026)
+
+
 def test_an_amount_mistaken_for_levels_gets_a_hint():
-    with pytest.raises(InputError, match="aoi has 5,000 distinct values.*`range: data`"):
+    with pytest.raises(InputError, match=r"aoi has 5,000 distinct values.*`range: data`"):
         rateplan.build({"variables": {"aoi": {}}, "base_rate": 1}, data=pd.DataFrame({"aoi": range(5000)}))
 
 

@@ -50,7 +50,8 @@ def test_a_band_goes_by_its_lower_edge_or_its_label(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("use", "use,old,new\nshop,1,1\nflat,2,3\n", "Set `column:` to one of old, new"),
+        ("use", "use,old,new\nshop,1,1\nflat,2,3\n", "set `column:` to one of old, new"),
+        ("use", "use,credit\nshop,5%\nflat,10%\n", "which column has the factors"),
         ("use", "shop,1\nflat,2\n", "no header"),
         ("use", "use,factor\nshop,1\nflat,2\nflat,3\n", "row 4: this cell has two factors"),
         ("use", "use,factor\nshop,1\nflat,\n", 'row 3: "" is not a number'),
@@ -66,7 +67,7 @@ def test_an_ambiguous_or_faulty_table_names_the_cause(tmp_path, name, content, m
 
 def test_a_workbook_has_a_table_to_a_sheet_and_a_column_to_a_coverage(tmp_path):
     workbook = openpyxl.Workbook()
-    workbook.active.append(["Filed in 2025"])
+    workbook.active.append(["Filed in", 2025])
     sheets = {
         "Table 1": [["use", "fire", "wind"], ["shop", 1, 1], ["flat", 1.2, 0.7]],
         "alarm": [["level", "factor"], ["No", 1], ["Yes", 0.9]],

@@ -10,14 +10,24 @@ from rateplan.files.outputs import staged
 
 YEARS = range(2022, 2027)
 POLICIES = 24_000
-# level: (share of buildings, frequency relativity, severity relativity)
-OCCUPANCY = {"1": (0.38, 1.0, 1.0), "2": (0.27, 1.26, 1.05), "3": (0.15, 1.58, 1.25), "4": (0.20, 1.07, 1.3)}
-CONSTRUCTION = {"F": (0.34, 1.22, 1.2), "JM": (0.36, 1.0, 1.0), "MNC": (0.18, 1.0, 1.0), "FR": (0.12, 0.86, 0.8)}
-TERRITORY = {"1": (0.14, 1.3, 1), "2": (0.17, 1.14, 1), "3": (0.27, 1, 1), "4": (0.18, 0.92, 1)}
+Levels = dict[str, tuple[float, float, float]]  # share of buildings, frequency relativity, severity relativity
+OCCUPANCY: Levels = {"1": (0.38, 1.0, 1.0), "2": (0.27, 1.26, 1.05), "3": (0.15, 1.58, 1.25), "4": (0.20, 1.07, 1.3)}
+CONSTRUCTION: Levels = {
+    "F": (0.34, 1.22, 1.2),
+    "JM": (0.36, 1.0, 1.0),
+    "MNC": (0.18, 1.0, 1.0),
+    "FR": (0.12, 0.86, 0.8),
+}
+TERRITORY: Levels = {"1": (0.14, 1.3, 1), "2": (0.17, 1.14, 1), "3": (0.27, 1, 1), "4": (0.18, 0.92, 1)}
 TERRITORY |= {"5": (0.13, 0.84, 1), "6": (0.102, 1.1, 1), "7": (0.008, 1.45, 1)}
-DEDUCTIBLE = {"500": (0.2, 1.08, 1), "1000": (0.45, 1, 1), "2500": (0.25, 0.87, 1), "5000": (0.1, 0.78, 1)}
+DEDUCTIBLE: Levels = {"500": (0.2, 1.08, 1), "1000": (0.45, 1, 1), "2500": (0.25, 0.87, 1), "5000": (0.1, 0.78, 1)}
 SPRINKLERS_BY_OCCUPANCY = {"1": 0.75, "2": 0.56, "3": 0.66, "4": 0.97}
-DRAWN = {"occupancy": OCCUPANCY, "construction": CONSTRUCTION, "territory": TERRITORY, "deductible": DEDUCTIBLE}
+DRAWN: dict[str, Levels] = {
+    "occupancy": OCCUPANCY,
+    "construction": CONSTRUCTION,
+    "territory": TERRITORY,
+    "deductible": DEDUCTIBLE,
+}
 
 
 def write_demo(folder: Path) -> Path:

@@ -6,6 +6,7 @@ that the file shows, or LIKELY_POINT (`1,250` is refused), or UNKNOWN_MARK (both
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, time
@@ -25,14 +26,16 @@ _DIGITS = {
 }
 _SHAPE = str.maketrans("23456789", "11111111")
 _PLAIN_SIGNS = str.maketrans("−’\u00a0\u202f", "-'  ")
+_PLAIN_PUNCTUATION = str.maketrans("\u2018’“”–—", "''\"\"--")
 _DATE_LAYOUTS = ("%Y-%m-%d", "%m-%d-%Y", "%d-%m-%Y", "%d-%b-%Y", "%d%b%Y", "%b-%d-%Y", "%B-%d-%Y", "%d-%B-%Y")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(rf"\d+[-/.]\d+[-/.]\d+( [\d:]+)?|\d+[-/. ]+{_MONTH}([- ]\d+)?|{_MONTH}[-/. ]+\d+", re.I)
 
 
 def loosely(text: str) -> str:
-    """The text without its letter case and stray spaces."""
-    return " ".join(text.split()).casefold()
+    """The text without its letter case, its stray spaces, and the ways that programs encode one character."""
+    plain = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
+    return " ".join(plain.split()).casefold()
 
 
 def spelling(value: object) -> str:

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 
-from rateplan.fitting.chunks import dot
 from rateplan.fitting.estimate import Estimate
 from rateplan.fitting.gaps import sizes_of
 from rateplan.fitting.matrix import cross_table
-from rateplan.plan.decimals import Array
+from rateplan.plan.decimals import Array, weighted_sum
 
 NEARLY_ALIASED = 0.9
 MOST_ROWS = 1_000_000  # an even sample of this many shows an association as well as all the rows
@@ -47,8 +46,8 @@ def associations(fitted: Estimate, exposure: Array) -> pd.DataFrame:
 
 
 def _standard(amounts: Array, weights: Array) -> Array:
-    centred = amounts - dot(amounts, weights)
-    return np.asarray(centred / np.sqrt(dot(centred**2, weights)) if np.ptp(amounts) else centred * 0)
+    centred = amounts - weighted_sum(amounts, weights)
+    return np.asarray(centred / np.sqrt(weighted_sum(centred**2, weights)) if np.ptp(amounts) else centred * 0)
 
 
 def _association(
@@ -56,7 +55,7 @@ def _association(
 ) -> tuple[str, float]:
     first, second = sorted(pair, key=lambda name: name not in sizes)
     if first not in sizes:
-        return "correlation", dot(values[first] * values[second], weights)
+        return "correlation", weighted_sum(values[first] * values[second], weights)
     if second not in sizes:
         shares, totals = np.bincount(values[first], weights), np.bincount(values[first], weights * values[second])
         return "correlation ratio", float(np.sqrt(np.sum(totals[shares > 0] ** 2 / shares[shares > 0])))

@@ -30,8 +30,3 @@ def joined(work: Callable[[slice], Array], rows: int, dtype: type = float) -> Ar
     whole: Array = np.empty(rows, dtype)
     by_chunk(lambda chunk: np.copyto(whole[chunk], work(chunk), "unsafe"), rows)
     return whole
-
-
-def dot(first: Array, second: Array) -> float:
-    """Without BLAS, whose threads would contend with ours."""
-    return float(np.einsum("i,i", first, second))

@@ -13,7 +13,7 @@ from rateplan.errors import InputError, listing
 from rateplan.files.rows import Rows
 from rateplan.fitting import linear
 from rateplan.fitting.basis import Curves
-from rateplan.fitting.chunks import dot, summed
+from rateplan.fitting.chunks import summed
 from rateplan.fitting.columns import Column, Named, make_columns
 from rateplan.fitting.families import Family, NegativeBinomial, Power, likeliest_alpha
 from rateplan.fitting.gaps import Cell, claimless_rows, find_gaps, within
@@ -21,7 +21,7 @@ from rateplan.fitting.matrix import Matrix
 from rateplan.fitting.sample import Sample
 from rateplan.fitting.solver import MAX_STEPS, NotConverged, Solver, flat_level
 from rateplan.plan.atoms import Level
-from rateplan.plan.decimals import Array
+from rateplan.plan.decimals import Array, weighted_sum
 from rateplan.plan.design import make_blocks
 from rateplan.plan.model import Gap
 from rateplan.plan.variables import Variables
@@ -126,14 +126,21 @@ def misfit(family: Family, sample: Sample, eta: Array) -> tuple[float, float]:
 
     def in_full(y: Array, weights: Array, eta: Array) -> Array:
         mu = np.exp(eta).clip(1e-100)
-        return np.array([dot(weights, family.unit_deviance(y, mu)), dot(weights, (y - mu) ** 2 / family.variance(mu))])
+        return np.array(
+            [
+                weighted_sum(weights, family.unit_deviance(y, mu)),
+                weighted_sum(weights, (y - mu) ** 2 / family.variance(mu)),
+            ]
+        )
 
     def work(rows: slice) -> Array:
         chunk = sample.at(rows, eta)
         if isinstance(family, NegativeBinomial) or family.power >= 2:
             return in_full(*chunk)
         claims = np.flatnonzero(chunk[0] > 0)
-        rest = dot(family.information(*chunk), chunk[0] == 0)  # both are multiples of it where there is no claim
+        rest = weighted_sum(
+            family.information(*chunk), chunk[0] == 0
+        )  # both are multiples of it where there is no claim
         return np.asarray(in_full(*(each[claims] for each in chunk)) + rest * np.array([2 / (2 - family.power), 1]))
 
     deviance, pearson = summed(work, len(sample))

@@ -6,8 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import digamma, gammaln, logsumexp, xlogy
 
-from rateplan.fitting.chunks import dot
-from rateplan.plan.decimals import Array
+from rateplan.plan.decimals import Array, weighted_sum
 
 ALPHA_RANGE = (1e-6, 1e6)
 SERIES_GRID = 4096
@@ -136,7 +135,7 @@ def likeliest_alpha(y: Array, w: Array, mu: Array) -> float:
 
 def _integral(values: Array, eta: Array, rate: float) -> float:
     """The sum of the integrals over `eta` of values that grow as `exp(rate * eta)`."""
-    return float(values.sum() / rate if rate else dot(values, eta))
+    return float(values.sum() / rate if rate else weighted_sum(values, eta))
 
 
 def _tweedie_series(claims: Array, shape: float) -> Array:

@@ -14,9 +14,9 @@ import numpy as np
 from scipy.sparse import coo_array, csc_array, csr_array
 
 from rateplan.fitting.basis import Curves, Strand, make_basis
-from rateplan.fitting.chunks import CHUNK_ROWS, by_chunk, dot, in_threads, joined, summed
+from rateplan.fitting.chunks import CHUNK_ROWS, by_chunk, in_threads, joined, summed
 from rateplan.plan.atoms import Atom
-from rateplan.plan.decimals import Array
+from rateplan.plan.decimals import Array, weighted_sum
 from rateplan.plan.design import Block, cell_codes, count_cells, make_blocks
 from rateplan.plan.variables import take
 
@@ -92,7 +92,7 @@ class Matrix:
 
     def _totals(self, rows: slice, values: Array) -> Array:
         """A chunk's values added up by cell, and then against each dense column."""
-        dots = [dot(values, column[rows]) for column in self.dense.values()]
+        dots = [weighted_sum(values, column[rows]) for column in self.dense.values()]
         return np.append(self._chunks[rows.start // CHUNK_ROWS][1] @ values, dots)
 
     def _by_column(self, totals: Array) -> Array:

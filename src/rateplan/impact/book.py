@@ -1,7 +1,7 @@
 """A book of policies, read in batches with their current premium and their factors under a plan."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -66,6 +66,7 @@ class Book:
     where: Condition | None = None
     by: tuple[str, ...] = ()
     competitors: tuple[str, ...] = ()
+    period: str | None = None  # a column that, if the book has it, a policy's rows must share
     _read: dict[frozenset[str], list[Rows]] = field(default_factory=dict, repr=False)  # a small book, kept
 
     def __post_init__(self) -> None:
@@ -103,7 +104,7 @@ class Book:
         columns = list(
             dict.fromkeys([*columns, *filter(None, [self.policy]), *(self.where.columns if self.where else ())])
         )
-        for rows in self.in_force(read_batches(self.source, columns)):
+        for rows in self.in_force(read_batches(self.source, columns, optional=[self.period] if self.period else [])):
             count += len(rows)
             held = [*held, rows] if count <= ROWS_IN_MEMORY else []
             report(f"Rating the book: {count:,} rows")
@@ -118,9 +119,13 @@ class Book:
         weights = quantities(rows, self.weight, faults)
         if self.weight:
             require_shared(rows, proposed.factors, weights, self.weight, faults)
+        if self.period and policies is not None and rows.has(self.period):
+            remedy = "Its rows must be in force together: keep one period with `where:`."
+            require_shared(rows, proposed.factors, rows.distinct(self.period)[0], self.period, faults, remedy)
         current, by_row = None, np.full(len(rows), np.nan)
         if isinstance(self.current, Plan):
-            current = Rated(self.current, *read_factors(self.current, rows, policies, faults))
+            named = replace(rows, source=f"{rows.source}, under the current plan")
+            current = Rated(self.current, *read_factors(self.current, named, policies, faults))
             by_row = current.by_row
         elif self.current:
             by_row = rows.numbers(self.current, faults)

@@ -89,7 +89,7 @@ class Dislocation(Shift):
             return None
         cost = years["held_back"] - years["kept_on"]
         premium = self.proposed_premium - cost
-        change = premium / premium.shift(fill_value=self.current_premium) - 1
+        change = premium / premium.shift(fill_value=self.current_premium or np.nan) - 1
         return years.assign(cost=cost, premium=premium, change=change).rename_axis("renewal")
 
     @property

@@ -50,7 +50,7 @@ class Shift:
         groups = add_up(codes, len(GROUPS), weights, np.nan_to_num(current), proposed).set_axis(GROUPS)
         if not (rated := rated & (weights > 0)).all():
             weights, current, proposed, change = weights[rated], current[rated], proposed[rated], change[rated]
-        percent = change / current
+        percent = (change / current).round(13)
         bands = [
             add_up(_band(values, edges), 2 * len(edges) + 1, weights, current, proposed)
             for values, edges in ((percent, PERCENT_EDGES), (change, AMOUNT_EDGES))
@@ -99,10 +99,13 @@ class Shift:
         names = ("policies", "policies_changed", "current_premium", "proposed_premium", "change")
         figures = {name: getattr(self, name) for name in (*names, "max_change", "min_change")}
         figures |= {name.replace(" ", "_"): float(self.groups["policies"][name]) for name in GROUPS[3:]}
-        return {
-            name: (int(value) if value % 1 == 0 else value) if np.isfinite(value) else None
-            for name, value in figures.items()
-        }
+        return {name: _plain(figure) for name, figure in figures.items()}
+
+
+def _plain(figure: float) -> float | None:
+    """Without the floats' noise, and whole where it is."""
+    figure = float(f"{figure:.14g}")
+    return None if not np.isfinite(figure) else int(figure) if figure.is_integer() else figure
 
 
 def _band(changes: Array, edges: Array) -> Array:

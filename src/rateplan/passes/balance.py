@@ -35,7 +35,7 @@ class Balance:
     @property
     def achieved(self) -> float:
         ratio = self.premium / self.basis
-        return {"change": ratio - 1, "average_premium": ratio, "loss_ratio": 1 / ratio}[self.kind]
+        return {"change": ratio - 1, "average_premium": ratio, "loss_ratio": 1 / (ratio or 1e-300)}[self.kind]
 
     def spell(self, figure: float) -> str:
         return format(figure, {"change": "+.3%", "average_premium": ",.2f", "loss_ratio": ".3%"}[self.kind])
@@ -118,12 +118,11 @@ def _meet(plan: Plan, held: list[_Held], coverage: str | None, goal: Goal, movin
     figure: float = getattr(goal, kind)
     if basis <= 0:
         raise InputError(
-            f"the book has nothing to measure a {kind.replace('_', ' ')} on. Check its premiums and weights."
+            f"the book has nothing to measure the {kind.replace('_', ' ')} on. Check its premiums and weights."
         )
     wanted = basis * {"change": 1 + figure, "average_premium": figure, "loss_ratio": 1 / (figure or 1)}[kind]
-    lead = max(plan.coverage(name).selected_rate for name in moving)
+    lead = max(each.selected_rate * each.off_balance for each in map(plan.coverage, moving))
     total = partial(_total, held, coverage)
-    plan = _scaled(plan, moving, 1.0)
     before = total(plan)
     done = Balance(coverage, kind, figure, basis, held[0].current is not None, before, wanted, before, 1.0)
     start = lead * wanted / (before or wanted)
@@ -132,14 +131,19 @@ def _meet(plan: Plan, held: list[_Held], coverage: str | None, goal: Goal, movin
     if not np.isfinite(rate) or rate == 0:
         causes = "the cap holds" if rate else "minimums, fees, other coverages and any cap hold"
         raise InputError(
-            f"a {kind.replace('_', ' ')} of {done.spell(figure)} is out of reach: however {'high' if rate else 'low'} "
-            f"the base rate, {causes} the book at {done.spell(done.achieved)}. Change the target, or those rules."
+            f"the {kind.replace('_', ' ')} of {done.spell(figure)} is out of reach: "
+            f"however {'high' if rate else 'low'} the base rate, {causes} the book at {done.spell(done.achieved)}. "
+            "Change the target, or those rules."
         )
+    if not premium:
+        raise InputError("the steps round every premium to 0. Round to more places.")
     return _scaled(plan, moving, done.off_balance), done
 
 
-def _scaled(plan: Plan, names: list[str], off_balance: float) -> Plan:
+def _scaled(plan: Plan, names: list[str], scale: float) -> Plan:
+    """Base rates that were stated beside models keep their proportions."""
     for coverage in map(plan.coverage, names):
+        off_balance = coverage.off_balance * scale
         rate = round_rate(coverage.selected_rate * off_balance)
         plan = plan.with_coverage(replace(coverage, off_balance=off_balance, base_rate=rate))
     return plan

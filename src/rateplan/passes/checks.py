@@ -24,7 +24,7 @@ LIMIT_SIZE = 1000  # a variable that reaches this far is taken for an amount of 
 def refuse_prohibited(plan: Plan, prohibited: list[str]) -> None:
     banned = set(map(loosely, prohibited))
     if used := [name for name in plan.used() if {loosely(name), loosely(plan.variables[name].column)} & banned]:
-        raise InputError(f"the plan rates on {listing(used)}, which is prohibited. Take it out, or `drop` it.")
+        raise InputError(f"the plan rates on {listing(used)}, which is prohibited. Take it out, or `drop` its tables.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,7 @@ class TableCheck:
             "thin": self._thin_cells,
             "outside current to indicated": self._outside,
             "base": self._base,
+            "alike levels": self._alike_levels,
         }
         for name, check in checks.items():
             yield from ((name, int(cell), message) for cell, message in check())
@@ -81,9 +82,8 @@ class TableCheck:
             against = np.concatenate([[False], sign * np.diff(factors) < 0, [False]])
             for start, end in np.flatnonzero(np.diff(against)).reshape(-1, 2):
                 if abs(factors[end] - factors[start]) > self._noise(factors) * (len(self.table.keys) > 1):
-                    span = f"from {self._label(name, start)} to {self._label(name, end)}"
-                    way = "falls" if sign > 0 else "rises"
-                    yield cells[start + 1], f"The {word} {way} {span}: {factors[start]:.3f} to {factors[end]:.3f}."
+                    was, now = (f'{factors[at]:.3f} at "{self._label(name, at)}"' for at in (start, end))
+                    yield cells[start + 1], f"The {word} {'falls' if sign > 0 else 'rises'} from {was} to {now}."
             if (
                 sign > 0
                 and name in self.table.points
@@ -134,6 +134,12 @@ class TableCheck:
             for cell in np.flatnonzero((selected < low - half) | (selected > high + half)):
                 ends = f"current {self.current[cell]:.3f} and indicated {indicated[cell]:.3f}"
                 yield cell, f"The selected {selected[cell]:.3f} is not between {ends}."
+
+    def _alike_levels(self) -> Iterator[Finding]:
+        first: dict[str, str] = {}
+        for cell, (level,) in enumerate(self.table.cells if len(self.table.keys) == 1 else ()):
+            if (twin := first.setdefault(loosely(str(level)), str(level))) != str(level):
+                yield cell, f'It differs from "{twin}" only by case or spaces. If they are one level, group them.'
 
     def _base(self) -> Iterator[Finding]:
         for cell in np.flatnonzero(self.table.at_base(self.plan.variables).all(axis=1) & (self.table.array() != 1)):

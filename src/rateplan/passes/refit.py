@@ -18,13 +18,16 @@ from rateplan.spec.experience import Experience
 
 
 def refit(plan: Plan, coverage: Coverage, experience: Experience, reason: str) -> Plan:
-    """Poisson, weighted by exposure. It fits a departure from the present factors, so an empty cell keeps its own."""
+    """Poisson, weighted by exposure. It fits a departure from the present factors, so an empty cell keeps its own.
+
+    The adjustments of a selected main table are held with it, as they would otherwise undo the selection.
+    """
     from rateplan.fitting.closest import closest_model
 
     if absent := plan.needs(coverage, indicated=True) - coverage.when.keys() - experience.risks.keys():
         raise InputError(f"a refit rates the data, which lacks {listing(sorted(absent))} or has gaps in it. Add it.")
     fixed = {entry.table for entry in plan.trail if entry.coverage == coverage.name and entry.action != "refit"}
-    free = [table for table in coverage.tables if not table.typed and table.name not in fixed]
+    free = [table for table in coverage.tables if not (table.typed or fixed & {table.name, *table.keys})]
     covered = experience.covered(coverage, plan.variables)
     rows = np.flatnonzero((experience.exposure > 0) & (True if covered is None else covered))
     risks, exact = take(experience.risks, rows), plan.exact[coverage.name]

@@ -1,16 +1,21 @@
 """Apply one of the spec's selections."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from rateplan.errors import InputError, listing
+from rateplan.passes.extension import from_the_limit, to_the_limit
 from rateplan.passes.judgment import limit, move, set_cells
 from rateplan.passes.limit_change import limit_change
 from rateplan.passes.refit import refit
 from rateplan.passes.selecting import Evidence, Selected, Subject
 from rateplan.passes.shape import monotone, smooth
 from rateplan.passes.shrink import shrink
+from rateplan.plan.coverage import Coverage
 from rateplan.plan.plan import Plan, variable_names
 from rateplan.plan.steps import named_tables
+from rateplan.plan.tables import Table, grid
 from rateplan.plan.trail import Entry
 from rateplan.plan.variables import Continuous
 from rateplan.spec.revision import SelectionSpec
@@ -34,11 +39,21 @@ def select(plan: Plan, selection: SelectionSpec, evidence: Evidence) -> Plan:
     name = plan.find_table(str(selection.table), tuple(table for owner in owners for table in owner.tables)).name
     for owner in owners:
         if table := owner.table(name):
-            subject = Subject(plan, owner, table, evidence)
-            plan = subject.record(SELECTIONS[selection.action](subject, selection), selection.action, selection.reason)
+            plan = _apply(Subject(plan, owner, table, evidence), selection)
         elif selection.coverage:
             raise InputError(f"{owner.name} has no table {name}. Take it out of `coverage`.")
     return plan
+
+
+def _apply(subject: Subject, selection: SelectionSpec) -> Plan:
+    table, variables, choose = subject.table, subject.plan.variables, SELECTIONS[selection.action]
+    if table.each_additional is None or selection.set is not None:
+        return subject.record(choose(subject, selection), selection.action, selection.reason)
+    selected = choose(replace(subject, table=to_the_limit(table, variables)), selection)
+    factors, rule = from_the_limit(table, selected.factors, variables)
+    summary = selected.summary + ' The "each additional" amount follows.' * (rule != table.each_additional)
+    subject = replace(subject, table=replace(table, each_additional=rule))
+    return subject.record(Selected(factors, summary), selection.action, selection.reason)
 
 
 def refit_changed(before: Plan, plan: Plan, selection: SelectionSpec, evidence: Evidence) -> Plan:
@@ -65,14 +80,31 @@ def selected_points(plan: Plan, selections: Sequence[SelectionSpec]) -> dict[str
 
 
 def _drop(plan: Plan, name: str, reason: str) -> Plan:
-    dropped = {each.name: [table.name for table in each.tables if name in table.keys] for each in plan.coverages}
-    if not any(dropped.values()):
+    variable, owners = (
+        plan.variables[name],
+        [each for each in plan.coverages if any(name in t.keys for t in each.tables)],
+    )
+    if not owners:
         raise InputError(f"no coverage has a table of {name}, so there is nothing to drop.")
-    for coverage in plan.coverages:
-        if floored := set(named_tables(coverage.steps)).intersection(dropped[coverage.name]):
-            raise InputError(f"a floor names {listing(floored)}. Take it out of that step first.")
-    variable, plan = plan.variables[name], plan.without(name)
-    for owner, tables in dropped.items():
-        summary = f"Dropped {listing(tables)}: every risk is rated at {name} {variable.label(variable.base)}."
-        plan = plan.noting(Entry("drop", summary, reason, owner, name)) if tables else plan
-    return plan
+    for coverage in owners:
+        tables = [table for table in coverage.tables if name in table.keys]
+        rate = coverage.selected_rate * math.prod(_at_base(plan, coverage, table, name) for table in tables)
+        summary = (
+            f"Dropped {listing(t.name for t in tables)}: every risk is rated at {name} {variable.label(variable.base)}."
+        )
+        plan = plan.with_coverage(replace(coverage, selected_rate=rate)).noting(
+            Entry("drop", summary, reason, coverage.name, name)
+        )
+    return plan.without(name)
+
+
+def _at_base(plan: Plan, coverage: Coverage, table: Table, name: str) -> float:
+    """The factor that a table leaves behind when a variable is held at its base: 1, unless it was set by hand."""
+    if table.name in named_tables(coverage.steps):
+        raise InputError(f"a floor names {table.name}. Take it out of that step first.")
+    left = set(
+        table.unrounded(grid(table.keys | {name: (plan.variables[name].base,)}, plan.variables), "selected").round(12)
+    )
+    if len(left) > 1:
+        raise InputError(f"the hand-set table {table.name} would still vary without {name}. Edit it under `tables`.")
+    return float(left.pop())

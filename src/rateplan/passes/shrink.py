@@ -27,4 +27,6 @@ def shrink(subject: Subject, selection: SelectionSpec) -> Selected:
     toward = "the main effects" if adjustment else f"the average factor, {complement:.3f}"
     summary = f"Shrunk toward {toward}, with full credibility at {full:,.0f} {unit}."
     factors = credibility * subject.factors + (1 - credibility) * complement
+    if not adjustment and subject.anchors.any():
+        factors = factors / factors[subject.anchors][0]  # a thin base is shrunk too
     return Selected(factors, summary, ~estimated & ~subject.anchors)

@@ -16,6 +16,7 @@ Array = NDArray[Any]
 
 WIDE = Context(prec=1200, rounding=ROUND_HALF_UP)
 HAIR = 1e-12  # relative; a product of 200 floats is off by less than 1e-13
+_SCALES = 10.0 ** np.floor(14.3 - np.log10(2) * np.arange(-64, 64)).clip(0, 22)  # by binary exponent
 
 
 def exact(number: float | Decimal) -> Decimal:
@@ -96,6 +97,13 @@ def round_all(numbers: Array, places: int) -> Array:
     ties = floats.ties[0]
     rounded[ties] = Decimals().round(numbers[ties], places)
     return rounded
+
+
+def without_noise(amounts: Array) -> Array:
+    """Each amount to 14 or 15 digits, so that 100 × 1.005 is 100.5 and not 100.49999999999999."""
+    scales = _SCALES.take(np.frexp(amounts)[1] + 64, mode="clip")
+    cleaned: Array = np.rint(amounts * scales) / scales
+    return cleaned
 
 
 def weighted_sum(weights: Array, amounts: Array) -> float:

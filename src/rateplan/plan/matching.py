@@ -6,6 +6,7 @@ from functools import cached_property
 
 from rateplan.files.cells import looks_like_date, loosely, parse_number
 
+_TRUTHS = {"true": "1", "false": "0"}
 _PADDED = re.compile(r"\s*0\d")
 
 
@@ -31,7 +32,7 @@ class Matcher:
         for spelling in (text, text.strip()):
             if spelling in self.keys:
                 return spelling
-        fits = self._alike.get(loosely(text), [])
+        fits = self._alike.get(loosely(text)) or self._alike.get(_TRUTHS.get(loosely(text), ""), [])
         if not fits and not _PADDED.match(text) and (value := number(text)) is not None:
             fits = [key for key in self._alike.get(value, []) if not _PADDED.match(key)]
         return fits[0] if len(fits) == 1 else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -11,9 +11,9 @@ import pandas as pd
 
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
-from rateplan.parallel import in_parallel
+from rateplan.parallel import Result, in_parallel
 from rateplan.plan.coverage import Coverage, any_of
-from rateplan.plan.decimals import Array
+from rateplan.plan.decimals import Array, without_noise
 from rateplan.plan.rating import CHUNK, Factors, look_up, price_exactly, spread
 from rateplan.plan.steps import named_tables
 from rateplan.plan.variables import Risks
@@ -35,10 +35,7 @@ class RateOptions:
 
 
 def code_risks(plan: Plan, rows: Rows, faults: Faults, indicated: bool = False) -> Risks:
-    """The plan's variables for each row. A row needs only those of the coverages that it has.
-
-    Long columns are coded side by side, and any with a fault again in turn, so that faults keep their order.
-    """
+    """The plan's variables for each row. A row needs only those of the coverages that it has."""
     deciding = {name for coverage in plan.coverages for name in coverage.when}
     risks = {name: variable.code(rows, faults) for name, variable in plan.variables.items() if name in deciding}
     needs = [(plan.needs(each, indicated), each.covers(plan.variables, risks)) for each in plan.coverages]
@@ -47,11 +44,19 @@ def code_risks(plan: Plan, rows: Rows, faults: Faults, indicated: bool = False) 
     def code(name: str, rows: Rows, faults: Faults) -> Array:
         return plan.variables[name].code(rows, faults, any_of([mask for used, mask in needs if name in used]))
 
-    if len(rows) > CHUNK:
-        trials = {name: Faults() for name in names}
-        coded = in_parallel(lambda name: code(name, replace(rows), trials[name]), names)
-        risks |= {name: codes for name, codes in zip(names, coded, strict=True) if not trials[name]}
-    return {name: risks[name] if name in risks else code(name, rows, faults) for name in plan.used(indicated)}
+    risks |= side_by_side(code, names, rows, faults)
+    return {name: risks[name] for name in plan.used(indicated)}
+
+
+def side_by_side(
+    read: Callable[[str, Rows, Faults], Result], names: list[str], rows: Rows, faults: Faults
+) -> dict[str, Result]:
+    """Read long columns in threads, and any with a fault again in turn, so that faults keep their order."""
+    trials = {name: Faults() for name in names if len(rows) > CHUNK}
+    results = dict(
+        zip(trials, in_parallel(lambda name: read(name, replace(rows), trials[name]), list(trials)), strict=True)
+    )
+    return {name: results[name] if name in results and not trials[name] else read(name, rows, faults) for name in names}
 
 
 def policy_identifiers(rows: Rows, column: str) -> pd.Series:
@@ -70,11 +75,13 @@ def code_policies(rows: Rows, column: str | None, faults: Faults) -> Array | Non
     return None if len(identifiers) == len(rows) else codes
 
 
-def require_shared(rows: Rows, factors: Factors, values: Array, what: str, faults: Faults) -> None:
+def require_shared(
+    rows: Rows, factors: Factors, values: Array, what: str, faults: Faults, remedy: str = "Give its rows one value."
+) -> None:
     """Report the policies whose rows disagree on something that belongs to the policy."""
     if factors.policies is not None:
         differs = factors.by_policy(values != factors.of_row(factors.of_policy(values)))
-        faults.add(rows, factors.of_row(differs), what, "differs within one policy. Give all of its rows one value.")
+        faults.add(rows, factors.of_row(differs), what, f"differs within one policy. {remedy}")
 
 
 def read_factors(plan: Plan, rows: Rows, policies: Array | None, faults: Faults) -> tuple[Risks, Factors]:
@@ -134,7 +141,13 @@ def _filed(plan: Plan, rows: Rows, policies: Array | None, options: RateOptions,
         columns |= _step_columns([step.kind for step in plan.steps], amounts, "policy_")
     if options.policy:
         columns["policy_premium"] = factors.of_row(premiums.policies)
-    return columns | {"premium": spread(premiums.policies, premiums.subtotals, factors, plan.premium_places)}
+    columns["premium"] = spread(premiums.policies, premiums.subtotals, factors, plan.premium_places)
+    settled = () if plan.premium_places is None else ("premium", "policy_premium")
+    return {name: amounts if name in settled else _cleaned(amounts) for name, amounts in columns.items()}
+
+
+def _cleaned(amounts: Array) -> Array:
+    return np.concatenate(in_parallel(without_noise, np.array_split(amounts, 1 + len(amounts) // CHUNK)))
 
 
 def _indicated(plan: Plan, rows: Rows, options: RateOptions, faults: Faults) -> dict[str, Array]:

@@ -14,7 +14,7 @@ from rateplan.plan.lowering import Lowered, table_effect
 from rateplan.plan.rating import look_up
 from rateplan.plan.samples import SAMPLE_SIZE, sample_risks
 from rateplan.plan.steps import named_tables
-from rateplan.plan.tables import Table, grid, table_name
+from rateplan.plan.tables import EachAdditional, Table, grid, table_name
 from rateplan.plan.tabulate import round_plan, tabulate
 from rateplan.plan.trail import Entry
 from rateplan.plan.variables import Variable
@@ -73,16 +73,29 @@ def _carry_over(old: Coverage, new: Coverage, plan: Plan) -> Coverage:
             departures = table.array("selected") / table.array("indicated")
             effects.append(table_effect(Table.of(table.name, table.keys, departures)))
     lowered = Lowered(effects, plan.variables)
+    chosen = {(entry.coverage, entry.table) for entry in plan.trail}
     for table in new.tables:
         if table.name in lowered.tables:
             departures = lowered.factor(table.variables, grid(table.keys, plan.variables))
-            new = new.with_table(table.select(table.array("selected") * departures))
+            table = table.select(table.array("selected") * departures)
+        if (new.name, table.name) in chosen and not table.typed:
+            table = _with_selected_rule(table, old.table(table.name))
+        new = new.with_table(table)
     return replace(new, selected_rate=new.indicated_rate * lowered.constant * (old.selected_rate / old.indicated_rate))
+
+
+def _with_selected_rule(table: Table, old: Table | None) -> Table:
+    """A selected curve goes on above its last point as it did before, in proportion."""
+    if not (old and old.each_additional and table.each_additional):
+        return table
+    add = old.each_additional.add[0] * table.selected[-1] / old.selected[-1]
+    return replace(table, each_additional=EachAdditional(old.each_additional.per, (float(f"{add:.4g}"),)))
 
 
 def _shift(old: Plan, new: Plan) -> float:
     """The largest change in a coverage's filed rate, over made-up risks."""
-    risks = sample_risks(old.variables)
+    inside, beyond = (sample_risks(old.variables, SAMPLE_SIZE // 2, extended) for extended in (False, True))
+    risks = {name: np.concatenate([inside[name], beyond[name]]) for name in inside}
     before, after = (look_up(plan, risks, SAMPLE_SIZE).product for plan in (old, new))
     ratios = [
         after[b.name] * b.base_rate / (before[a.name] * a.base_rate)

@@ -75,7 +75,9 @@ def plan_fingerprint(plan: Plan) -> str:
     ]
     coverages = [(each.name, each.base_rate, each.when, each.steps) for each in plan.coverages]
     variables = [plan.variables[name] for name in plan.used()]
-    content = json.dumps([variables, coverages, tables, plan.steps, plan.cap], default=_fields)
+    content = json.dumps(
+        [variables, coverages, sorted(tables, key=lambda table: table[0]), plan.steps, plan.cap], default=_fields
+    )
     return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 

@@ -94,7 +94,10 @@ def _steps(plan: Plan, steps: tuple[Step, ...], applied: set[str]) -> None:
             applied = applied | {plan.find_table(step.by, plan.step_tables).name}
         elif isinstance(step, Floor):
             absent = ", ".join(name for name in step.tables if name not in applied)
-            _require(not absent, f"a floor names {absent}, which has not been applied before it in these steps.")
+            _require(
+                not absent,
+                f"a floor names {absent}, which has not been applied. Put a floor first, or after its `factor` steps.",
+            )
 
 
 def _fits(atom: Atom, variable: Variable) -> bool:

@@ -158,9 +158,9 @@ class Banded(_Discrete):
     def key(self, typed: object) -> str:
         """The band that a lower edge names, or a label such as `10 to under 25`, `10-24` or `50+`."""
         labelled = {self.label(level): level for level in self.levels}
-        text = str(typed).strip()
+        text = str(typed).strip().replace("-.inf", "-inf")
         start = re.fullmatch(r"(\$?\d[\d,.]*)\s*(?:\+|(?:-|–|to)\s*\$?\d[\d,.]*)", text)
-        return labelled.get(text) or super().key(start[1] if start else typed)
+        return labelled.get(text) or super().key(start[1] if start else text)
 
     def band(self, amounts: Array) -> Array:
         """The position of each amount's band."""

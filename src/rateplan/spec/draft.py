@@ -14,7 +14,7 @@ from rateplan.spec.problems import Problems
 from rateplan.spec.references import check_references
 from rateplan.spec.revision import StepSpec
 from rateplan.spec.schema import Spec, WorkbookSpec
-from rateplan.spec.table_files import ByCoverage, choose_grid, read_factors, variables_in
+from rateplan.spec.table_files import ByCoverage, choose_grid, has_numbers, read_factors, variables_in
 from rateplan.spec.tables import TableSpec, Typed, make_table, nested_factors
 from rateplan.spec.variables import draft_variable, with_base
 from rateplan.spec.yaml_text import Place
@@ -98,7 +98,7 @@ class Draft:
 
     def _read_workbook(self, workbook: WorkbookSpec) -> None:
         grids = read_grids(workbook.file)
-        for sheet in workbook.sheets or [sheet for sheet, grid in grids.items() if any(map(any, grid.cells))]:
+        for sheet in workbook.sheets or [sheet for sheet, grid in grids.items() if has_numbers(grid)]:
             if sheet not in grids:
                 raise InputError(f'{workbook.file.name} has no sheet "{sheet}". {suggest(sheet, grids, "sheets")}')
             if not (names := variables_in(grids[sheet], sheet, self.spec.variables)):

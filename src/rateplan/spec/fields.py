@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -30,7 +30,7 @@ _SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 
 
 def text(value: object) -> str:
-    if value is None or isinstance(value, dict | list | tuple):
+    if value is None or (isinstance(value, Collection) and not isinstance(value, str)):
         raise InputError("expected one word or number. Put quotes around text that holds a comma or a colon.")
     return spelling(value)
 
@@ -55,20 +55,20 @@ def _amount(value: object) -> float:
 
 
 def _percent(value: object) -> float:
-    if abs(parsed := number(value)) > 1 and "%" not in str(value):
+    if (abs(parsed := number(value)) > 1 and "%" not in str(value)) or value in ("1", "+1", "-1"):
         raise InputError(f"{value} would be {parsed:.0%}. Write {value}% or {parsed:.0%}, whichever you mean.")
     return parsed
 
 
 def _path(value: object, info: ValidationInfo) -> Path:
-    """A path relative to the spec, or under a folder `${NAME}`. It is noted as an input, which no output may replace."""
+    """A path relative to the spec, or under `${NAME}`. It is noted as an input, which no output may replace."""
     context = info.context or {"folder": Path(), "inputs": []}
     written = (
         value if isinstance(value, PathLike) else re.sub(r"\$\{(\w+)\}", _environment, text(value).replace("\\", "/"))
     )
     path: Path = context["folder"] / written
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-        near = suggest(path.name, sorted(each.name for each in path.parent.glob(f"*{path.suffix}")), "such files")
+        near = suggest(path.name, sorted(each.name for each in path.parent.glob(f"*{path.suffix}")), "files there")
         raise InputError(f'"{value}" does not exist; paths are relative to the spec. {near}')
     context["inputs"].append(path)
     return path

@@ -9,6 +9,7 @@ from rateplan.spec.fields import Number, Positive, Section, Several, Text, Where
 from rateplan.spec.formula import Formula, parse_formula
 
 FamilyName = Literal["poisson", "gamma", "tweedie", "gaussian", "inverse_gaussian", "negative_binomial"]
+COUNT_FAMILIES = ("poisson", "negative_binomial")
 
 
 class FittedSpec(Section):
@@ -36,6 +37,11 @@ class FittedSpec(Section):
         if self.alpha is not None and self.family != "negative_binomial":
             raise InputError("`alpha` goes only with `family: negative_binomial`.")
         return self
+
+    @property
+    def is_per_exposure(self) -> bool:
+        """Whether it is plainly a frequency or a loss cost, of which a coverage has one."""
+        return self.family in (*COUNT_FAMILIES, "tweedie") and not (self.per or self.average or self.where)
 
     @property
     def columns(self) -> list[str]:

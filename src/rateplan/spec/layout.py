@@ -1,8 +1,10 @@
 """From a spec and its data to a plan that lacks only its models."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
+import pandas as pd
 
 from rateplan.errors import InputError, listing, located
 from rateplan.files.faults import Faults
@@ -11,10 +13,13 @@ from rateplan.files.rows import Rows
 from rateplan.plan.coverage import Coverage, any_of
 from rateplan.plan.decimals import Array
 from rateplan.plan.plan import Plan
+from rateplan.plan.quoting import side_by_side
+from rateplan.plan.steps import Floor, Step
 from rateplan.plan.tables import Table
 from rateplan.plan.variables import Risks, Variable
 from rateplan.spec.draft import Draft
 from rateplan.spec.experience import Experience, kept_rows, quantities, require_rows
+from rateplan.spec.fitted import COUNT_FAMILIES
 from rateplan.spec.imported import ImportedSpec
 from rateplan.spec.problems import Problems
 from rateplan.spec.schema import DataSpec, Spec
@@ -57,12 +62,17 @@ def lay_out(spec: Spec) -> Layout:
         filing=filing,
         variables=variables,
         coverages=tuple(_coverage(draft, name, variables) for name in spec.all_coverages),
-        steps=draft.steps(spec.steps),
+        steps=draft.steps(spec.steps)[len(_shared_floors(draft)) :],
         step_tables=tuple(draft.step_tables.values()),
         cap=spec.cap.cap if spec.cap else None,
         factor_decimals=spec.rounding.factors,
     )
     return Layout(draft, plan, experience)
+
+
+def _shared_floors(draft: Draft) -> list[Step]:
+    """Floors at the head of the plan's steps are on the coverages' tables, so each coverage starts with them."""
+    return list(takewhile(lambda step: isinstance(step, Floor), draft.steps(draft.spec.steps)))
 
 
 def _coverage(draft: Draft, name: str, variables: dict[str, Variable]) -> Coverage:
@@ -71,7 +81,7 @@ def _coverage(draft: Draft, name: str, variables: dict[str, Variable]) -> Covera
         name=name,
         title=stated.title or name[:1].upper() + name[1:].replace("_", " "),
         when=_when(spec, name, variables),
-        steps=draft.steps(stated.steps),
+        steps=(*_shared_floors(draft), *draft.steps(stated.steps)),
         given_rate=1.0 if spec.models_of(name) else stated.base_rate or spec.base_rate or 1.0,
         given=tuple(draft.given[name].values()),
     )
@@ -135,11 +145,11 @@ def _claims(spec: Spec, coverage: str, rows: Rows, faults: Faults) -> Array | No
         return quantities(rows, spec.data.claims, faults)
     models = [model for name, model in spec.fitted.items() if name in spec.models_of(coverage)]
     for model in models:
-        if model.family in ("poisson", "negative_binomial") and not model.average:
-            return np.nan_to_num(rows.numbers(model.response, Faults()))
+        if model.family in COUNT_FAMILIES and not model.average:
+            return np.fmax(rows.numbers(model.response, Faults()), 0)
     for model in models:
         if model.family in ("gamma", "inverse_gaussian") and model.per:
-            return np.nan_to_num(rows.numbers(model.per, Faults()))
+            return np.fmax(rows.numbers(model.per, Faults()), 0)
     return (rows.numbers(models[0].response, Faults()) > 0).astype(float) if models else None
 
 
@@ -157,26 +167,30 @@ def _other_evidence(draft: Draft) -> Rows | None:
 def _settle(draft: Draft, rows: Rows | None, exposure: Array, faults: Faults) -> tuple[dict[str, Variable], Risks]:
     """Every variable with its levels and base, and the codes of those that the rows hold in full."""
     spec, variables = draft.spec, dict(draft.variables)
+    deciding = [name for coverage in spec.all_coverages.values() for name in coverage.when]
+    fitted_on = {coverage: _fitted_on(draft, coverage) for coverage in draft.given}
     risks: Risks = {}
-    deciding = {name for coverage in spec.all_coverages.values() for name in coverage.when}
-    for name in sorted(spec.variables, key=lambda name: name not in deciding):
-        stated = spec.variables[name]
+
+    def settle(name: str, rows: Rows, faults: Faults) -> None:
+        stated, users = spec.variables[name], [coverage for coverage in fitted_on if name in fitted_on[coverage]]
         with draft.problems.at("variables", name):
-            variable = variables.get(name) or draft_variable(name, stated, rows=rows)
-            if rows is not None and rows.has(variable.column):
-                users = [coverage for coverage in draft.given if name in _fitted_on(draft, coverage)]
+            variable = draft.variables.get(name) or draft_variable(name, stated, rows=rows if len(rows) else None)
+            if rows.has(variable.column):
                 own = faults if users or (name in deciding and spec.fitted) else Faults()
                 codes = variable.code(rows, own, None if name in deciding else _covered(spec, users, variables, risks))
                 if own is faults or not own:
                     risks[name] = codes
                 if name not in draft.based and stated.base is None:
-                    variable = with_base(variable, usual_base(variable, np.nan_to_num(codes), np.nan_to_num(exposure)))
-            variables[name] = variable
-        if name in variables and stated.base is not None:
+                    variable = with_base(variable, usual_base(variable, codes, exposure))
             with draft.problems.at("variables", name, "base"):
-                variables[name] = with_base(variables[name], stated.base)
-    draft.problems.raise_any()
-    return {name: variables[name] for name in spec.variables}, risks
+                variables[name] = variable if stated.base is None else with_base(variable, stated.base)
+
+    for names in (deciding, [name for name in spec.variables if name not in deciding]):
+        side_by_side(settle, names, rows or Rows(pd.DataFrame()), faults)
+        draft.problems.raise_any()
+    return {name: variables[name] for name in spec.variables}, {
+        name: risks[name] for name in spec.variables if name in risks
+    }
 
 
 def _covered(spec: Spec, coverages: list[str], variables: dict[str, Variable], risks: Risks) -> Array | None:

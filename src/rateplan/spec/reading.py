@@ -60,6 +60,8 @@ def read_spec(spec: SpecLike, **replacements: object) -> Spec:
 def _raw(spec: SpecLike) -> tuple[dict[str, Any], Origin, Path | None]:
     if isinstance(spec, Mapping):
         return dict(spec), Origin(), None
+    if not isinstance(spec, str | PathLike):
+        raise InputError(f"Expected a spec as a path or a dict, not a {type(spec).__name__}.")
     path = Path(spec)
     raw, lines = read_yaml(read_text(path), path.name)
     if not isinstance(raw, dict):

@@ -10,7 +10,7 @@ from rateplan.plan.atoms import level_amounts
 from rateplan.plan.plan import variable_names
 from rateplan.plan.steps import Factor
 from rateplan.plan.variables import Continuous
-from rateplan.spec.fitted import FittedSpec
+from rateplan.spec.fitted import COUNT_FAMILIES, FittedSpec
 from rateplan.spec.revision import SelectionSpec
 from rateplan.spec.tables import by_cell, nested_factors
 
@@ -70,7 +70,9 @@ def _check_model(draft: Draft, name: str) -> None:
             raise InputError(f"say which `coverage` this model is for: {listing(draft.given)}.")
     for table in map(draft.name_of, model.offset):
         with at("models", name, "offset"):
-            if table not in draft.table_names or table in draft.step_tables:
+            if table in draft.step_tables:
+                raise InputError(f"a `factor` step applies {table}, so it cannot be an offset too. Keep one.")
+            if table not in draft.table_names:
                 raise InputError(f'"{table}" is not a hand-set table. {suggest(table, draft.table_names, "tables")}')
     if not isinstance(model, FittedSpec):
         return
@@ -91,6 +93,14 @@ def _check_coverage(draft: Draft, name: str) -> None:
     place = ("coverages", name) if spec.coverages else ()
     if not (spec.models_of(name) or coverage.base_rate or spec.base_rate or draft.broken):
         draft.problems.add(place, "give `models`, or a `base_rate` and `tables`.")
+    fitted = [model for each, model in spec.fitted.items() if each in spec.models_of(name)]
+    if sum(model.is_per_exposure for model in fitted) > 1:
+        message = "two models of one coverage multiply, yet both are per exposure. Give the severity `per: CLAIMS`"
+        draft.problems.add(("models",), f"{message} or, if they should add, give each its own `coverage:`.")
+    goals = [goal for owner, goal in (spec.target.goals if spec.target else {}).items() if owner in (None, name)]
+    counts_only = len(spec.models_of(name)) == len(fitted) == 1 and fitted[0].family in COUNT_FAMILIES
+    if counts_only and any(goal.loss_ratio and not goal.losses for goal in goals):
+        draft.problems.add(("target",), "a count model gives claims, not losses. Add a severity model, or `losses:`.")
     offsets = [draft.name_of(table) for model in spec.models_of(name) for table in spec.models[model].offset]
     for table in {table for table in offsets if offsets.count(table) > 1}:
         draft.problems.add(("models",), f"{table} applies once, so it is the offset of one model only. Keep one.")
@@ -105,10 +115,14 @@ def _check_coverage(draft: Draft, name: str) -> None:
 def _check_selection(draft: Draft, selection: SelectionSpec) -> None:
     _require_coverages(draft, selection.coverage or [])
     draft.require_variables([name for name in (selection.drop, selection.along) if name])
-    needs = {"move": ["current"], "limit_change": ["current", "book"]}.get(selection.action, [])
+    needs = {"move": ["current"], "limit_change": ["current", "book", "target"]}.get(selection.action, [])
     for section in [*needs, *(["data"] if selection.refit else [])]:
         if not _has(draft, section):
             raise InputError(f"this selection needs `{section}`. Add that section.")
+    if selection.limit_change and draft.spec.target and not draft.spec.target.goals:
+        raise InputError("the other levels make up the `target`, so it cannot be `none`. State a change.")
+    if draft.name_of(selection.table or selection.drop or "") in draft.step_tables:
+        raise InputError("a `factor` step applies this table, so it has no indicated factors. Edit it under `tables`.")
     if selection.table is None or draft.name_of(selection.table) in draft.table_names:
         return
     names = variable_names(selection.table)

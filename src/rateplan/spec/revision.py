@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from rateplan.errors import InputError
 from rateplan.files.cells import parse_number
@@ -56,7 +56,7 @@ class SelectionSpec(Section):
     limit: Limit | None = None
     limit_change: CapSpec | None = None
     monotone: Literal["increasing", "decreasing"] | None = None
-    smooth: Positive | None = None
+    smooth: Annotated[Positive, Field(le=1e9)] | None = None
     along: Text | None = None  # the variable to make monotone or smooth, where the table has two ordered ones
     shrink: Annotated[Shrink, shorthand("claims")] | None = None
     drop: Text | None = None

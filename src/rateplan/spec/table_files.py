@@ -1,5 +1,6 @@
 """Factor tables in users' files: long or as a matrix, one to a file or one to a sheet."""
 
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -14,20 +15,22 @@ from rateplan.spec.tables import TableSpec, Typed, typed_factor
 from rateplan.spec.variables import VariableSpec
 
 FACTOR_HEADERS = ("factor", "factors", "filed", "selected", "relativity", "relativities", "rate", "value")
+NO_FACTOR = re.compile("credit|debit|discount|surcharge|change|exposure|claim|count|premium|weight", re.IGNORECASE)
 Line = tuple[int, list[str]]
 ByCoverage = dict[str | None, list[Typed]]
 
 
 def choose_grid(name: str, spec: TableSpec) -> Grid:
-    """The stated sheet, the only one, or the one named like the table."""
+    """The stated sheet, the only one with numbers, or the one named like the table."""
     if isinstance(spec.file, pd.DataFrame):
         frame = spec.file.reset_index(drop=spec.file.index.names == [None])
         rows = [tuple(frame.columns), *frame.itertuples(index=False)]
         return Grid([[spelling(cell) for cell in row] for row in rows], f"the frame for {name}", ".")
     assert isinstance(spec.file, Path)
     grids = read_grids(spec.file)
-    if spec.sheet is None and len(grids) == 1:
-        return next(iter(grids.values()))
+    filled = [grid for grid in grids.values() if len(grids) == 1 or has_numbers(grid)]
+    if spec.sheet is None and len(filled) == 1:
+        return filled[0]
     wanted = (
         {loosely(spec.sheet)}
         if spec.sheet
@@ -37,6 +40,11 @@ def choose_grid(name: str, spec: TableSpec) -> Grid:
         if loosely(sheet) in wanted:
             return grid
     raise InputError(f'{spec.file.name} has no sheet "{spec.sheet or name}". Set `sheet:` to one of {listing(grids)}.')
+
+
+def has_numbers(grid: Grid) -> bool:
+    """Whether a sheet may be a table, rather than notes."""
+    return any(grid.number(cell) is not None for row in grid.cells for cell in row)
 
 
 def variables_in(grid: Grid, sheet: str, variables: Mapping[str, VariableSpec]) -> list[str]:
@@ -132,10 +140,13 @@ def _long(
             column for column in others.values() if all(grid.number(cells[column]) is not None for _, cells in body)
         ]
         named = [others[name] for name in ([loosely(stated)] if stated else FACTOR_HEADERS) if name in others]
-        fits = named if named or stated else numeric or list(others.values())
+        unnamed = [at for at in numeric or others.values() if not NO_FACTOR.search(header[1][at])]
+        fits = named[: 1 if "factor" in others else None] if named or stated else unnamed
         if len(fits) != 1:
             choices = listing(header[1][column] for column in others.values())
-            raise InputError(f"{grid.source}: which column has the factors? Set `column:` to one of {choices}.")
+            raise InputError(
+                f"{grid.source}: which column has the factors? Head it `factor`, or set `column:` to one of {choices}."
+            )
         columns = {None: fits[0]}
     if not body:
         raise InputError(f"{grid.source} has a header but no factors.")

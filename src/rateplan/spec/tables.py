@@ -6,16 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import BeforeValidator, model_validator
 
 from rateplan.errors import InputError, listing, located
-from rateplan.files.cells import parse_number
-from rateplan.plan.decimals import places_of
+from rateplan.files.cells import parse_number, why_no_number
+from rateplan.plan.decimals import places_of, round_all, spell
 from rateplan.plan.design import count_cells
 from rateplan.plan.tables import EachAdditional, Keys, Table
 from rateplan.plan.tabulate import DEFAULT_DECIMALS, straight_on
 from rateplan.plan.variables import Continuous, Key, Variables
 from rateplan.spec.fields import FileOrFrame, Positive, Section, Several, Text, text
+
+MOST_TYPED = 9  # a factor with more decimals was computed, and a stated `rounding` applies to it
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class TableSpec(Section):
 
 def _long_form(value: Any) -> Any:
     """A bare file name, or bare factors, as a TableSpec."""
+    value = value.to_dict() if isinstance(value, pd.Series) else value
     if not isinstance(value, dict):
         return {"file": value}
     names_a_file = "file" in value and not isinstance(value["file"], dict) and parse_number(str(value["file"])) is None
@@ -62,7 +66,11 @@ TableEntry = Annotated[TableSpec, BeforeValidator(_long_form)]
 
 def typed_factor(keys: dict[str, str], cell: str, factor: float | None, place: str) -> Typed:
     if factor is None:
-        raise InputError(f'{place}: "{cell}" is not a number. Write the factor, such as 1.050.')
+        raise InputError(f'{place}: "{cell}" {why_no_number(cell)}')
+    if re.fullmatch(r"\s*[-+(].*%.*", cell):
+        raise InputError(
+            f'{place}: "{cell}" reads as a credit or surcharge. Write the factor: {spell(round(1 + factor, 10))}.'
+        )
     digits = re.fullmatch(r"\s*\d*[.,](\d+)\s*", cell)
     return Typed(keys, factor, max(places_of(factor), len(digits[1]) if digits else 0), place)
 
@@ -97,7 +105,7 @@ def by_cell(
         except InputError as error:
             problems.append(f"{typed.place}: {error}")
     if problems:
-        raise InputError("\n  ".join(problems[:10]))
+        raise InputError("\n  ".join(list(dict.fromkeys(problems))[:10]))
     return cells
 
 
@@ -115,7 +123,9 @@ def make_table(name: str, spec: TableSpec, factors: list[Typed], variables: Vari
         points = {cell[position] for cell in cells}
         keys[variable.name] = tuple(sorted(points, key=float)) if isinstance(variable, Continuous) else variable.levels
     table = Table.of(name, keys, _in_order(cells, keys, variables))
-    places = max(DEFAULT_DECIMALS if decimals is None else decimals, *(typed.decimals for typed in factors))
+    digits = [typed.decimals for typed in factors if decimals is None or typed.decimals <= MOST_TYPED]
+    places = max([DEFAULT_DECIMALS if decimals is None else decimals, *digits])
+    table = Table.of(name, keys, round_all(table.array(), places))
     with located("each_additional"):
         rule = _each_additional(table, spec.each_additional, variables)
     return replace(table, decimals=places, typed=True, source=spec.source, each_additional=rule)

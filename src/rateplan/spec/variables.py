@@ -2,20 +2,23 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, model_validator
 
-from rateplan.errors import InputError, listing
+from rateplan.errors import InputError, listing, located
 from rateplan.files.cells import parse_number
 from rateplan.files.faults import Faults
 from rateplan.files.reader import read_rows
 from rateplan.files.rows import Rows
-from rateplan.plan.decimals import Array, spell
+from rateplan.plan.decimals import WIDE, Array, exact, places_for, spell
+from rateplan.plan.samples import example_value
 from rateplan.plan.variables import Banded, Categorical, Continuous, Variable
 from rateplan.spec.fields import FileSection, Number, Section, Several, Text, number, shorthand
 
@@ -99,15 +102,15 @@ def draft_variable(name: str, spec: VariableSpec, keys: Sequence[str] = (), rows
     }
     common |= {"title": spec.title or _title(name), "mapping": _mapping(name, spec)}
     if spec.kind == "categorical":
-        mapped = list(spec.groups or ()) or natural_order(set(common["mapping"].values()))
-        levels = tuple(spec.levels or mapped or keys or (_levels_in(rows, column, spec) if rows else ()))
+        found = set(common["mapping"].values())
+        if not (stated := spec.levels or spec.groups or keys) and not found and rows:
+            found = _levels_in(rows, column)
+        levels = tuple(stated or (found and natural_order(found | {*filter(None, (spec.missing, spec.unknown))})))
         return _categorical(Categorical(**common, levels=levels, base=""), spec)
     common["mapping"] = {value: spell(number(amount)) for value, amount in common["mapping"].items()}
-    common |= {key: spell(number(amount)) for key in ("unknown", "missing") if (amount := getattr(spec, key))}
     if spec.bands is not None:
-        edges = [-math.inf if re.fullmatch(r"-\.?inf", edge, re.I) else number(edge) for edge in spec.bands]
-        _require_rising(edges, "bands are lower edges, which")
-        return Banded(**common, levels=tuple(map(spell, edges)), base=spell(edges[0]), closed=spec.closed)
+        return _banded(Banded(**common, levels=(), base="", closed=spec.closed), spec)
+    common |= {key: spell(number(amount)) for key in ("unknown", "missing") if (amount := getattr(spec, key))}
     return _continuous(Continuous(**common, low=0, high=0, base=0), spec, keys, rows)
 
 
@@ -120,8 +123,9 @@ def usual_base(variable: Variable, values: Array, exposure: Array) -> object:
     """The level with the most exposure, or a round amount near the middle of the exposure."""
     if not isinstance(variable, Continuous):
         return variable.levels[int(np.bincount(values, exposure, 1).argmax())]
-    some = slice(None, None, 1 + len(values) // 50_000)
-    middle = np.quantile(values[some], 0.5, weights=exposure[some] + 1e-12, method="inverted_cdf")
+    some = slice(None, None, 1 + len(values) // 10_000)
+    weights = np.fmax(exposure[some], 1e-12)
+    middle = np.quantile(np.nan_to_num(values[some]), 0.5, weights=weights, method="inverted_cdf")
     return _round_within(variable, float(middle))
 
 
@@ -162,21 +166,26 @@ def _mapping(name: str, spec: VariableSpec) -> dict[str, str]:
     return mapping
 
 
-def _levels_in(rows: Rows, column: str, spec: VariableSpec) -> list[str]:
+def _levels_in(rows: Rows, column: str) -> set[str]:
     codes, values = rows.distinct(column)
-    used = np.flatnonzero(np.bincount(codes))
+    seen = np.bincount(codes[:10_000], minlength=len(values))  # which often settles it
+    used = np.flatnonzero(seen if seen.all() else np.bincount(codes))
     if len(used) > MAX_LEVELS:
         raise _too_many(column, len(used))
     texts = {_as_level(text.strip()) for code in used if (text := values[code]) is not None}
     amounts = [parse_number(text) for text in texts] if len(texts) > MAX_NUMERIC_LEVELS else [None]
     if None not in amounts and (len(texts) > len(rows) / 5 or _look_like_amounts(np.array(amounts, dtype=float))):
         raise _too_many(column, len(texts))
-    return natural_order(texts | {level for level in (spec.missing, spec.unknown) if level})
+    return texts
 
 
 def _as_level(text: str) -> str:
     """Programs write the level 1000 as `1000.0`, and 100000 as `1e+05`."""
-    return spell(float(text)) if re.fullmatch(r"-?(0|[1-9]\d{0,14})\.0+|\d(\.\d+)?e\+\d\d", text) else text
+    return (
+        spell(float(text))
+        if re.fullmatch(r"-?(0|[1-9]\d{0,14})\.0+|\d(\.\d+)?e\+\d\d", text)
+        else unicodedata.normalize("NFC", text)
+    )
 
 
 def _look_like_amounts(numbers: Array) -> bool:
@@ -200,11 +209,13 @@ def _categorical(variable: Categorical, spec: VariableSpec) -> Categorical:
     if len(variable.levels) > MAX_LEVELS:
         raise InputError(f"it has {len(variable.levels):,} levels, and the limit is {MAX_LEVELS:,}. Group them.")
     level = variable.key
+    with located("in the mapping"):
+        mapping = {value: level(result) for value, result in variable.mapping.items()}
     return replace(
         variable,
         base=variable.levels[0],
         ordered=_are_round_amounts(variable.levels) if spec.ordered is None else spec.ordered,
-        mapping={value: level(result) for value, result in variable.mapping.items()},
+        mapping=mapping,
         labels={level(key): label for key, label in spec.labels.items()},
         unknown=spec.unknown and level(spec.unknown),
         missing=spec.missing and level(spec.missing),
@@ -214,6 +225,25 @@ def _categorical(variable: Categorical, spec: VariableSpec) -> Categorical:
 def _are_round_amounts(levels: Sequence[str]) -> bool:
     amounts = np.array([parse_number(level) for level in levels], dtype=float)
     return bool((amounts % 50 == 0).all() and (np.diff(amounts) > 0).all() and amounts[-1] >= 1000)
+
+
+def _banded(variable: Banded, spec: VariableSpec) -> Banded:
+    edges = [-math.inf if re.fullmatch(r"-\.?inf", edge, re.I) else number(edge) for edge in spec.bands or ()]
+    _require_rising(edges, "bands are lower edges, which")
+    variable = replace(variable, levels=tuple(map(spell, edges)), base=spell(edges[0]))
+
+    def amount(band: str | None) -> str | None:
+        """An amount in the band with this lower edge. Any other amount stands for itself."""
+        if band is not None and not re.search(r"\d|inf", band):
+            raise InputError(
+                f'"{band}" is not a band. To give such risks a factor of their own, add a band below all real '
+                "values, as in `bands: [-1, 0, ...]`, and name it: `missing: -1`."
+            )
+        if band is None or variable.matcher.match(band.replace("-.inf", "-inf")) is None:
+            return band and spell(number(band))
+        return example_value(replace(variable, mapping={}), variable.key(band))
+
+    return replace(variable, unknown=amount(spec.unknown), missing=amount(spec.missing))
 
 
 def _continuous(variable: Continuous, spec: VariableSpec, keys: Sequence[str], rows: Rows | None) -> Continuous:
@@ -243,19 +273,23 @@ def _range_in(variable: Continuous, spec: VariableSpec, rows: Rows | None) -> li
     amounts = variable.amounts(rows, faults)
     if np.isnan(amounts).all():
         faults.raise_any()
-    ends = [np.nanmin(amounts), np.nanmax(amounts), *([number(spec.base)] if spec.base else [])]
-    return [_two_digits(min(ends), -1), _two_digits(max(ends), 1)]
+    ends = [np.fmin.reduce(amounts), np.fmax.reduce(amounts), *([number(spec.base)] if spec.base else [])]
+    span = max(ends) - min(ends)
+    return [_widened(min(ends), -1, span), _widened(max(ends), 1, span)]
 
 
-def _two_digits(amount: float, direction: int) -> float:
-    unit = 10.0 ** (math.floor(math.log10(abs(amount))) - 1) if amount else 1
-    widened = float(f"{direction * math.ceil(direction * amount / unit - 1e-9) * unit:.2g}")
-    return max(widened, float(amount)) if direction > 0 else min(widened, float(amount))
+def _widened(amount: float, direction: int, span: float) -> float:
+    """Outward to two significant digits: of the amount or, if that is smaller, of the span."""
+    places = places_for(min(abs(amount), span), 2)
+    return float(
+        exact(amount).quantize(Decimal(1).scaleb(-places), ROUND_CEILING if direction > 0 else ROUND_FLOOR, WIDE)
+    )
 
 
 def _round_within(variable: Continuous, amount: float) -> float:
     rounded = (float(f"{amount:.{digits}g}") for digits in range(1, 18))
-    return next((each for each in rounded if variable.low <= each <= variable.high), variable.high)
+    near = (each for each in rounded if abs(each - amount) <= (variable.high - variable.low) / 10)
+    return next((each for each in near if variable.low <= each <= variable.high), variable.high)
 
 
 def _require_rising(numbers: Sequence[float], what: str) -> None:
