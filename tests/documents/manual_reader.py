@@ -74,7 +74,7 @@ class Manual:
 
     def value(self, title, text):
         """A level as text, or an amount as a fraction."""
-        stray = re.search(rf"If {title} is {'not listed' if text else 'missing'}, rate it as (.+?)\. ", self.rules)
+        stray = re.search(rf"{title}: an? {'unlisted' if text else 'missing'} value is rated as (.+?)\. ", self.rules)
         if assignment := self.sections.get(f"Assignment of {title}"):
             text = dict(row.values() for row in first_table(assignment)).get(text)
         listed = self.variables[title]["Values"]
@@ -85,11 +85,13 @@ class Manual:
         if not listed.startswith("An amount"):
             return text
         amount = number(text)
-        for side, end, action in re.findall(rf"If {title} is (below|above) ({NUMBER}), (\w+)", self.rules):
-            if amount < number(end) if side == "below" else amount > number(end):
-                if action == "refer":
+        if span := re.search(rf"{title} is rated from ({NUMBER}) to ({NUMBER})(.*?)\.\s", self.rules):
+            low, high = number(span[1]), number(span[2])
+            if not low <= amount <= high:
+                held = re.search(rf"anything {'lower' if amount < low else 'higher'} is rated as ({NUMBER})", span[3])
+                if not held:
                     raise Refer
-                amount = number(end)
+                return number(held[1])
         return amount
 
     def step(self, text, amount, owner, values):

@@ -99,8 +99,13 @@ def test_a_manual_with_every_kind_of_rule_gives_the_premium_or_refers(markdown):
 
 def test_worked_examples_end_at_the_premium_and_their_arithmetic_holds(demo, markdown):
     text = markdown(manual(demo))
-    risks = re.findall(r"with one risk: (.*)\.", text)
-    risks = pd.DataFrame([dict(pair.split(" = ") for pair in risk.split("; ")) for risk in risks])
+    fields = {each.title: each.column for each in demo.plan.variables.values()} | {
+        'Field "construction"': "construction"
+    }
+    base = {"occupancy": "1", "sprinklered": "No", "construction": "JM", "building_age": "10", "territory": "3"}
+    stated = [re.findall(r" ?(.+?): ([^;]+);?", risk) for risk in re.findall(r"with one risk\. (.*?)\.\s", text)]
+    risks = [{fields[title]: value.replace(",", "") for title, value in risk} for risk in stated]
+    risks = pd.DataFrame([base | {"deductible": "1000"} | risk for risk in risks])
     printed = [table_under(f"Example {n}", text)[-1]["Amount"] for n in (1, 2)]
     assert list(map(number, printed)) == demo.plan.rate(risks)["premium"].tolist()
     sums = re.findall(r"interpolated: (\S+) \+ \((\S+) − \S+\) × \((\S+) − (\S+)\) ÷ \((\S+) − \S+\) = (\S+)\.", text)

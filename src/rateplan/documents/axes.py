@@ -5,11 +5,9 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
 from rateplan.documents.view import Chart
-
-Floats = NDArray[np.float64]
+from rateplan.plan.decimals import Array
 
 CROWDED = 60  # more levels or points than this get finer marks
 
@@ -26,7 +24,8 @@ def y_ticks(chart: Chart) -> list[float]:
     bounds = finite([values, *(bound for series in chart.series for bound in (series.low, series.high))])
     low, high = max(bounds.min(), low - reach), min(bounds.max(), high + reach)
     margin = 0.02 * (high - low) or 0.1 * reach
-    return round_numbers(low - margin if low < 0 else max(low - margin, 0), high + margin, 7)
+    top = high if high == 1 else high + margin  # a share ends at 100%
+    return round_numbers(low - margin if low < 0 else max(low - margin, 0), top, 7)
 
 
 def log_y(chart: Chart) -> bool:
@@ -39,12 +38,12 @@ def round_numbers(low: float, high: float, most: int) -> list[float]:
     return [float(tick) for tick in MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)]
 
 
-def as_floats(values: Collection[object]) -> Floats:
+def as_floats(values: Collection[object]) -> Array:
     return np.asarray(values, dtype=float)
 
 
-def finite(groups: Iterable[Collection[object] | None]) -> Floats:
+def finite(groups: Iterable[Collection[object] | None]) -> Array:
     """The finite numbers of all the groups together, or 1 if there are none."""
     values = np.concatenate([as_floats(group) for group in groups if group is not None])
-    kept: Floats = values[np.isfinite(values)]
+    kept: Array = values[np.isfinite(values)]
     return kept if len(kept) else np.ones(1)

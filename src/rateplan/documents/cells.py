@@ -16,7 +16,7 @@ from rateplan.documents.view import Column, Mark, Marks, Table
 
 WIDEST = 60  # characters; longer text wraps
 WRAPPED = 16  # text is not squeezed narrower than this
-BREADTHS = {".": 0.6, ",": 0.6, "m": 1.45, "w": 1.45, "%": 1.45}  # against a digit
+BREADTHS = {".": 0.6, ",": 0.6, "m": 1.45, "w": 1.45, "%": 1.45, "+": 1.2}  # against a digit
 CREDIT_SHADES = ("#eaf2fa", "#d3e4f4", "#b7d3ed", "#9ac1e5")
 SURCHARGE_SHADES = ("#fdf0e6", "#fbdfc9", "#f8caa6", "#f4b383")
 SHADE_STEP = 0.15  # on the log scale
@@ -86,7 +86,7 @@ def _fill(marks: Collection[Mark], shaded: Decimal | None) -> str:
 
 def _measured(column: Column, cells: list[Cell]) -> PrintedColumn:
     numeric = column.format != TEXT
-    texts = {cell.text + " †" * ("flagged" in cell.marks) for cell in cells}
+    texts = {cell.text + "." if cell.marks else cell.text for cell in cells}  # bold type is a little wider
     longest = _breadth(texts)
     words = [word for text in (column.header, *texts) for word in text.split()]
     unbroken = min(max(_breadth(words), 1), 2 * WRAPPED)

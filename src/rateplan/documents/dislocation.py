@@ -1,19 +1,18 @@
 """The effect on the book, in the views that the manual, the exhibits, the comparison and the review share."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 
 from rateplan.compiled import Build
-from rateplan.documents.formats import CHANGE, COUNT, SHARE, TEXT, WHOLE_MONEY, money, percent
+from rateplan.documents.formats import CHANGE, COUNT, FILED_CHANGE, SHARE, TEXT, WHOLE_MONEY, money
 from rateplan.documents.movers import largest_movers
 from rateplan.documents.names import coverage_title, element_title
 from rateplan.documents.view import Block, Chart, Column, Figure, KeyFigures, Section, Series, Table, columns
 from rateplan.impact.dislocation import Dislocation
-from rateplan.impact.shift import Shift
+from rateplan.impact.shift import Shift, with_change
 from rateplan.plan.plan import Plan
 
-FILED_CHANGE = percent(3, signed=True)
+MOST_IN_SUMMARY = 60  # levels of one variable
+DWARFED = 3  # capped bars this many times as tall as the uncapped get a chart of their own
 NEEDS_BOOK = "No dislocation: a `book` and its `current` plan or premium would bring it in."
 PREMIUMS = {
     "current": ("Current premium", WHOLE_MONEY),
@@ -25,9 +24,8 @@ PREMIUMS = {
 def dislocation_summary(build: Build) -> Section | str:
     if (effect := build.dislocation) is None:
         return NEEDS_BOOK
-    return Section(
-        "Dislocation summary", [*headline(effect), *percent_histogram(effect)], [by_level(build.plan, effect)]
-    )
+    levels = by_level(build.plan, effect, MOST_IN_SUMMARY)
+    return Section("Dislocation summary", [*headline(effect), *percent_histogram(effect)], [levels] if levels else [])
 
 
 def full_dislocation(build: Build) -> Section | str:
@@ -76,35 +74,45 @@ def headline(effect: Dislocation) -> list[Block]:
 
 def directions(effect: Dislocation) -> Table:
     groups = effect.groups[effect.groups["policies"] > 0].rename(str.capitalize)
-    shown = columns(groups, policies=("Policies", COUNT), **PREMIUMS)
-    unknown = ["Policies with no current premium are in neither premium total."]
-    return Table(
-        [Column("Policies with", groups.index), *shown], notes=unknown * ("No current premium" in groups.index)
-    )
+    shown = [Column("Policies with", groups.index), *columns(groups, policies=("Policies", COUNT), **PREMIUMS)]
+    if "No current premium" in groups.index:
+        return Table(shown, notes=["Policies with no current premium are in neither premium total."])
+    return Table(shown)
 
 
 def percent_histogram(effect: Dislocation) -> list[Block]:
-    return _histogram({name: shift.by_percent for name, shift in shifts(effect).items()}, "Percent change")
+    frames = {name: shift.by_percent for name, shift in shifts(effect).items()}
+    return _histogram(frames, "Policies by percent change", "Percent change")
 
 
 def amount_histogram(effect: Dislocation, currency: str) -> list[Block]:
-    return _histogram({name: shift.by_amount for name, shift in shifts(effect).items()}, f"Change in {currency}")
+    frames = {name: shift.by_amount for name, shift in shifts(effect).items()}
+    return _histogram(frames, "Policies by change in amount", f"Change in {currency.strip()}")
 
 
-def _histogram(frames: dict[str, pd.DataFrame], measure: str) -> list[Block]:
-    uncapped = next(iter(frames.values()))  # its bands include the capped ones
-    aligned = {name: frame.reindex(uncapped.index, fill_value=0) for name, frame in frames.items()}
-    bars = [Series(name or "Policies", frame["policies"], "bars") for name, frame in aligned.items()]
-    table = [Column(measure, uncapped.index)]
-    for name, frame in aligned.items():
-        premiums = PREMIUMS if name != "Capped" else {}
-        table += columns(frame, name, policies=("Policies", COUNT), share=("Share", SHARE), **premiums)
-    return [
-        Chart(
-            f"Policies by {measure[0].lower()}{measure[1:]}", uncapped.index, bars, measure, "Policies", y_format=COUNT
-        ),
-        Table(table, notes=["A band includes the end that is farther from no change."]),
+def _histogram(frames: dict[str, pd.DataFrame], title: str, measure: str) -> list[Block]:
+    bands = next(iter(frames.values())).index  # the uncapped bands include the capped ones
+    frames = {name: frame.reindex(bands, fill_value=0) for name, frame in frames.items()}
+    bars = [Series(name or "Policies", frame["policies"], "bars") for name, frame in frames.items()]
+    charts = {title: bars}
+    if max(bars[-1].values) > DWARFED * max(bars[0].values):
+        charts = {f"{title}, {each.name.lower()}": [each] for each in bars}
+    blocks: list[Block] = [
+        Chart(name, bands, each, measure, "Policies", y_format=COUNT) for name, each in charts.items()
     ]
+    return [*blocks, _bands(frames, measure)]
+
+
+def _bands(frames: dict[str, pd.DataFrame], measure: str) -> Table:
+    counts = pd.DataFrame({name: frame["policies"] for name, frame in frames.items()})
+    held = counts.index[counts.any(axis=1)]
+    shown = [Column(measure, [*held, "Total"])]
+    for name, frame in frames.items():
+        totalled = with_change(pd.concat([frame.loc[held], frame.sum().to_frame().T]))
+        premiums = {} if name == "Capped" else PREMIUMS
+        shown += columns(totalled, name, policies=("Policies", COUNT), share=("Share", SHARE), **premiums)
+    note = "A band includes the end that is farther from no change. Bands with no policy are not shown."
+    return Table(shown, total=True, notes=[note])
 
 
 def rollup(plan: Plan, effect: Dislocation) -> Section | None:
@@ -121,7 +129,7 @@ def rollup(plan: Plan, effect: Dislocation) -> Section | None:
     )
     blocks: list[Block] = [
         "The book is rated again after each element changes, the base rate first. Each impact is a share of the "
-        "current premium, so the rows add up to the overall change, uncapped.",
+        "current premium, so the rows add up to the overall change, before any cap.",
         Table([element, *shown], total=True),
     ]
     if names := [name.removeprefix("amount_") for name in frame.columns if name.startswith("amount_")]:
@@ -137,16 +145,22 @@ def by_coverage(plan: Plan, effect: Dislocation) -> Section | None:
     return Section("Change by coverage", ["Before the policy's steps.", Table([titles, *columns(frame, **PREMIUMS)])])
 
 
-def by_level(plan: Plan, effect: Dislocation) -> Section:
-    text = "Uncapped. A policy with several risks has its premium spread over them pro rata."
-    return Section("Change by level", [text, *_level_tables(plan, effect)])
-
-
-def _level_tables(plan: Plan, effect: Dislocation) -> Iterator[Table]:
+def by_level(plan: Plan, effect: Dislocation, most: int | None = None) -> Section | None:
+    """Of a variable with more than `most` levels, only those with the most premium are shown."""
+    frames, notes = [], []
     for name in [*(name for name in plan.variables if name in effect.variables), *effect.columns]:
         frame, title = effect.by(name), element_title(plan, name)
-        shown = columns(frame, policies=("Risks", COUNT), **PREMIUMS)
-        yield Table([Column(title, frame.index), *shown], f"By {title}")
+        if most and len(frame) > most:
+            notes.append(f"{title}: the {most} levels with the most premium, of {len(frame):,}. The exhibits have all.")
+            frame = frame[frame["proposed"].rank(ascending=False, method="first") <= most]
+        frames.append(frame.assign(variable=title, level=frame.index))
+    if not frames:
+        return None
+    shown = columns(
+        pd.concat(frames), variable=("Variable", TEXT), level=("Level", TEXT), policies=("Risks", COUNT), **PREMIUMS
+    )
+    text = "Before any cap. A policy with several risks has its premium spread over them pro rata."
+    return Section("Change by level", [text, Table(shown, notes=notes, keys=2)])
 
 
 def cap_path(effect: Dislocation) -> Section | None:
@@ -162,24 +176,16 @@ def cap_path(effect: Dislocation) -> Section | None:
         change=("Change on the year", FILED_CHANGE),
     )
     text = "The cap at each renewal, if every policy renews unchanged and the rates stay as proposed."
-    return Section("Run-off of the cap", [text, Table([Column("Renewal", frame.index, COUNT), *shown])])
+    return Section("Run-off of the cap", [text, Table([Column("Renewal", frame.index), *shown])])
 
 
 def competitors(effect: Dislocation) -> Section | None:
     if (frame := effect.competitors.reset_index()).empty:
         return None
-    shown = [
-        *columns(
-            frame,
-            name=("Competitor", TEXT),
-            policies=("Policies quoted", COUNT),
-            competitor=("Their premium", WHOLE_MONEY),
-        ),
-        *columns(
-            frame, "Ours against theirs", current_position=("Current", CHANGE), proposed_position=("Proposed", CHANGE)
-        ),
-        *columns(
-            frame, "Share where ours is lower", cheaper_now=("Current", SHARE), cheaper_proposed=("Proposed", SHARE)
-        ),
-    ]
-    return Section("Position against competitors", [Table(shown)])
+    quoted = columns(frame, name=("Competitor", TEXT), policies=("Policies quoted", COUNT))
+    theirs = columns(frame, competitor=("Their premium", WHOLE_MONEY))
+    position = columns(
+        frame, "Ours against theirs", current_position=("Current", CHANGE), proposed_position=("Proposed", CHANGE)
+    )
+    lower = columns(frame, "Where ours is lower", cheaper_now=("Current", SHARE), cheaper_proposed=("Proposed", SHARE))
+    return Section("Position against competitors", [Table([*quoted, *theirs, *position, *lower])])

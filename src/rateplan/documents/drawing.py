@@ -21,15 +21,16 @@ from matplotlib.patches import Polygon
 from matplotlib.ticker import LogLocator, MaxNLocator
 from mpl_toolkits.mplot3d import Axes3D
 
-from rateplan.documents.axes import CROWDED, Floats, as_floats, finite, log_y, round_numbers, y_ticks
+from rateplan.documents.axes import CROWDED, as_floats, finite, log_y, round_numbers, y_ticks
 from rateplan.documents.formats import NUMBER, TEXT, Format
 from rateplan.documents.palette import GRID, MUTED, VOLUME, series_colours
 from rateplan.documents.view import Chart, Series, Surface
+from rateplan.plan.decimals import Array
 
 WIDTH, HEIGHT = 504, 136  # points: the whole picture's width, and the plot's height
 LEFT, RIGHT = 56, 52
 LETTER, LINE = 4.6, 10.0  # the room that a label's character and line take
-MOST_IN_LEGEND = 16
+MOST_IN_LEGEND, MOST_LABELS = 16, 45
 STYLE = {
     "font.size": 7.5,
     "text.color": "#333333",
@@ -56,18 +57,17 @@ def svg(chart: Chart | Surface, currency: str) -> bytes:
 
 def _chart(chart: Chart, currency: str) -> Figure:
     x = np.arange(len(chart.x), dtype=float) if chart.by_level else as_floats(chart.x)
-    limits, labels, slanted = _level_scale(chart) if chart.by_level else _number_scale(chart, currency)
+    limits, labels, angle = _level_scale(chart) if chart.by_level else _number_scale(chart, currency)
     names = [textwrap.shorten(TEXT.show(series.name), 60) for series in chart.series][:MOST_IN_LEGEND]
     across = max(1, int((WIDTH - LEFT) / (LETTER * max(map(len, names)) + 34)))
     top = 8 + (len(names) > 1) * 12 * math.ceil(len(names) / across)
-    depths = [0.7 * LETTER * len(text) + 6 if slanted else LINE * (text.count("\n") + 1) for text in labels.values()]
-    bottom = max(depths, default=0) + 22
+    bottom = max((_depth(label, angle) for label in labels.values()), default=0) + 22
     height = bottom + HEIGHT + top
     figure = Figure((WIDTH / 72, height / 72))
     axes = figure.add_axes((LEFT / WIDTH, bottom / height, 1 - (LEFT + RIGHT) / WIDTH, HEIGHT / height))
     axes.set_axis_off()
     axes.set(xscale="log" if chart.log_x else "linear", xlim=limits)
-    _x_axis(axes, labels, slanted)
+    _x_axis(axes, labels, angle)
     axes.text(0.5, (4 - bottom) / HEIGHT, TEXT.show(chart.x_title), ha="center", transform=axes.transAxes)
     _y_axis(axes, chart, currency)
     if chart.volume:
@@ -78,7 +78,7 @@ def _chart(chart: Chart, currency: str) -> Figure:
     return figure
 
 
-Scale = tuple[tuple[float, float], dict[float, str], bool]  # limits, labels by position, whether they slant
+Scale = tuple[tuple[float, float], dict[float, str], int]  # limits, labels by position, and their angle
 
 
 def _level_scale(chart: Chart) -> Scale:
@@ -87,9 +87,9 @@ def _level_scale(chart: Chart) -> Scale:
     room = max(1, int((WIDTH - LEFT - RIGHT) / max(len(names), 1) / LETTER))
     wrapped = [textwrap.wrap(name, room, break_long_words=False) for name in names[:CROWDED]]
     if len(names) <= CROWDED and all(len(w) <= 3 and max(map(len, w), default=0) <= room for w in wrapped):
-        return limits, {at: "\n".join(lines) for at, lines in enumerate(wrapped)}, False
-    shown = range(0, len(names), math.ceil(len(names) / 30))
-    return limits, {at: names[at][:21] + "…" * (len(names[at]) > 21) for at in shown}, True
+        return limits, {at: "\n".join(lines) for at, lines in enumerate(wrapped)}, 0
+    shown = range(0, len(names), 1 if len(names) <= MOST_LABELS else math.ceil(len(names) / 30))
+    return limits, {at: names[at][:21] + "…" * (len(names[at]) > 21) for at in shown}, 90 if len(shown) > 20 else 40
 
 
 def _number_scale(chart: Chart, currency: str) -> Scale:
@@ -103,31 +103,29 @@ def _number_scale(chart: Chart, currency: str) -> Scale:
         limits = (low - margin, high + margin)
         ticks = round_numbers(*limits, 7)
     inside = [tick for tick in ticks if limits[0] <= tick <= limits[1]]
-    return limits, dict(zip(inside, _tick_labels(inside, chart.x_format, currency), strict=True)), False
+    return limits, dict(zip(inside, _tick_labels(inside, chart.x_format, currency), strict=True)), 0
 
 
-def _x_axis(axes: Axes, labels: dict[float, str], slanted: bool) -> None:
+def _depth(label: str, angle: int) -> float:
+    return math.sin(math.radians(angle)) * LETTER * len(label) + LINE * (label.count("\n") + 1)
+
+
+def _x_axis(axes: Axes, labels: dict[float, str], angle: int) -> None:
     along = axes.get_xaxis_transform()
     marks = np.tile([0, -0.02, np.nan], len(labels))
     axes.plot(np.repeat(list(labels), 3), marks, color=MUTED, lw=0.6, transform=along, clip_on=False)
     axes.plot([0, 1], [0, 0], color=MUTED, lw=0.6, transform=axes.transAxes, clip_on=False)
-    angle, side = (40, "right") if slanted else (0, "center")
+    side, level = ("right", "center") if angle else ("center", "top")
     for at, text in labels.items():
-        axes.text(at, -0.035, text, ha=side, va="top", rotation=angle, rotation_mode="anchor", transform=along)
+        axes.text(at, -0.035, text, ha=side, va=level, rotation=angle, rotation_mode="anchor", transform=along)
 
 
 def _y_axis(axes: Axes, chart: Chart, currency: str) -> None:
     ticks = y_ticks(chart)
     axes.set(yscale="log" if log_y(chart) else "linear", ylim=(ticks[0], ticks[-1]))
     across = axes.get_yaxis_transform()
-    axes.plot(
-        np.tile([0, 1, np.nan], len(ticks)),
-        np.repeat(ticks, 3),
-        color=GRID,
-        lw=0.5,
-        transform=across,
-        zorder=0,
-    )
+    ends = np.tile([0, 1, np.nan], len(ticks))
+    axes.plot(ends, np.repeat(ticks, 3), color=GRID, lw=0.5, transform=across, zorder=0)
     if chart.reference is not None:
         axes.plot([0, 1], [chart.reference] * 2, color=MUTED, lw=0.7, transform=across, zorder=1.5)
     for tick, text in zip(ticks, _tick_labels(ticks, chart.y_format, currency), strict=True):
@@ -135,7 +133,7 @@ def _y_axis(axes: Axes, chart: Chart, currency: str) -> None:
     axes.figure.text(0.01, _middle(axes), TEXT.show(chart.y_title), rotation=90, ha="center", va="center")
 
 
-def _volume(axes: Axes, x: Floats, volume: Series, limits: tuple[float, float], spaced: bool) -> None:
+def _volume(axes: Axes, x: Array, volume: Series, limits: tuple[float, float], spaced: bool) -> None:
     heights = np.nan_to_num(as_floats(volume.values))
     ticks = round_numbers(0, heights.max() or 1, 3)
     scale = 0.45 / ticks[-1]
@@ -148,7 +146,7 @@ def _volume(axes: Axes, x: Floats, volume: Series, limits: tuple[float, float], 
     axes.figure.text(0.99, _middle(axes), name, rotation=90, ha="center", va="center", color=MUTED)
 
 
-def _all_series(axes: Axes, x: Floats, chart: Chart) -> list[Artist]:
+def _all_series(axes: Axes, x: Array, chart: Chart) -> list[Artist]:
     """Over levels, bars stand side by side, and so do points, which would otherwise hide each other."""
     count, handles = len(chart.series), []
     for at, (series, colour) in enumerate(zip(chart.series, series_colours(count), strict=True)):
@@ -161,7 +159,7 @@ def _all_series(axes: Axes, x: Floats, chart: Chart) -> list[Artist]:
     return handles
 
 
-def _curve(axes: Axes, x: Floats, series: Series, colour: str) -> Artist:
+def _curve(axes: Axes, x: Array, series: Series, colour: str) -> Artist:
     fine = len(x) > CROWDED
     if series.low is not None and series.high is not None:
         low, high = (np.clip(as_floats(bound), *axes.get_ylim()) for bound in (series.low, series.high))
@@ -176,7 +174,7 @@ def _curve(axes: Axes, x: Floats, series: Series, colour: str) -> Artist:
     return axes.plot(x, as_floats(series.values), color=colour, lw=1.3, ls=dashes, marker=marker, ms=size, mew=0)[0]
 
 
-def _bars(axes: Axes, left: Floats, right: Floats, heights: Floats, colour: str) -> Artist:
+def _bars(axes: Axes, left: Array, right: Array, heights: Array, colour: str) -> Artist:
     """Any number of bars as one shape."""
     x = np.column_stack([left, left, right, right]).ravel()
     y = np.outer(heights, [0, 1, 1, 0]).ravel()

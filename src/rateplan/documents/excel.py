@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import accumulate, zip_longest
 from pathlib import Path
 
@@ -10,11 +11,12 @@ from xlsxwriter import Workbook
 from xlsxwriter.format import Format as CellStyle
 from xlsxwriter.image import Image
 from xlsxwriter.utility import quote_sheetname
+from xlsxwriter.worksheet import Worksheet
 
 from rateplan.documents.cells import Cell, PrintedColumn, printed, spans
 from rateplan.documents.excel_charts import CHART_HEIGHT, DATA_SHEET, ChartData
 from rateplan.documents.palette import GRID, INK, MUTED
-from rateplan.documents.view import Block, Bullets, Chart, Column, Document, KeyFigures, Rules, Surface, Table
+from rateplan.documents.view import Block, Bullets, Chart, Column, Document, Heading, KeyFigures, Rules, Surface, Table
 from rateplan.files.workbook import new_workbook, sheet_names
 
 Style = dict[str, object]
@@ -38,42 +40,60 @@ MARKS: dict[str, Style] = {
 
 def write_workbook(document: Document, path: Path) -> None:
     headings = document.outline()
-    filled = [heading for heading in headings if heading.section.blocks]
-    titles = [f"{heading.label.removeprefix(document.section_word)} {heading.section.title}" for heading in filled]
+    homes = {heading: _home(heading, headings) for heading in headings if heading.section.blocks}
+    firsts = list(dict.fromkeys(homes.values()))
+    titles = [f"{heading.label.removeprefix(document.section_word)} {heading.section.title}" for heading in firsts]
     contents, _, *names = sheet_names(["Contents", DATA_SHEET, *titles])
-    sheets = {heading.path: name for heading, name in zip(filled, names, strict=True)}
+    sheets = dict(zip(firsts, names, strict=True))
     with new_workbook(path) as workbook:
-        book = _Book(workbook, document)
-        front = _cover(_Sheet(book, contents, []), document)
+        book = _Book(document, Styles(workbook), ChartData(workbook, document.currency))
+        front = _cover(_Sheet(book, workbook.add_worksheet(contents), []), document)
         for heading in headings:
-            front.entry(heading.text, len(heading.path), sheets.get(heading.path))
-        for name in names:
-            workbook.add_worksheet(name)
-        for heading in filled:
-            _section(book, sheets[heading.path], heading.text, heading.section.blocks)
+            front.entry(heading.text, len(heading.path), sheets.get(homes.get(heading, heading)))
+        worksheets = [workbook.add_worksheet(name) for name in names]  # all of them before the charts' data
+        for first, worksheet in zip(firsts, worksheets, strict=True):
+            _fill(book, worksheet, first, [heading for heading, home in homes.items() if home is first])
 
 
+def _home(heading: Heading, headings: list[Heading]) -> Heading:
+    """The heading on whose sheet a section stands. Mere prose goes with its main section."""
+    if all(isinstance(block, str | Bullets) for block in heading.section.blocks):
+        return next(each for each in headings if each.path == heading.path[:1])
+    return heading
+
+
+class Styles:
+    """A workbook's cell formats, each made once. Later parts override earlier ones."""
+
+    def __init__(self, workbook: Workbook) -> None:
+        self._workbook = workbook
+        self._made: dict[tuple[tuple[str, object], ...], CellStyle] = {}
+
+    def __call__(self, *parts: Style) -> CellStyle:
+        key = tuple(item for part in parts for item in part.items())
+        if key not in self._made:
+            self._made[key] = self._workbook.add_format({"font_size": 10, "valign": "top", **dict(key)})
+        return self._made[key]
+
+
+def link_to(sheet: str) -> str:
+    return f"internal:{quote_sheetname(sheet)}!A1"
+
+
+@dataclass(frozen=True)
 class _Book:
     """What a workbook's sheets share."""
 
-    def __init__(self, workbook: Workbook, document: Document) -> None:
-        self.workbook, self.document = workbook, document
-        self.charts = ChartData(workbook, document.currency)
-        self._styles: dict[tuple[tuple[str, object], ...], CellStyle] = {}
-
-    def style(self, style: Style) -> CellStyle:
-        key = tuple(style.items())
-        if key not in self._styles:
-            self._styles[key] = self.workbook.add_format({"font_size": 10, "valign": "top"} | style)
-        return self._styles[key]
+    document: Document
+    style: Styles
+    charts: ChartData
 
 
 class _Sheet:
     """A worksheet, filled from the top down."""
 
-    def __init__(self, book: _Book, name: str, tables: Sequence[list[PrintedColumn]]) -> None:
-        self.book, self.row, self.charted = book, 0, False
-        self.cells = book.workbook.get_worksheet_by_name(name) or book.workbook.add_worksheet(name)
+    def __init__(self, book: _Book, cells: Worksheet, tables: Sequence[list[PrintedColumn]]) -> None:
+        self.book, self.cells, self.row, self.charted = book, cells, 0, False
         wanted = zip_longest(*([column.width + 2 for column in table] for table in tables), fillvalue=0.0)
         self.widths = [max(NARROWEST, *column) for column in wanted] or [26]
         while sum(self.widths) < PROSE_WIDTH:
@@ -102,11 +122,12 @@ class _Sheet:
         style = self.book.style((LINK if sheet else {}) | {"align": "left", "indent": depth - 1, "bold": depth == 1})
         self._spanning("", {}, 0, len(self.widths))
         if sheet:
-            self.cells.write_url(self.row, 0, f"internal:{quote_sheetname(sheet)}!A1")
+            self.cells.write_url(self.row, 0, link_to(sheet))
         self.cells.write_string(self.row, 0, text, style)
         self.row += 1
 
-    def table(self, table: Table, columns: list[PrintedColumn], only: bool) -> None:
+    def table(self, table: Table, only: bool) -> None:
+        columns = printed(table, self.book.document.currency)
         if table.title:
             self.line(table.title, CAPTION)
         top = self.row
@@ -193,27 +214,35 @@ def _cover(sheet: _Sheet, document: Document) -> _Sheet:
     return sheet
 
 
-def _section(book: _Book, name: str, title: str, blocks: Sequence[Block]) -> None:
-    blocks = [_native(block) for block in blocks]
-    tables = {at: printed(each, book.document.currency) for at, each in enumerate(blocks) if isinstance(each, Table)}
-    sheet = _Sheet(book, name, list(tables.values()))
-    sheet.line(title, TITLE)
-    for at, block in enumerate(blocks):
-        sheet.row += 1
-        match block:
-            case str():
-                sheet.prose(block, {})
-            case Bullets(items):
-                for item in items:
-                    sheet.prose(f"• {item}", {})
-            case Rules():
-                for rule, text in block.numbered():
-                    sheet.line(rule, CAPTION)
-                    sheet.prose(text, {})
-            case Table():
-                sheet.table(block, tables[at], only=len(tables) == 1)
-            case Chart():
-                sheet.chart(block)
+def _fill(book: _Book, worksheet: Worksheet, first: Heading, headings: list[Heading]) -> None:
+    blocks = {heading: [_native(block) for block in heading.section.blocks] for heading in headings}
+    tables = [block for each in blocks.values() for block in each if isinstance(block, Table)]
+    sheet = _Sheet(book, worksheet, [printed(table, book.document.currency) for table in tables])
+    sheet.line(first.text, TITLE)
+    for heading in headings:
+        if heading is not first:
+            sheet.row += 1
+            sheet.line(heading.text, CAPTION)
+        for block in blocks[heading]:
+            sheet.row += 1
+            _write_block(sheet, block, only_table=len(tables) == 1)
+
+
+def _write_block(sheet: _Sheet, block: Block, only_table: bool) -> None:
+    match block:
+        case str():
+            sheet.prose(block, {})
+        case Bullets(items):
+            for item in items:
+                sheet.prose(f"• {item}", {})
+        case Rules():
+            for rule, text in block.numbered():
+                sheet.line(rule, CAPTION)
+                sheet.prose(text, {})
+        case Table():
+            sheet.table(block, only_table)
+        case Chart():
+            sheet.chart(block)
 
 
 def _native(block: Block) -> Block:

@@ -60,11 +60,7 @@ class ChartData:
     def _series(self, series: Series, x: str) -> Options:
         name = [DATA_SHEET, self._top + 1, self._column]
         values = self._store(series.name, series.values)
-        return {
-            "name": name,
-            "values": values,
-            "categories": x if series.x is None else self._store("at", series.x),
-        }
+        return {"name": name, "values": values, "categories": x if series.x is None else self._store("at", series.x)}
 
     def _interval(self, series: Series, colour: str) -> Options:
         if series.low is None or series.high is None:
@@ -91,20 +87,18 @@ class ChartData:
             native.combine(holder)
         else:
             stems = {"type": "percentage", "value": 100, "direction": "minus", "end_style": 0}
-            holder.add_series(
-                series | {"marker": {"type": "none"}, "y_error_bars": stems | {"line": grey | {"width": 6}}}
-            )
+            look = {"marker": {"type": "none"}, "y_error_bars": stems | {"line": grey | {"width": 6}}}
+            holder.add_series(series | look)
         top = round_numbers(0, 2.2 * np.nan_to_num(as_floats(volume.values)).max() or 1, 5)[-1]
         holder.set_y2_axis(self._axis(f"{volume.name} (bars)", COUNT, [top]) | {"min": 0, "max": top})
 
     def _dress(self, native: NativeChart, chart: Chart) -> None:
         ticks = y_ticks(chart)
-        steps = (
-            {"log_base": 10, "num_format": "General"}
-            if log_y(chart)
-            else {"major_unit": round(ticks[1] - ticks[0], 12)}
-        )
-        scale = {"min": ticks[0], "max": ticks[-1], "crossing": "min"} | steps
+        scale: Options = {"min": ticks[0], "max": ticks[-1], "crossing": "min"}
+        if log_y(chart):
+            scale |= {"log_base": 10, "num_format": "General"}
+        else:
+            scale["major_unit"] = round(ticks[1] - ticks[0], 12)
         grid = {"major_gridlines": {"visible": True, "line": {"color": GRID}}, "line": {"none": True}}
         native.set_y_axis(self._axis(chart.y_title, chart.y_format, ticks) | scale | grid)
         x = finite([[] if chart.by_level else chart.x])
@@ -126,12 +120,7 @@ def _look(series: Series, colour: str, bars: bool) -> Options:
     if bars:
         return {"fill": solid, "gap": 25}
     line = solid | {"width": 1.5, "dash_type": "dash" if series.style == "dashed" else "solid"}
-    marker = {
-        "type": "circle",
-        "size": 3 if len(series.values) > CROWDED else 6,
-        "fill": solid,
-        "border": solid,
-    }
+    marker = {"type": "circle", "size": 3 if len(series.values) > CROWDED else 6, "fill": solid, "border": solid}
     return {
         "line": {"none": True} if series.style == "points" else line,
         "marker": marker if series.style in ("points", "joined") else {"type": "none"},

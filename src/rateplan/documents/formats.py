@@ -33,7 +33,7 @@ class Format:
         if self.decimals is None:
             return Decimal(f"{number:.15g}")
         places = self.decimals + 2 * (self.kind == "percent")
-        return half_up(half_up(number, places + NOISE), places)
+        return half_up(round(number, places + NOISE), places)
 
     def show(self, value: object, currency: str = "") -> str:
         number = self.number(value)
@@ -89,4 +89,5 @@ MONEY = money()
 WHOLE_MONEY = money(0)
 SHARE = percent()
 CHANGE = percent(signed=True)
+FILED_CHANGE = percent(3, signed=True)
 P_VALUE = Format("p-value", 4)

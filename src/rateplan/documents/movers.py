@@ -6,39 +6,44 @@ from rateplan.documents.formats import CHANGE, money
 from rateplan.documents.names import element_title, premium_format
 from rateplan.documents.view import Block, Column, Section, Table
 from rateplan.impact.dislocation import Dislocation
+from rateplan.impact.rollup import BASE_RATE
 from rateplan.plan.plan import Plan
 
 SHOWN = 3
+PREMIUMS = {"current": "Current premium", "proposed": "Proposed premium", "amount": "Change in amount"}
 
 
 def largest_movers(plan: Plan, effect: Dislocation) -> Section | None:
     if (movers := effect.movers).empty:
         return None
-    blocks: list[Block] = [
-        "Uncapped. Each effect is the change that one element makes to the policy's premium, and the effects "
-        "compound to its change. A policy with several risks is described by the one with the most premium."
-    ]
+    sentences = ["Before any cap. A policy with several risks is described by the one with the most premium."]
+    if effect.rollup is None:
+        sentences.append("Only the current premium is known, not the current plan, so a change cannot be split up.")
+    else:
+        sentences.append("Each element's percentage is its effect on the premium, and they compound to the change.")
+    blocks: list[Block] = [" ".join(sentences)]
     for ranking, leaders in movers.groupby(level="ranking", sort=False):
-        blocks.append(_ranking(plan, str(ranking).capitalize(), leaders.head(SHOWN)))
+        title = str(ranking).capitalize().replace("dollar ", "amount of ")
+        blocks.append(_ranking(plan, title, leaders.head(SHOWN)))
     return Section("Largest movers", blocks)
 
 
 def _ranking(plan: Plan, title: str, leaders: pd.DataFrame) -> Table:
-    policies = [policy for _, policy in leaders.iterrows()]
+    names, premium = _elements(leaders), premium_format(plan)
+    formats = [premium, premium, money(premium.decimals, signed=True), *[CHANGE] * (len(names) + 1)]
+    shown = [Column("Element", [*PREMIUMS.values(), *(element_title(plan, name) for name in names), "Change"])]
+    for rank, (_, policy) in enumerate(leaders.iterrows(), 1):
+        levels = [""] * len(PREMIUMS) + [policy.get(("profile", name)) for name in names] + [""]
+        effects = [policy.get(("effect", name)) for name in names]
+        amounts = [*(policy["policy", name] for name in PREMIUMS), *effects, policy["policy", "change"]]
+        shown.append(Column("Rated as", levels, group=f"Rank {rank}"))
+        shown.append(Column("Premium", amounts, formats, group=f"Rank {rank}"))
+    return Table(shown, title, total=True)
+
+
+def _elements(leaders: pd.DataFrame) -> list[str]:
+    """The base rate, the variables, then whatever else moved one of these policies."""
     parts = [(label[0], label[1]) for label in leaders.columns]
     described = [name for part, name in parts if part == "profile"]
-    moved = [name for part, name in parts if part == "effect" and leaders[part, name].abs().max() > 0]
-    names = list(dict.fromkeys([*(name for name in moved[:1] if name not in described), *described, *moved]))
-    figures = {"current": "Current premium", "proposed": "Proposed premium", "amount": "Change in amount"}
-    premium = premium_format(plan)
-    formats = [premium, premium, money(premium.decimals, signed=True), *[CHANGE] * (len(names) + 1)]
-    shown = [Column("Element", [*figures.values(), *(element_title(plan, name) for name in names), "Change"])]
-    for rank, policy in enumerate(policies, 1):
-        levels = ["", "", "", *(policy.get(("profile", name)) for name in names), ""]
-        effects = [policy.get(("effect", name)) for name in names]
-        amounts = [*(policy["policy", name] for name in figures), *effects, policy["policy", "change"]]
-        shown += [
-            Column("Rated as", levels, group=f"Rank {rank}"),
-            Column("Effect", amounts, formats, group=f"Rank {rank}"),
-        ]
-    return Table(shown, title, total=True)
+    moved = [name for part, name in parts if part == "effect" and leaders[part, name].any()]
+    return sorted(dict.fromkeys(described + moved), key=lambda name: name != BASE_RATE)

@@ -1,10 +1,13 @@
-"""What the documents call a plan's tables, coverages and amounts."""
+"""What the documents call a plan's tables, coverages, models and amounts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rateplan.compiled import Build
-from rateplan.documents.formats import SHARE, Format, money
+from rateplan.documents.formats import SHARE, Format, fixed, money
+from rateplan.documents.view import Column
+from rateplan.plan.coverage import ONLY_COVERAGE
 from rateplan.plan.decimals import places_of
+from rateplan.plan.model import Model
 from rateplan.plan.plan import Page, Plan
 from rateplan.plan.tables import Table
 
@@ -17,7 +20,14 @@ def phrase(words: Iterable[str], last: str = "and") -> str:
 
 def coverage_title(plan: Plan, name: str | None) -> str:
     titles = {each.name: each.title for each in plan.coverages}
+    if name == ONLY_COVERAGE and len(titles) == 1:
+        return plan.name
     return titles.get(name or "") or _readable(name or "policy")
+
+
+def coverage_column(plan: Plan, names: Iterable[str | None]) -> list[Column]:
+    """A column of coverages, if the plan has several."""
+    return [Column("Coverage", [coverage_title(plan, name) for name in names])] if len(plan.coverages) > 1 else []
 
 
 def coverages_title(plan: Plan, names: Iterable[str | None]) -> str:
@@ -39,6 +49,16 @@ def page_title(plan: Plan, page: Page) -> str:
 def page_labels(plan: Plan) -> dict[str, str]:
     """`Table 1`, `Table 2` and so on, by the page's name."""
     return {page.name: f"Table {number}" for number, page in enumerate(plan.pages, 1)}
+
+
+def page_headings(plan: Plan) -> Iterator[tuple[Page, str, str]]:
+    """Each page with its label and its title."""
+    for page, label in zip(plan.pages, page_labels(plan).values(), strict=True):
+        yield page, label, page_title(plan, page)
+
+
+def models_of(plan: Plan) -> list[Model]:
+    return list({model.name: model for coverage in plan.coverages for model in coverage.models}.values())
 
 
 def alike(page: Page) -> dict[tuple[str | None, ...], Table]:
@@ -72,6 +92,12 @@ def rate_format(build: Build, rate: float) -> Format:
 
 def premium_format(plan: Plan) -> Format:
     return money(2 if plan.premium_places is None else plan.premium_places)
+
+
+def combined_format(plan: Plan, page: Page) -> Format:
+    """The decimals of the finest table that goes into an interaction's combined view."""
+    within = (each for each in plan.pages if each.first.keys.keys() <= page.first.keys.keys())
+    return fixed(max(table.decimals for each in within for table in each.tables.values()))
 
 
 def in_words(factor: float) -> str:

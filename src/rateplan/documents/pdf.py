@@ -6,82 +6,96 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import matplotlib as mpl
+import numpy as np
 
 from rateplan.documents.cells import WIDEST, PrintedColumn, printed
 from rateplan.documents.templating import Content, Data, fill, grid
 from rateplan.documents.view import Document, Table
 from rateplan.errors import InputError
+from rateplan.plan.decimals import Array
 
-PAGE, NARROW = 504, 340  # points between the margins, and the width of a table that needs less
-SIZE, SMALLEST = 9.5, 7.5  # of a table's type
-DIGIT, PADDING, GUTTER = (
-    0.5,
-    1.1,
-    14,
-)  # a character and a cell's padding in ems; points between flowed columns
+PAGE, GUTTER = 504, 14  # points between the margins, and between the parts of a table that stand abreast
+SIZE, DENSE, SMALLEST = 9.5, 8.5, 7.5  # of a table's type
+DIGIT, PADDING = 0.5, 1.1  # ems
 ELBOW_ROOM = 14  # ems; type shrinks before text is wrapped any tighter than this above the least
 BASE_TAG = 5  # characters
-LONG = 19  # rows; a longer table may break across pages, and flows in columns if it is narrow
+LONG = 19  # rows; a longer table may break across pages, and stands in parts abreast if it is narrow
+FONTS = [str(font) for font in sorted(Path(mpl.get_data_path()).glob("fonts/ttf/DejaVuSans*.ttf"))]
+GLYPH_TEST = "#set document(date: datetime(year: 2000, month: 1, day: 1))\n#sys.inputs.letters"
 
 
 def write_pdf(document: Document, path: Path, templates: Path | None) -> None:
-    try:
-        import typst
-    except ImportError:
-        raise InputError('PDF output needs typst. Install it with: pip install "rateplan[pdf]"') from None
+    import typst
+
     content = Content(document, "pictures", _fitted)
-    fonts = [str(font) for font in sorted(Path(mpl.get_data_path()).glob("fonts/ttf/DejaVuSans*.ttf"))]
+    data = json.dumps(content.data, ensure_ascii=False)
+    charts = [picture.decode() for name, picture in content.pictures.items() if name.endswith(".svg")]
     with TemporaryDirectory() as scratch:  # typst can read nothing outside this folder
+        _check_glyphs("".join([data, *charts]), Path(scratch, "glyphs.typ"), path)
         source = Path(scratch, "document.typ")
         source.write_bytes(fill("document.typ.j2", {}, templates).encode())
-        source.with_suffix(".json").write_bytes(json.dumps(content.data).encode())
+        source.with_suffix(".json").write_bytes(data.encode())
         content.save_pictures(source.parent)
         try:
-            path.write_bytes(typst.compile(str(source), font_paths=fonts, pdf_tags=False))
+            path.write_bytes(typst.compile(str(source), font_paths=FONTS, pdf_tags=False))
         except typst.TypstError as error:
             raise InputError(f"{templates or path.name}: typst made no PDF: {error.message}") from None
 
 
+def _check_glyphs(text: str, source: Path, path: Path) -> None:
+    """Typst prints a box for a letter that no font has. Only for an archival PDF does it say so."""
+    import typst
+
+    letters = " ".join(sorted(letter for letter in set(text) if letter.isprintable()))
+    source.write_bytes(GLYPH_TEST.encode())
+    try:
+        typst.compile(str(source), sys_inputs={"letters": letters}, font_paths=FONTS, pdf_standards="a-2b")
+    except typst.TypstError as error:
+        if letter := next((each for each in error.message if not each.isascii()), None):
+            raise InputError(
+                f'{path.name}: no font on this machine can print "{letter}" (U+{ord(letter):04X}). Install one that '
+                f"can, such as Noto, or leave the PDF out, as with --only {path.stem}.md,{path.stem}.xlsx."
+            ) from None
+
+
 def _fitted(table: Table, currency: str) -> Data:
-    """A table cut to the page: in smaller type if it is wide, and then in panels that repeat its keys."""
+    """A table cut to the page: in smaller type if it is long or wide, and then in panels that repeat its keys."""
     columns = printed(table, currency)
     keys, rest = columns[: table.keys], columns[table.keys :]
-    least, full = (sum(_ems(columns, wrapped)) for wrapped in (True, False))
-    size = max(SMALLEST, min(SIZE, PAGE / min(full, least + ELBOW_ROOM)))
+    least, full = _ems(columns).sum(axis=1)
+    largest = DENSE if len(columns[0].cells) > 2 * LONG else SIZE
+    size = max(SMALLEST, min(largest, PAGE / min(full, least + ELBOW_ROOM)))
     panels = [keys + rest[:1]]
     for column in rest[1:]:
-        if size * sum(_ems([*panels[-1], column], wrapped=True)) > PAGE + 0.01:
+        if size * _ems([*panels[-1], column])[0].sum() > PAGE + 0.01:
             panels.append([*keys])
         panels[-1].append(column)
     return {"size": size, "panels": [_panel(panel, size, alone=len(panels) == 1) for panel in panels]}
 
 
 def _panel(columns: list[PrintedColumn], size: float, alone: bool) -> Data:
-    """A long, narrow table is cut into parts of `depth` rows, which stand `abreast` across the page."""
-    widths, count = _widths(columns, size), len(columns[0].cells)
-    fitting = int((PAGE + GUTTER) / (sum(widths) + GUTTER)) if alone else 1
+    """A long, narrow table stands in parts `abreast`: even ones, or if those would be deep, as pages allow."""
+    (least, full), count = size * _ems(columns), len(columns[0].cells)
+    fitting = int((PAGE + GUTTER) / (full.sum() + GUTTER)) if alone else 1
     abreast = max(1, min(fitting, math.ceil(count / LONG)))
     room = (PAGE - GUTTER * (abreast - 1)) / abreast
-    stretch = (room if abreast > 1 or sum(widths) > NARROW else NARROW) / sum(widths)
-    parts = abreast * max(1, math.ceil(count / (abreast * LONG)))
+    figures = np.array([False, *(column.numeric for column in columns[1:])])
+    even = np.where(figures, full[figures].max(initial=0), full)
+    headed = np.maximum(even, [size * (DIGIT * 1.1 * len(column.header) + PADDING) for column in columns])
+    widths = least
+    for wanted in (full, even, headed):  # each as far as the room allows
+        lacking = wanted - widths
+        widths = widths + lacking * np.clip((room - widths.sum()) / (lacking.sum() or 1), 0, 1)
     return grid(columns) | {
-        "widths": [width * stretch for width in widths],
+        "widths": (widths * room / widths.sum()).tolist(),
         "abreast": abreast,
-        "depth": math.ceil(count / parts),
         "breakable": count > LONG or any(column.width >= WIDEST for column in columns),
     }
 
 
-def _widths(columns: list[PrintedColumn], size: float) -> list[float]:
-    """Points for each column. Where the page is short of room, the columns that can wrap give it up."""
-    full, least = _ems(columns, wrapped=False), _ems(columns, wrapped=True)
-    slack = sum(full) - sum(least)
-    share = min(1, max(0, (PAGE / size - sum(least)) / slack)) if slack else 0
-    return [size * (low + share * (high - low)) for low, high in zip(least, full, strict=True)]
-
-
-def _ems(columns: list[PrintedColumn], wrapped: bool) -> list[float]:
-    ems = [DIGIT * (column.least if wrapped else column.width) + PADDING for column in columns]
+def _ems(columns: list[PrintedColumn]) -> Array:
+    """Two rows: each column's width with its text wrapped, and without."""
+    ems: Array = DIGIT * np.array([(column.least, column.width) for column in columns]).T + PADDING
     if any("base" in cell.marks for cell in columns[0].cells):
-        ems[0] += DIGIT * BASE_TAG
+        ems[:, 0] += DIGIT * BASE_TAG
     return ems

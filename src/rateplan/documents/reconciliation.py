@@ -1,15 +1,16 @@
 """From the model to the filed rate: what each stage changed."""
 
 from rateplan.compiled import Build
-from rateplan.documents.formats import TEXT, percent
-from rateplan.documents.names import coverage_title
-from rateplan.documents.view import Block, Bullets, Column, Section, Table, columns
+from rateplan.documents.formats import FILED_CHANGE, TEXT
+from rateplan.documents.names import coverage_column, models_of, phrase
+from rateplan.documents.view import Block, Bullets, Section, Table, columns
+from rateplan.plan.plan import Plan
 from rateplan.plan.samples import SAMPLE_SIZE
 
 STAGES = {
-    "Exact tables": "Unrounded tables against the model",
+    "Exact tables": "Unrounded tables against their source",
     "Interpolated": "Curves read from their printed points",
-    "Above the range": "Extended curves against the model",
+    "Above the range": "Extended curves against their source",
     "Selected": "The actuary's selections",
     "Balanced": "The base rate's off-balance",
     "Rounded": "Factors and base rate as printed",
@@ -17,24 +18,37 @@ STAGES = {
 
 
 def reconciliation(build: Build) -> Section:
-    plan, frame, change = build.plan, build.reconciliation, percent(3, signed=True)
-    exact = frame.loc[frame["stage"] == "Exact tables", ["lowest", "highest"]].abs().to_numpy().max()
+    plan, frame = build.plan, build.reconciliation
+    text = (
+        f"Each stage is measured against the one before, as the change in the rate of {SAMPLE_SIZE:,} made-up risks "
+        "that span every level and range. They are not weighted like the book."
+    )
+    if models_of(plan):
+        exact = frame.loc[frame["stage"] == "Exact tables", ["lowest", "highest"]].abs().to_numpy().max()
+        text += f" The exact tables are within {max(exact, 1e-12):.0e} of the model."
+    owners = coverage_column(plan, frame["coverage"])
     shown = columns(
         frame.assign(meaning=frame["stage"].map(STAGES)),
         stage=("Stage", TEXT),
         meaning=("What is measured", TEXT),
-        lowest=("Lowest", change),
-        highest=("Highest", change),
-        average=("Average", change),
+        lowest=("Lowest", FILED_CHANGE),
+        highest=("Highest", FILED_CHANGE),
+        average=("Average", FILED_CHANGE),
     )
-    if several := len(plan.coverages) > 1:
-        shown.insert(0, Column("Coverage", [coverage_title(plan, name) for name in frame["coverage"]]))
-    blocks: list[Block] = [
-        f"Each stage is measured against the one before, as the change in the rate of {SAMPLE_SIZE:,} made-up risks "
-        f"that span every level and range. The exact tables are within {max(exact, 1e-12):.0e} of the model.",
-        Table(shown, keys=1 + several),
-    ]
-    models = [model for coverage in plan.coverages for model in coverage.models]
-    if notes := list(dict.fromkeys(f"{model.name}: {note}" for model in models for note in model.notes)):
+    blocks: list[Block] = [text, Table([*owners, *shown], keys=len(owners) + 1)]
+    if notes := _notes(plan):
         blocks.append(Bullets(notes))
     return Section("Reconciliation", blocks)
+
+
+def _notes(plan: Plan) -> list[str]:
+    """Each note once, with the models that it is about."""
+    about: dict[str, list[str]] = {}
+    for model in models_of(plan):
+        for note in model.notes:
+            about.setdefault(note, []).append(model.name)
+    return [f"{'Each of the' if names[1:] else 'The'} {_models(names)}: {note}" for note, names in about.items()]
+
+
+def _models(names: list[str]) -> str:
+    return f"{phrase(names)} {'models' if names[1:] else 'model'}"

@@ -4,16 +4,10 @@ import base64
 import re
 import traceback
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
-from jinja2 import (
-    BaseLoader,
-    ChoiceLoader,
-    FileSystemLoader,
-    PackageLoader,
-    StrictUndefined,
-    select_autoescape,
-)
+from jinja2 import BaseLoader, ChoiceLoader, FileSystemLoader, PackageLoader, StrictUndefined, select_autoescape
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from rateplan.documents.cells import PrintedColumn, printed, spans
@@ -35,15 +29,11 @@ def whole_table(table: Table, currency: str) -> Data:
 
 def grid(columns: list[PrintedColumn]) -> Data:
     """A table's headers and rows, as the templates see them."""
+    cells = [[(cell.text, cell.marks, cell.fill) for cell in column.cells] for column in columns]
     return {
         "spans": spans(columns),
         "columns": [{"header": each.header, "group": each.group, "numeric": each.numeric} for each in columns],
-        "rows": list(
-            zip(
-                *([(cell.text, cell.marks, cell.fill) for cell in each.cells] for each in columns),
-                strict=True,
-            )
-        ),
+        "rows": list(zip(*cells, strict=True)),
     }
 
 
@@ -137,6 +127,7 @@ def _loader(templates: Path | None) -> BaseLoader:
     return ChoiceLoader([FileSystemLoader(templates, encoding="utf-8-sig"), own])
 
 
+@lru_cache(maxsize=4096)
 def _markdown_text(text: str) -> str:
     """Escape only what Markdown would read as markup, so that the file stays readable as it is."""
     return MARKUP.sub(r"\\\g<0>", TEXT.show(text))

@@ -161,7 +161,7 @@ class Document:
         return list(_headings(self.sections, (), self.section_word))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Heading:
     section: Section
     path: tuple[int, ...]

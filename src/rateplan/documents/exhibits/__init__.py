@@ -3,8 +3,9 @@
 from rateplan.compiled import Build
 from rateplan.documents.assembly import Part, assemble, record_of_inputs
 from rateplan.documents.dislocation import full_dislocation
+from rateplan.documents.exhibits.checks import plan_checks
 from rateplan.documents.exhibits.derivation import derivation
-from rateplan.documents.exhibits.factors import factors, plan_checks
+from rateplan.documents.exhibits.factors import factors
 from rateplan.documents.exhibits.memorandum import memorandum
 from rateplan.documents.exhibits.models import model_support
 from rateplan.documents.exhibits.off_balance import off_balance

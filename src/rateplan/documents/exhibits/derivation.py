@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 
 from rateplan.compiled import Build
 from rateplan.documents import view
-from rateplan.documents.exhibits.models import NEEDS_MODELS, coefficient_format, models_of
-from rateplan.documents.formats import Format, fixed
-from rateplan.documents.names import coverage_title, element_title
+from rateplan.documents.exhibits.models import NEEDS_MODELS, coefficient_format
+from rateplan.documents.formats import fixed
+from rateplan.documents.names import coverage_title, element_title, models_of
 from rateplan.documents.view import Column, Section
 from rateplan.plan import design
 from rateplan.plan.coverage import Coverage
@@ -27,12 +27,12 @@ MOST_CELLS, MOST_POINTS, MOST_TERMS = 15, 3, 6
 METHOD = (
     "A model's coefficients are relative to its own reference levels, which need not be the manual's bases, so a "
     "factor is not simply the exponential of one coefficient. Each sum below is a difference of linear predictors, "
-    "with control variables held at their base. For the base rate it is the predictor of the base risk. For a main "
+    "with any control variables held at their base. For the base rate it is the predictor of the base risk. For a main "
     "table it is the predictor at that level less that of the base risk. For an interaction it is what remains after "
     "the main tables. This re-bases every table together, and changes no risk's rate.",
-    "Models multiply, as frequency and severity do, so their sums add: the indicated value is the exponential of the "
-    "total. Coefficients go by their numbers in the model support. Where a table has many cells, some are shown, and "
-    "the others follow in the same way.",
+    "The indicated value is the exponential of the sum. Where models multiply, as frequency and severity do, their "
+    "sums are added first. Coefficients go by their numbers in the model support. Where a table has many cells, some "
+    "are shown, and the others follow in the same way.",
 )
 
 
@@ -85,17 +85,17 @@ def _table(plan: Plan, coverage: Coverage, rows: list[_Row]) -> view.Table:
     total = np.zeros(len(rows))
     for at, model in enumerate(coverage.models):
         total += (sums := np.array([row.weights[at] @ model.coefficients for row in rows]))
-        shown.append(Column("Arithmetic", [_arithmetic(model, row.weights[at]) for row in rows], group=model.name))
-        shown.append(Column("Sum", sums, fixed(5), group=model.name))
+        arithmetic = [_arithmetic(model, row.weights[at]) for row in rows]
+        shown.append(Column("Arithmetic", arithmetic, group=model.name))
+        shown.append(Column("Sum", np.where(np.array(arithmetic) == "", np.nan, sums), fixed(5), group=model.name))
     indicated = np.array([row.indicated for row in rows])
     notes = []
     if not np.allclose(by_hand := indicated / np.exp(total), 1):
         shown.append(Column("Set by hand", by_hand, fixed(4)))
         notes.append("The exponential is multiplied by the part that comes from hand-set tables.")
-    shown.append(Column("Indicated", indicated, [_indicated_format(value) for value in indicated]))
-    return view.Table(
-        shown, coverage_title(plan, coverage.name) if len(plan.coverages) > 1 else "", notes=notes, keys=2
-    )
+    shown.append(Column("Indicated", indicated, [fixed(max(4, places_for(value, 4))) for value in indicated]))
+    title = coverage_title(plan, coverage.name) if len(plan.coverages) > 1 else ""
+    return view.Table(shown, title, notes=notes, keys=2)
 
 
 def _arithmetic(model: Model, weights: Array) -> str:
@@ -106,9 +106,6 @@ def _arithmetic(model: Model, weights: Array) -> str:
         size, estimate = abs(weights[at]), model.coefficients[at]
         times = "" if abs(size - 1) < 1e-12 else f"{size:.7g} × "
         terms.append(f"{'−' if weights[at] < 0 else '+'} {times}b{at} ({coefficient_format(estimate).show(estimate)})")
-    rest = [f"and {len(used) - MOST_TERMS:,} more terms"] * (len(used) > MOST_TERMS)
-    return " ".join(terms + rest).removeprefix("+ ")
-
-
-def _indicated_format(value: float) -> Format:
-    return fixed(max(4, places_for(value, 4)))
+    if len(used) > MOST_TERMS:
+        terms.append(f"and {len(used) - MOST_TERMS:,} more terms")
+    return " ".join(terms).removeprefix("+ ")

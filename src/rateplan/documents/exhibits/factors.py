@@ -1,4 +1,4 @@
-"""Each factor from current through indicated to selected, and what a reviewer may question."""
+"""Each factor from current through indicated to selected, with the reason for each departure."""
 
 import numpy as np
 import pandas as pd
@@ -6,73 +6,57 @@ import pandas as pd
 from rateplan.compiled import Build
 from rateplan.documents import view
 from rateplan.documents.exhibits.selections import Selection, selections
-from rateplan.documents.formats import CHANGE, COUNT, TEXT, fixed
-from rateplan.documents.names import alike, coverage_title, coverages_title, element_title, page_labels, page_title
+from rateplan.documents.formats import CHANGE, COUNT, TEXT, Format, fixed
+from rateplan.documents.names import alike, combined_format, coverages_title, page_headings
 from rateplan.documents.view import Column, Section, columns
-from rateplan.plan.frames import table_frame
+from rateplan.plan.frames import gap_notes
 from rateplan.plan.plan import Page, Plan
 from rateplan.plan.tables import Table
 
 Owners = tuple[str | None, ...]
 
-MOST_FLAGS = 200
-
 
 def factors(build: Build) -> Section | None:
-    plan, labels = build.plan, page_labels(build.plan)
     text = (
         "Indicated is the value from the models or as set by hand, with its 95% interval where the models give one. "
         "Selected is the filed factor. One that departs from the indicated is highlighted (†), and has its reason."
     )
     if build.current:
         text += " Current factors are restated on the proposed bases, and the change is from current to selected."
-    pages = [Section(page_title(plan, page), [_page(build, page)], label=labels[page.name]) for page in plan.pages]
-    return Section("Current, indicated and selected factors", [text], pages) if pages else None
+    made = selections(build.plan)
+    pages = [
+        Section(title, [_page(build, page, made)], label=label) for page, label, title in page_headings(build.plan)
+    ]
+    name = "Current, indicated and selected factors" if build.current else "Indicated and selected factors"
+    return Section(name, [text], pages) if pages else None
 
 
-def plan_checks(build: Build) -> Section:
-    text = (
-        "Every table was checked for reversals, a marginal charge that rises with the limit, jumps at band edges, thin "
-        "or unestimated cells, and selections outside the range from current to indicated."
-    )
-    tables = [_flags(build.plan, str(check), flags) for check, flags in build.checks.groupby("check", sort=False)]
-    return Section("Plan checks", [text if tables else f"{text} Nothing was flagged.", *tables])
-
-
-def _flags(plan: Plan, check: str, flags: pd.DataFrame) -> view.Table:
-    first = flags.head(MOST_FLAGS)
-    shown = [Column("Table", [element_title(plan, name) for name in first["table"]])]
-    if len(plan.coverages) > 1:
-        shown.append(Column("Coverage", [coverage_title(plan, name) for name in first["coverage"]]))
-    shown += columns(first, cell=("Cell", TEXT), message=("Finding", TEXT))
-    notes = [f"The first {MOST_FLAGS} of {len(flags):,}. All are in summary.json."] if len(flags) > MOST_FLAGS else []
-    return view.Table(shown, check.capitalize(), notes=notes)
-
-
-def _page(build: Build, page: Page) -> view.Table:
-    made = [each for each in selections(build.plan) if each.on(page.first.name, page.tables)]
-    groups = _groups(build, page)
+def _page(build: Build, page: Page, made: list[Selection]) -> view.Table:
+    plan, groups = build.plan, _groups(build, page)
+    made = [each for each in made if each.on(page.first.name, page.tables)]
     cells = pd.concat([_cells(build, owners, table, made) for owners, table in groups.items()])
-    cells = cells.sort_index(kind="stable").reset_index(drop=True)
-    frame = cells[cells["base"] | ~cells["anchor"] | (cells["current"].fillna(1) != 1)]
-    keys = [Column(build.plan.variables[name].title, frame[at]) for at, name in enumerate(page.first.keys)]
-    keys += [Column("Coverage", frame["coverage"])] if len(groups) > 1 else []
+    cells = cells.reindex(columns=cells.columns.union(["current", "low", "high"])).sort_values("cell", kind="stable")
+    needless = cells["fixed"] & (cells["selected"] == 1) & (cells["current"].fillna(1) == 1)
+    frame = cells[~needless | cells["base"]] if len(groups) == 1 else cells[~needless]
+    keys = [Column(plan.variables[name].title, frame.index.get_level_values(name)) for name in page.first.keys]
+    if len(groups) > 1:
+        keys.append(Column("Coverage", frame["coverage"]))
     notes = [f"{each.label}: {each.summary} {each.reason}" for each in made]
     if len(frame) < len(cells):
-        notes.append("Other cells with a variable at its base are 1.000, and are not shown.")
-    shown = _figures(frame, max(table.decimals for table in page.tables.values()))
+        bases = " or ".join(plan.variables[name].label(plan.variables[name].base) for name in page.first.keys)
+        notes.append(f"Factors at the base ({bases}) that are not shown are 1.000.")
+    shown = _figures(frame, fixed(max(table.decimals for table in page.tables.values())), combined_format(plan, page))
     return view.Table([*keys, *shown], marks={"base": frame["base"]}, notes=notes, keys=len(keys))
 
 
-def _figures(frame: pd.DataFrame, decimals: int) -> list[Column]:
-    factor, departs = fixed(decimals), ~np.isclose(frame["selected"], frame["indicated"], rtol=1e-9, atol=0)
-    intervals = frame[["low", "high"]].where(frame["std_error"] > 0, axis=0)
-    frame = frame.assign(change=frame["factor"] / frame["current"] - 1)
+def _figures(frame: pd.DataFrame, factor: Format, combined: Format) -> list[Column]:
+    intervals = frame[["low", "high"]].where(frame["low"] < frame["high"], axis=0)
+    frame = frame.assign(change=frame["change"].where(frame["current"].notna()))
     return [
         *columns(frame, claims=("Claims", COUNT), current=("Current", factor), indicated=("Indicated", factor)),
         *columns(intervals, "95% interval", low=("Low", factor), high=("High", factor)),
-        Column("Selected", frame["factor"], factor, {"flagged": departs}),
-        *columns(frame, change=("Change", CHANGE), combined=("Combined", factor), reason=("Reason", TEXT)),
+        Column("Selected", frame["selected"], factor, {"flagged": frame["departs"]}),
+        *columns(frame, change=("Change", CHANGE), combined=("Combined", combined), reason=("Reason", TEXT)),
     ]
 
 
@@ -86,21 +70,24 @@ def _groups(build: Build, page: Page) -> dict[Owners, Table]:
 
 
 def _cells(build: Build, owners: Owners, table: Table, made: list[Selection]) -> pd.DataFrame:
-    plan, owner = build.plan, owners[0]
-    frame = table_frame(plan, plan.coverage(owner) if owner else plan.coverages[0], table).reset_index(drop=True)
-    if owner is None or len(owners) > 1:
-        frame = frame.drop(columns="combined", errors="ignore")
+    frame = build.diagnosis.of(owners[0], table)
+    if len(owners) > 1:  # these differ by coverage
+        frame = frame.drop(columns=["claims", "combined"], errors="ignore")
+    return frame.assign(
+        cell=np.arange(len(frame)),
+        coverage=coverages_title(build.plan, owners),
+        departs=~np.isclose(table.array("selected"), table.array("indicated"), rtol=1e-9, atol=0),
+        reason=np.array(_reasons(build.plan, owners[0], table, made)),
+    )
+
+
+def _reasons(plan: Plan, owner: str | None, table: Table, made: list[Selection]) -> list[str | None]:
+    """For each cell, any gap in the model, then the selections that moved it."""
     labels = table.labels(plan.variables)
-    reasons = {label: [note] if note else [] for label, note in zip(labels, frame["note"], strict=True)}
+    gaps = gap_notes(plan.coverage(owner), table) if owner else [""] * len(labels)
+    reasons = {label: [gap] if gap else [] for label, gap in zip(labels, gaps, strict=True)}
     for selection in made:
-        for change in (change for entry in selection.on(table.name, [owner]) for change in entry.changes):
-            reasons.get(change.cell, []).append(selection.label)
-    volume, current = build.volume(owner, table), build.current_factors(owner, table)
-    added = {
-        "coverage": coverages_title(plan, owners),
-        "anchor": table.anchors(plan.variables) & (table.array() == 1),
-        "claims": volume.claims if volume and len(owners) == 1 else None,
-        "current": np.nan if current is None else current,
-        "reason": [", ".join(reasons[label]) or None for label in labels],
-    }
-    return pd.concat([pd.DataFrame(labels), frame, pd.DataFrame(added)], axis=1)
+        for entry in selection.on(table.name, [owner]):
+            for change in entry.changes:
+                reasons.get(change.cell, []).append(selection.label)
+    return [", ".join(reasons[label]) or None for label in labels]

@@ -3,9 +3,8 @@
 import re
 
 from rateplan.compiled import Build
-from rateplan.documents.names import element_title
-from rateplan.documents.view import Block, Bullets, Column, Section, Table
-from rateplan.errors import listing
+from rateplan.documents.names import element_title, phrase
+from rateplan.documents.view import Bullets, Column, Section, Table
 
 TOPICS = {
     "indication": "The indication",
@@ -23,14 +22,22 @@ def memorandum(build: Build) -> Section:
     sections = [Section(title, re.split(r"\n\s*\n", text)) for title, text in texts.items() if text]
     if explained := {element_title(plan, name): text for name, text in prose.variables.items() if text}:
         table = Table([Column("Variable", list(explained)), Column("Why it bears on loss", list(explained.values()))])
-        sections.insert(len(sections) - bool(texts["Signature"]), Section("The variables", [table]))
-    missing = [f"{title} (prose: {key})" for key, title in TOPICS.items() if not texts[title]]
-    if unexplained := [plan.variables[name].title for name in plan.used() if not prose.variables.get(name)]:
-        missing.append(f"Why each of these bears on loss: {listing(unexplained, len(unexplained))} (prose: variables)")
+        sections.append(Section("The variables", [table]))
+    sections.sort(key=lambda section: section.title == TOPICS["signature"])
+    if missing := _missing(build):
+        text = "Only the actuary can supply the following, each at its place in the spec."
+        sections.append(Section("Still to be written", [text, Bullets(missing)]))
+    return Section("Actuarial memorandum", sections=sections)
+
+
+def _missing(build: Build) -> list[str]:
+    prose = build.spec.prose
+    variables = [build.plan.variables[name] for name in build.plan.used()]
+    missing = [f"{title} (prose: {key})" for key, title in TOPICS.items() if not getattr(prose, key).strip()]
+    if undefined := [each.title for each in variables if not each.description]:
+        missing.append(f"A definition of {phrase(undefined)} (variables: description)")
+    if unexplained := [each.title for each in variables if not prose.variables.get(each.name)]:
+        missing.append(f"The bearing on loss of {phrase(unexplained)} (prose: variables)")
     if build.dislocation and build.spec.filing.indicated_change is None:
         missing.append("The overall indicated change (filing: indicated_change)")
-    blocks: list[Block] = [
-        "Only the actuary can supply the following, each at its place in the spec.",
-        Bullets(missing),
-    ]
-    return Section("Actuarial memorandum", sections=sections + [Section("Still to be written", blocks)] * bool(missing))
+    return missing

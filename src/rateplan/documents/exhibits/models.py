@@ -3,19 +3,16 @@
 import numpy as np
 
 from rateplan.compiled import Build
-from rateplan.documents.formats import COUNT, NUMBER, P_VALUE, TEXT, Format, fixed
+from rateplan.documents.formats import COUNT, NUMBER, P_VALUE, Format, fixed
+from rateplan.documents.names import models_of
 from rateplan.documents.view import Block, Column, Section, Table
 from rateplan.plan.decimals import places_for
 from rateplan.plan.frames import Z_95
 from rateplan.plan.model import Model, Term
-from rateplan.plan.plan import Plan
 
 NEEDS_MODELS = "No model support: `models` would bring it in."
-ACRONYMS = {"aic": "AIC", "bic": "BIC"}
-
-
-def models_of(plan: Plan) -> list[Model]:
-    return list({model.name: model for coverage in plan.coverages for model in coverage.models}.values())
+LABELS = {"aic": "AIC", "bic": "BIC", "pearson": "Pearson's chi-square"}
+SAID_BY = {"rows": "rows used", "pearson_dispersion": "dispersion"}  # statistics that a fact gives already
 
 
 def coefficient_format(estimate: float) -> Format:
@@ -32,12 +29,11 @@ def model_support(build: Build) -> Section | str:
 def _model(model: Model) -> list[Block]:
     facts = {"source": model.source, **model.facts, "parameters": COUNT.show(model.parameters)}
     for name, value in model.statistics.items():
-        facts.setdefault(name, (NUMBER if value % 1 == 0 else fixed(max(2, places_for(value, 5)))).show(value))
-    labels = [ACRONYMS.get(name) or name[0].upper() + name[1:].replace("_", " ") for name in facts]
-    return [
-        Table([Column("Item", labels), Column("Value", list(facts.values()))], notes=model.notes),
-        _coefficients(model),
-    ]
+        if name not in facts and SAID_BY.get(name) not in facts:
+            facts[name] = (NUMBER if value % 1 == 0 else fixed(max(2, places_for(value, 5)))).show(value)
+    labels = [LABELS.get(name) or name[0].upper() + name[1:].replace("_", " ") for name in facts]
+    specification = Table([Column("Item", labels), Column("Value", list(facts.values()))], notes=model.notes)
+    return [specification, _coefficients(model)]
 
 
 def _coefficients(model: Model) -> Table:
@@ -52,14 +48,12 @@ def _coefficients(model: Model) -> Table:
     ]
     if np.isfinite(errors).any():
         shown.append(Column("Standard error", errors, formats))
-        shown += [
-            Column(end, estimates + z * errors, formats, group="95% interval")
-            for end, z in (("Low", -Z_95), ("High", Z_95))
-        ]
+        shown.append(Column("Low", estimates - Z_95 * errors, formats, group="95% interval"))
+        shown.append(Column("High", estimates + Z_95 * errors, formats, group="95% interval"))
     if np.isfinite(p_values).any():
         shown.append(Column("p-value", p_values, P_VALUE))
     if any(remarks := [_remark(term) for term in terms]):
-        shown.append(Column("Note", remarks, TEXT))
+        shown.append(Column("Note", remarks))
     return Table(shown, "Coefficients, on the log scale", keys=2)
 
 

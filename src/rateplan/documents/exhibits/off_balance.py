@@ -1,15 +1,15 @@
 """From the indicated base rate to the filed one."""
 
 from rateplan.compiled import Build
-from rateplan.documents.formats import COUNT, MONEY, fixed, percent
-from rateplan.documents.names import coverage_title, rate_format
+from rateplan.documents.formats import COUNT, FILED_CHANGE, MONEY, fixed, percent
+from rateplan.documents.names import amount_format, coverage_title, rate_format
 from rateplan.documents.view import Block, Column, Figure, Section, Table
 from rateplan.passes.balance import Balance
 from rateplan.plan.decimals import places_for
 
 OFF_BALANCE = fixed(6)
 GOALS = {  # what a goal is measured on, that figure's format, and the goal's
-    "change": ("Current premium", MONEY, percent(3, signed=True)),
+    "change": ("Current premium", MONEY, FILED_CHANGE),
     "average_premium": ("Policies", COUNT, MONEY),
     "loss_ratio": ("Expected losses", MONEY, percent(3)),
 }
@@ -19,7 +19,7 @@ def off_balance(build: Build) -> Section | str:
     plan, coverages = build.plan, build.plan.coverages
     if not build.balances and all(each.off_balance == 1 for each in coverages):
         return "No off-balance calculation: a `target` and a `book` would bring it in."
-    unrounded = [fixed(max(4, places_for(each.indicated_rate, 6))) for each in coverages]
+    unrounded = [amount_format(build, max(4, places_for(each.indicated_rate, 6))) for each in coverages]
     rates = [
         Column("Coverage", [coverage_title(plan, each.name) for each in coverages]),
         Column("Indicated base rate", [each.indicated_rate for each in coverages], unrounded),
@@ -27,21 +27,21 @@ def off_balance(build: Build) -> Section | str:
         Column("Off-balance factor", [each.off_balance for each in coverages], OFF_BALANCE),
         Column("Filed base rate", plan.base_rates.values(), [rate_format(build, each.base_rate) for each in coverages]),
     ]
-    blocks: list[Block] = [
-        "The filed base rate is the selected one times the off-balance factor, rounded.",
-        Table(rates),
-    ]
+    text = "The filed base rate is the selected one times the off-balance factor, rounded."
+    if any(each.selected_rate != each.indicated_rate for each in coverages):
+        text += " The selected rate is the indicated one after the selections, and any refit that followed them."
+    blocks: list[Block] = [text, Table(rates)]
     if build.balances:
         blocks.append(
             "The factor is found by rating the whole book again through every step. Fees, minimums, rounding and caps "
             "do not move in proportion to the base rate, so the factor need not be the ratio of the two premiums, and "
-            "the result may miss the target by a hair."
+            "the result may differ slightly from the target."
         )
     for each in build.balances:
         figures = _figures(each)
         table = [Column("Item", list(figures)), Column.of("Value", figures.values())]
         title = coverage_title(plan, each.coverage) if each.coverage else "The whole plan"
-        blocks.append(Table(table, title + ", after the cap" * each.after_cap))
+        blocks.append(Table(table, f"{title}, after the cap" if each.after_cap else title))
     return Section("Off-balance", blocks)
 
 

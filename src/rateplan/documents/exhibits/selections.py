@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rateplan.compiled import Build
 from rateplan.documents.formats import COUNT
-from rateplan.documents.names import coverages_title, element_title, page_labels, page_title, phrase
+from rateplan.documents.names import coverages_title, element_title, models_of, page_headings, phrase
 from rateplan.documents.view import Column, Section, Table
 from rateplan.plan.plan import Page, Plan
 from rateplan.plan.trail import Entry
@@ -34,10 +34,10 @@ def selections(plan: Plan) -> list[Selection]:
 
 
 def sources_and_selections(build: Build) -> Section | None:
-    plan, labels, made = build.plan, page_labels(build.plan), selections(build.plan)
+    plan, made = build.plan, selections(build.plan)
     applied = ([each.label for each in made if each.on(page.first.name, page.tables)] for page in plan.pages)
     sources = [
-        Column("Table", [f"{labels[page.name]}. {page_title(plan, page)}" for page in plan.pages]),
+        Column("Table", [f"{label}. {title}" for _, label, title in page_headings(plan)]),
         Column("Source", [_source(plan, page) for page in plan.pages]),
         Column("Selections", [", ".join(each) or "None" for each in applied]),
     ]
@@ -54,14 +54,14 @@ def _trail(plan: Plan, made: list[Selection]) -> Table:
         Column("Table", [element_title(plan, each.table) for each in made]),
         *([Column("Coverage", owners)] if len(plan.coverages) > 1 else []),
         Column("What was done", [each.summary for each in made]),
-        Column("Cells moved", [sum(len(entry.changes) for entry in each.entries) or None for each in made], COUNT),
+        Column("Cells moved", [sum(len(entry.changes) for entry in each.entries) for each in made], COUNT),
         Column("Reason", [each.reason for each in made]),
     ]
     return Table(shown)
 
 
 def _source(plan: Plan, page: Page) -> str:
-    known = {model.name for coverage in plan.coverages for model in coverage.models}
+    known = {model.name for model in models_of(plan)}
     origins = dict.fromkeys(part for table in page.tables.values() for part in table.source.split(" × "))
     models = [name for name in origins if name in known]
     others = [origin or "set by hand" for origin in origins if origin not in known]

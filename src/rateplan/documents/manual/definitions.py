@@ -34,10 +34,9 @@ def _values(variable: Variable) -> str:
 
 
 def _mapping(variable: Variable) -> Section:
-    results = [
-        variable.label(each) if isinstance(variable, Categorical) else each for each in variable.mapping.values()
-    ]
-    table = Table([Column(f"Value of {variable.column}", list(variable.mapping)), Column("Rated as", results)])
-    return Section(
-        f"Assignment of {variable.title}", [f"{variable.title} follows from the field {variable.column}.", table]
-    )
+    results = list(variable.mapping.values())
+    if isinstance(variable, Categorical):
+        results = [variable.label(level) for level in results]
+    text = f'Look up the field "{variable.column}" here, and use the value beside it in the rate pages.'
+    table = Table([Column("In the field", list(variable.mapping)), Column("Rated as", results)])
+    return Section(f"Assignment of {variable.title}", [text, table])

@@ -1,5 +1,7 @@
 """Worked examples, step by step, on the spec's risks or on made-up ones."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,12 +10,13 @@ import numpy as np
 
 from rateplan.compiled import Build
 from rateplan.documents import view
-from rateplan.documents.formats import NUMBER, TEXT, Format, fixed
+from rateplan.documents.formats import NUMBER, TEXT, fixed
 from rateplan.documents.manual.order import Line, lines
-from rateplan.documents.names import amount_format, amount_word, coverage_title, page_labels, rate_format
+from rateplan.documents.names import amount_format, amount_word, coverage_title, page_headings, rate_format
 from rateplan.documents.samples import Values, risk_frame, risk_values, round_amount, spread_keys
-from rateplan.documents.view import Block, Bullets, Column, Section
+from rateplan.documents.view import Block, Bullets, Column, Figure, Section
 from rateplan.errors import InputError, located, suggest
+from rateplan.files.cells import parse_number
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
 from rateplan.plan.decimals import places_for
@@ -22,10 +25,9 @@ from rateplan.plan.quoting import code_risks
 from rateplan.plan.rating import Factors, Premiums, look_up, price_exactly
 from rateplan.plan.steps import places_after
 from rateplan.plan.tables import Table
-from rateplan.plan.variables import Continuous, Key, Risks
+from rateplan.plan.variables import Categorical, Continuous, Key, Risks
 
-Entry = tuple[float | None, Format]
-BLANK: Entry = (None, TEXT)
+BLANK: Figure = (None, TEXT)
 
 
 def worked_examples(build: Build) -> Section | None:
@@ -34,7 +36,7 @@ def worked_examples(build: Build) -> Section | None:
     return Section("Worked examples", sections=sections) if sections else None
 
 
-def _stated(build: Build) -> Iterator["_Example"]:
+def _stated(build: Build) -> Iterator[_Example]:
     plan = build.plan
     columns = {key: plan.variables[name].column for name in plan.used() for key in (name, plan.variables[name].column)}
     for position, stated in enumerate(build.spec.documents.examples):
@@ -47,7 +49,7 @@ def _stated(build: Build) -> Iterator["_Example"]:
         yield example
 
 
-def _made_up(build: Build) -> Iterator["_Example"]:
+def _made_up(build: Build) -> Iterator[_Example]:
     """A risk off its bases and between printed amounts, and another above the range where a curve goes on."""
     plan = build.plan
     variables = [plan.variables[name] for name in plan.used()]
@@ -77,7 +79,7 @@ class _Example:
     risks: Risks
 
     @classmethod
-    def of(cls, build: Build, values: Values, faults: Faults) -> "_Example":
+    def of(cls, build: Build, values: Values, faults: Faults) -> _Example:
         return cls(build, values, code_risks(build.plan, Rows(risk_frame([values]), "the example"), faults))
 
     @property
@@ -105,35 +107,48 @@ class _Example:
             Column("Calculation", [*map(self._calculation, order), word.capitalize()]),
             *self._numbers(order, premium),
         ]
-        risk = "; ".join(f"{column} = {value}" for column, value in self.values.items() if value)
         note = "Amounts between roundings are shown shortened, but are carried in full."
-        working = [
-            text for page in self.plan.pages for text in self._working(page_labels(self.plan)[page.name], page.tables)
-        ]
-        return [
-            f"A made-up policy with one risk{': ' if risk else ''}{risk}.",
-            view.Table(shown, total=True, notes=[note], keys=2),
-            *([Bullets(working)] if working else []),
-        ]
+        blocks: list[Block] = [self._introduction(), view.Table(shown, total=True, notes=[note], keys=2)]
+        working = [text for page, label, _ in page_headings(self.plan) for text in self._working(label, page.tables)]
+        return [*blocks, Bullets(working)] if working else blocks
 
-    def _numbers(self, order: list[Line], premium: Entry) -> list[Column]:
+    def _introduction(self) -> str:
+        """A field that leads to its variable through a mapping goes by its own name."""
+        base, facts = risk_values(self.plan, {}), {}
+        for variable in (self.plan.variables[name] for name in self.plan.used()):
+            if (value := self.values[variable.column]) == base[variable.column]:
+                continue
+            if variable.mapping or not value:
+                facts[f'Field "{variable.column}"'] = value or "missing"
+            else:
+                is_level = isinstance(variable, Categorical)
+                facts[variable.title] = value if is_level else NUMBER.show(parse_number(value) or value)
+        if not facts:
+            return "A made-up policy with one risk, the base risk."
+        rest = " Every other variable is at its base." if len(facts) < len(base) else ""
+        return f"A made-up policy with one risk. {'; '.join(map(': '.join, facts.items()))}.{rest}"
+
+    def _numbers(self, order: list[Line], premium: Figure) -> list[Column]:
         """A column for each coverage and the policy; or, with one coverage, the factors and a running amount."""
         entries = {owner: [self._entry(line, owner) for line in order] for owner in (*self.plan.base_rates, None)}
         if len(self.plan.coverages) > 1:
             headed = {owner: [*column, premium if owner is None else BLANK] for owner, column in entries.items()}
             return [Column.of(coverage_title(self.plan, owner), column) for owner, column in headed.items()]
-        factors, amounts, running = [], [], 1.0
+        factors, amounts, running = [], [], self.plan.coverage().base_rate
         for line, own, policy in zip(order, *entries.values(), strict=True):
-            multiplies = line.kind == "table" and own[0] is not None
-            running = running * (own[0] or 0) if line.kind in ("base", "table") else running
-            factors.append(own if multiplies else BLANK)
-            amounts.append(self._amount(running, None) if multiplies else policy if None in line.owners else own)
+            if line.kind == "table" and isinstance(factor := own[0], float):
+                running *= factor
+                factors.append(own)
+                amounts.append(self._amount(running, None))
+            else:
+                factors.append(BLANK)
+                amounts.append(policy if None in line.owners else own)
         return [Column.of("Factor", [*factors, BLANK]), Column.of("Amount", [*amounts, premium])]
 
-    def _entry(self, line: Line, owner: str | None) -> Entry:
+    def _entry(self, line: Line, owner: str | None) -> Figure:
         if owner not in line.owners or not self._has(owner):
             return BLANK
-        if line.page:
+        if line.page and line.kind == "table":
             return line.page.tables[owner].look_up(self.risks)[0], fixed(line.page.tables[owner].decimals)
         if line.kind == "base":
             return (rate := self.plan.coverage(owner).base_rate), rate_format(self.build, rate)
@@ -151,13 +166,15 @@ class _Example:
         covered = self.plan.coverage(owner).covers(self.plan.variables, self.risks) if owner else None
         return covered is None or bool(covered[0])
 
-    def _amount(self, amount: float, places: int | None) -> Entry:
+    def _amount(self, amount: float, places: int | None) -> Figure:
         return amount, amount_format(self.build, max(4, places_for(amount, 6)) if places is None else places)
 
     def _calculation(self, line: Line) -> str:
         if line.page is None:
             return line.text
-        return f"{line.text.replace('Multiply by', '×', 1)}: {', '.join(map(self._label, line.page.first.keys))}"
+        table = line.page.first
+        text = f"{line.text.replace('Multiply by', '×', 1)}: {', '.join(map(self._label, table.keys))}"
+        return text if line.kind == "table" else f"{text}, {fixed(table.decimals).show(table.look_up(self.risks)[0])}"
 
     def _label(self, name: str) -> str:
         variable, code = self.plan.variables[name], self.risks[name][0]

@@ -1,22 +1,28 @@
 """The rate page of a table with several variables: its adjustments, and the combined view."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from rateplan.compiled import Build
-from rateplan.documents.formats import fixed
-from rateplan.documents.manual.layout import Layout, curve_chart, exposure, factor_table, titled_owners
-from rateplan.documents.names import alike, coverages_title, in_words, page_labels, phrase
-from rateplan.documents.view import Block, Bullets, Column, Series, Surface
-from rateplan.plan.coverage import Coverage
+from rateplan.documents import view
+from rateplan.documents.formats import FACTOR, NUMBER
+from rateplan.documents.manual.layout import (
+    Layout,
+    curve_chart,
+    exposure,
+    factor_table,
+    related,
+    shortest_variable,
+    titled_owners,
+)
+from rateplan.documents.names import alike, combined_format, coverage_column, coverages_title, in_words, phrase
+from rateplan.documents.view import Block, Column, Series, Surface
 from rateplan.plan.decimals import Array
-from rateplan.plan.frames import combined, parts
+from rateplan.plan.frames import combined
 from rateplan.plan.plan import Page, Plan
 from rateplan.plan.tables import Table
-from rateplan.plan.variables import Variable
 
 MOST_IN_WORDS = 8
 MOST_CURVES = 12
@@ -28,14 +34,13 @@ COMBINED_NOTE = (
 
 def interaction_blocks(build: Build, page: Page) -> list[Block]:
     """A table that several coverages share has no one combined view, and is charted as it stands."""
-    plan, labels = build.plan, page_labels(build.plan)
-    beside = (each for each in plan.pages if each.tables.keys() & page.tables.keys())
-    within = [labels[each.name] for each in beside if each.first.keys.keys() < page.first.keys.keys()]
+    plan = build.plan
+    within = [label for each, label in related(plan, page) if each.first.keys.keys() < page.first.keys.keys()]
     blocks: list[Block] = [f"These adjustments apply in addition to {phrase(within)}."] if within else []
     blocks.append(factor_table(build, page))
     combines = bool(within) and None not in page.tables and len(titled_owners(plan, page)) == len(page.tables)
     if combines:
-        blocks += _combined_view(plan, page)
+        blocks += [_combined_view(plan, page), *_whole_effect(plan, page)]
     for owners, table in alike(page).items():
         factors = combined(plan.variables, plan.coverage(owners[0]), table, "selected") if combines else table.array()
         whose = f" of {coverages_title(plan, owners)}" if len(alike(page)) > 1 else ""
@@ -44,39 +49,33 @@ def interaction_blocks(build: Build, page: Page) -> list[Block]:
     return blocks
 
 
-def _combined_view(plan: Plan, page: Page) -> Iterator[Block]:
+def _combined_view(plan: Plan, page: Page) -> view.Table:
     layout = replace(Layout.of(plan, page), additional=())
-    subject = layout.across or plan.variables[min(layout.down, key=lambda name: len(page.first.keys[name]))]
     shown: list[Column] = []
-    sentences = []
     for owner, title in titled_owners(plan, page).items():
-        coverage, table = plan.coverage(owner), page.tables[owner]
-        format = fixed(max(part.decimals for part in parts(coverage, table)))
-        shown += layout.columns(
-            combined(plan.variables, coverage, table, "selected"), format, subject.title if layout.across else title
-        )
-        prefix = "" if layout.across else f"{title}: "
-        sentences += [prefix + sentence for sentence in _in_words(plan, coverage, table, subject)]
-    yield layout.beside_keys(
-        [replace(each, shaded=not page.first.points) for each in shown], "Combined view", [COMBINED_NOTE]
-    )
-    if sentences:
-        yield f"The whole effect of {subject.title}, against {subject.label(subject.base)}:"
-        yield Bullets(sentences)
+        factors = combined(plan.variables, plan.coverage(owner), page.tables[owner], "selected")
+        shown += layout.columns(factors, combined_format(plan, page), layout.across.title if layout.across else title)
+    shown = [replace(column, shaded=not page.first.points) for column in shown]
+    return layout.beside_keys(shown, "Combined view", [COMBINED_NOTE])
 
 
-def _in_words(plan: Plan, coverage: Coverage, table: Table, subject: Variable) -> Iterator[str]:
-    """What one variable is worth at each level of the others or, where there are many, at its extremes."""
-    factors, labels = combined(plan.variables, coverage, table, "selected", subject.name), table.labels(plan.variables)
-    cells = np.flatnonzero(~table.at_base(plan.variables)[:, table.variables.index(subject.name)])
-    chosen = dict.fromkeys(cells.tolist(), "")
-    if len(cells) > MOST_IN_WORDS:
-        chosen = {cells[factors[cells].argmin()]: " (the lowest)", cells[factors[cells].argmax()]: " (the highest)"}
-    for cell, rank in chosen.items():
-        at = dict(zip(table.keys, labels[cell], strict=True))
-        own = f"{subject.title} {at.pop(subject.name)}"
-        where = phrase(f"{plan.variables[name].title} is {label}" for name, label in at.items())
-        yield f"{own} where {where}: {fixed(table.decimals).show(factors[cell])}, {in_words(factors[cell])}{rank}."
+def _whole_effect(plan: Plan, page: Page) -> list[view.Table]:
+    """What the shortest variable is worth at each level of the others or, where there are many, at its extremes."""
+    subject = shortest_variable(plan, page.first)
+    cells = np.flatnonzero(~page.first.at_base(plan.variables)[:, page.first.variables.index(subject.name)])
+    labels, many, rows = page.first.labels(plan.variables), len(cells) > MOST_IN_WORDS, []
+    for owner, table in page.tables.items():
+        factors = combined(plan.variables, plan.coverage(owner), table, "selected", subject.name)
+        chosen = [cells[factors[cells].argmin()], cells[factors[cells].argmax()]] if many else cells
+        rows += [(owner, labels[cell], factors[cell]) for cell in chosen]
+    if not rows:
+        return []
+    owners, keys, effects = zip(*rows, strict=True)
+    shown = coverage_column(plan, owners)
+    shown += [Column(plan.variables[name].title, [key[at] for key in keys]) for at, name in enumerate(page.first.keys)]
+    shown += [Column("Factor", effects, FACTOR), Column("In words", [in_words(each) for each in effects], NUMBER)]
+    title = f"The whole effect of {subject.title}, against {subject.label(subject.base)}"
+    return [view.Table(shown, f"{title}, at its lowest and highest" if many else title)]
 
 
 def _charts(plan: Plan, table: Table, factors: Array, measure: str, volume: Series | None) -> list[Block]:

@@ -11,7 +11,7 @@ import numpy as np
 from rateplan.compiled import Build
 from rateplan.documents import view
 from rateplan.documents.formats import COUNT, NUMBER, Format, fixed, percent
-from rateplan.documents.names import alike, coverage_title
+from rateplan.documents.names import alike, coverage_title, page_labels, phrase
 from rateplan.documents.view import Chart, Column, Series
 from rateplan.plan.decimals import Array, places_of, spell
 from rateplan.plan.frames import gap_notes
@@ -39,10 +39,8 @@ class Layout:
     @classmethod
     def of(cls, plan: Plan, page: Page) -> Self:
         """A matrix over the shortest variable, unless the columns are needed for coverages."""
-        table, across = page.first, None
-        if len(table.keys) > 1 and len(alike(page)) == 1:
-            shortest = min(reversed(table.keys), key=lambda name: (name in table.points, len(table.keys[name])))
-            across = plan.variables[shortest]
+        table = page.first
+        across = shortest_variable(plan, table) if len(table.keys) > 1 and len(alike(page)) == 1 else None
         amounts = {each.each_additional.per for each in page.tables.values() if each.each_additional}
         return cls(plan.variables, table, across, tuple(sorted(amounts)))
 
@@ -77,6 +75,11 @@ class Layout:
     def columns(self, cells: Array, format: Format, title: str) -> list[Column]:
         return self._headed([Column("", values, format) for values in self.matrix(cells).T], title)
 
+    def volume_columns(self, volume: Series) -> list[Column]:
+        cells = np.asarray(volume.values)
+        each = self.columns(cells, COUNT, volume.name)
+        return each if len(each) <= MOST_BESIDE else [Column(volume.name, self.matrix(cells).sum(axis=1), COUNT)]
+
     def factor_columns(self, table: Table, flagged: Array, title: str) -> list[Column]:
         rule = table.each_additional
         additions = [np.array(rule.add) if rule and rule.per == per else np.nan for per in self.additional]
@@ -98,29 +101,43 @@ class Layout:
     def _headed(self, shown: list[Column], title: str) -> list[Column]:
         if (across := self.across) is None:
             return [replace(shown[0], header=title)]
-        headers = [across.label(key) + " (base)" * (key == across.base) for key in self.table.keys[across.name]]
+        keys = self.table.keys[across.name]
+        headers = [f"{across.label(key)} (base)" if key == across.base else across.label(key) for key in keys]
         return [replace(column, header=header, group=title) for column, header in zip(shown, headers, strict=True)]
+
+
+def shortest_variable(plan: Plan, table: Table) -> Variable:
+    """The one with the fewest keys, and an amount only if all are."""
+    return plan.variables[min(reversed(table.keys), key=lambda name: (name in table.points, len(table.keys[name])))]
 
 
 def factor_table(build: Build, page: Page) -> view.Table:
     """A page's filed factors, with its exposure."""
-    plan, layout, owners = build.plan, Layout.of(build.plan, page), titled_owners(build.plan, page)
+    plan, layout = build.plan, Layout.of(build.plan, page)
     shown: list[Column] = []
-    flagged = False
-    for owner, title in owners.items():
+    notes = []
+    for owner, title in titled_owners(plan, page).items():
         table = page.tables[owner]
         gaps = np.array(gap_notes(plan.coverage(owner), table) if owner else [""] * len(table.factors)) != ""
         shown += layout.factor_columns(table, gaps, layout.across.title if layout.across else title)
-        flagged |= gaps.any()
+        if gaps.any():
+            notes = [GAP_NOTE]
     if len(shown) == len(page.first.keys) == 1 and not page.first.points:
         change = percent(max(1, page.first.decimals - 2), signed=True)
         shown.append(Column("Credit or surcharge", page.first.array() - 1, change))
-    notes = [GAP_NOTE] if flagged else []
+    if adjusting := [label for each, label in related(plan, page) if each.first.keys.keys() > page.first.keys.keys()]:
+        notes.append(f"These factors are adjusted by {phrase(adjusting)}.")
     if volume := exposure(build, page):
-        beside, cells = layout.columns(np.asarray(volume.values), COUNT, volume.name), np.asarray(volume.values)
-        shown += beside if len(beside) <= MOST_BESIDE else [Column(volume.name, layout.matrix(cells).sum(1), COUNT)]
-        notes += [f"{volume.name}: each risk counts at the nearest printed amount."] if page.first.points else []
+        shown += layout.volume_columns(volume)
+        if page.first.points:
+            notes.append(f"{volume.name}: each risk counts at the nearest printed amount.")
     return layout.beside_keys(shown, "", notes)
+
+
+def related(plan: Plan, page: Page) -> list[tuple[Page, str]]:
+    """The pages that share a coverage with this one, each with its label."""
+    labels = page_labels(plan)
+    return [(each, labels[each.name]) for each in plan.pages if each.tables.keys() & page.tables.keys()]
 
 
 def titled_owners(plan: Plan, page: Page) -> dict[str | None, str]:

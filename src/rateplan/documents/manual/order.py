@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from rateplan.compiled import Build
-from rateplan.documents.names import amount_word, coverage_title, page_labels, page_title
+from rateplan.documents.formats import NUMBER
+from rateplan.documents.names import amount_word, coverage_title, page_headings, page_labels, phrase
 from rateplan.documents.view import Column, Section, Table
 from rateplan.plan.plan import Page
 from rateplan.plan.steps import Factor, Floor, Step, describe_step
@@ -20,16 +21,16 @@ class Line:
 
 
 def lines(build: Build) -> list[Line]:
-    plan, labels = build.plan, page_labels(build.plan)
+    plan = build.plan
     order = [Line("base", "Start with the base rate", dict.fromkeys(plan.base_rates, 0))]
-    for page in (page for page in plan.pages if None not in page.tables):
-        text = f"Multiply by {labels[page.name]}, {page_title(plan, page)}"
-        order.append(Line("table", text, dict.fromkeys(page.tables, 0), page))
+    for page, label, title in page_headings(plan):
+        if None not in page.tables:
+            order.append(Line("table", f"Multiply by {label}, {title}", dict.fromkeys(page.tables, 0), page))
     order += _coverage_steps(build)
     if len(plan.coverages) > 1 or plan.steps:
         what = "the coverages of all" if len(plan.coverages) > 1 else "all"
         order.append(Line("sum", f"Add up {what} the policy's risks", {None: 0}))
-    return order + [Line(step.kind, _described(build, None, step), {None: at}) for at, step in enumerate(plan.steps)]
+    return order + [replace(_line(build, None, step), owners={None: at}) for at, step in enumerate(plan.steps)]
 
 
 def order_of_calculation(build: Build) -> Section:
@@ -40,7 +41,8 @@ def order_of_calculation(build: Build) -> Section:
     if len(plan.coverages) > 1:
         text += " A tick shows that a step applies to a coverage, or to the policy as a whole."
         for owner in [*plan.base_rates, None]:
-            shown.append(Column(coverage_title(plan, owner), ["✓" * (owner in line.owners) for line in order]))
+            ticks = ["✓" if owner in line.owners else "" for line in order]
+            shown.append(Column(coverage_title(plan, owner), ticks, NUMBER))
     return Section("Order of calculation", [text, Table(shown, keys=2)])
 
 
@@ -50,23 +52,25 @@ def _coverage_steps(build: Build) -> list[Line]:
     for coverage in build.plan.coverages:
         start = 0
         for position, step in enumerate(coverage.steps):
-            text = _described(build, coverage.name, step)
-            at = next((at for at in range(start, len(merged)) if merged[at].text == text), None)
+            line = _line(build, coverage.name, step)
+            at = next((at for at in range(start, len(merged)) if merged[at].text == line.text), None)
             if at is None:
-                merged.insert(at := start, Line(step.kind, text))
+                merged.insert(at := start, line)
             merged[at].owners[coverage.name] = position
             start = at + 1
     return merged
 
 
-def _described(build: Build, owner: str | None, step: Step) -> str:
+def _line(build: Build, owner: str | None, step: Step) -> Line:
     """The step, with its tables under their numbers."""
-    labels = page_labels(build.plan)
-    named = {
-        page.first.name: labels[page.name] for key in (None, owner) for page in build.plan.pages if key in page.tables
-    }
+    if isinstance(step, Factor):
+        for page, label, title in page_headings(build.plan):
+            if page.first.name == step.by and None in page.tables:
+                return Line(step.kind, f"Multiply by {label}, {title}", page=page)
     if isinstance(step, Floor):
-        step = replace(step, tables=tuple(named[name] for name in step.tables))
-    elif isinstance(step, Factor) and isinstance(step.by, str):
-        step = replace(step, by=named[step.by])
-    return describe_step(step, build.spec.documents.currency)
+        labels = page_labels(build.plan)
+        pages = [
+            page for page in build.plan.pages if page.first.name in step.tables and page.tables.keys() & {owner, None}
+        ]
+        step = replace(step, tables=(phrase(labels[page.name] for page in pages),))
+    return Line(step.kind, describe_step(step, build.spec.documents.currency))

@@ -3,20 +3,19 @@
 from rateplan.compiled import Build
 from rateplan.documents.manual.interactions import interaction_blocks
 from rateplan.documents.manual.layout import curve_chart, exposure, factor_table, titled_owners
-from rateplan.documents.names import coverage_title, page_labels, page_title, rate_format
+from rateplan.documents.names import coverage_title, page_headings, rate_format
 from rateplan.documents.view import Block, Column, Section, Series, Table
 from rateplan.plan.plan import Page
 
 
 def rate_pages(build: Build) -> Section:
-    plan, labels = build.plan, page_labels(build.plan)
-    pages = [Section(page_title(plan, page), _blocks(build, page), label=labels[page.name]) for page in plan.pages]
+    pages = [Section(title, _blocks(build, page), label=label) for page, label, title in page_headings(build.plan)]
     return Section("Rate pages", sections=[_base_rates(build), *pages])
 
 
 def _base_rates(build: Build) -> Section:
     plan, rates = build.plan, list(build.plan.base_rates.values())
-    titles = [coverage_title(plan, name) for name in plan.base_rates] if len(rates) > 1 else [plan.name]
+    titles = [coverage_title(plan, name) for name in plan.base_rates]
     formats = [rate_format(build, rate) for rate in rates]
     return Section("Base rates", [Table([Column("Coverage", titles), Column("Base rate", rates, formats)])])
 

@@ -15,10 +15,10 @@ Rule = tuple[str, str]
 STANDARD = {
     "Calculation": "Rates are for a full term. Multiply the base rate by the risk's factor from each table, in the "
     "order of calculation. Use the factors as printed, and round only where a rule or a step says so.",
-    "Level": "The base rate is what the models predict for the base risk: claims or loss cost. It has no provision "
-    "for expenses or profit and has not been balanced, so the result is not yet a premium.",
-    "Tables of several variables": "Such a table applies as well as any tables of its single variables. Combined "
-    "views and exposures are for information, and are not used in rating.",
+    "Not yet a premium": "The base rate is what the models predict for the base risk: claims or loss cost. It has "
+    "no provision for expenses or profit and has not been balanced, so the result is not yet a premium.",
+    "Tables of several variables": "A table of several variables applies in addition to the tables of those "
+    "variables. Combined views and exposures are for information, and are not used in rating.",
     "Bands": "Take the band that holds the amount, without rounding it. A band includes the ends that it names, "
     'except after "over" or "under". Refer an amount below the first band to the company.',
     "Interpolation": "For an amount between two printed amounts, interpolate in a straight line between their "
@@ -29,6 +29,7 @@ STANDARD = {
     "Each additional amount": 'Above the last amount of a table with an "Each additional" row, add the number in '
     "that row to the last factor for each such amount of the excess, pro rata for a part. Round the sum like an "
     "interpolated factor.",
+    "No rounding": "No step rounds the result, so it is carried in full.",
 }
 STEP_RULES = {"floor": "Floor on discounts", "round": "Rounding", "minimum": "Minimum premium", "fee": "Fees"}
 
@@ -44,12 +45,13 @@ def rules(build: Build) -> Section:
 def _standard(build: Build, variables: list[Variable]) -> Iterator[Rule]:
     tables = [table for page in build.plan.pages for table in page.tables.values()]
     needed = {
-        "Level": not charges_premium(build),
+        "Not yet a premium": not charges_premium(build),
         "Tables of several variables": any(len(table.keys) > 1 for table in tables),
         "Bands": any(isinstance(each, Banded) for each in variables),
         "Interpolation": any(table.points for table in tables),
         "Interpolation in a grid": any(len(table.points) > 1 for table in tables),
         "Each additional amount": any(table.each_additional for table in tables),
+        "No rounding": all(line.kind != "round" for line in lines(build)),
     }
     return ((name, text) for name, text in STANDARD.items() if needed.get(name, True))
 
@@ -70,24 +72,29 @@ def _condition(plan: Plan, when: dict[str, tuple[str, ...]]) -> str:
 
 
 def _ranges(variables: list[Variable]) -> Iterator[Rule]:
-    if curves := [each for each in variables if isinstance(each, Continuous)]:
-        yield "Amounts outside the range", " ".join(map(_outside, curves))
+    curves = [each for each in variables if isinstance(each, Continuous)]
+    sentences = [_range(each) for each in curves]
+    if any(each.below != "flat" or each.above != "flat" for each in curves):
+        sentences.append("Refer a risk with any other amount to the company.")
+    if sentences:
+        yield "Ranges", " ".join(sentences)
 
 
-def _outside(variable: Continuous) -> str:
-    ends = {"below": (variable.low, variable.below), "above": (variable.top, variable.above)}
-    sentences = []
-    for side, (end, rule) in ends.items():
-        action = f"rate it as {variable.label(end)}" if rule == "flat" else "refer the risk to the company"
-        sentences.append(f"If {variable.title} is {side} {variable.label(end)}, {action}.")
-    return " ".join(sentences)
+def _range(variable: Continuous) -> str:
+    low, top = variable.label(variable.low), variable.label(variable.top)
+    clauses = [f"{variable.title} is rated from {low} to {top}"]
+    if variable.below == "flat":
+        clauses.append(f"anything lower is rated as {low}")
+    if variable.above == "flat":
+        clauses.append(f"anything higher is rated as {top}")
+    return "; ".join(clauses) + "."
 
 
 def _strays(variables: list[Variable]) -> Rule:
     sentences = [
-        f"If {each.title} is {case}, rate it as {value}."
+        f"{each.title}: {case} value is rated as {value}."
         for each in variables
-        for case, value in (("missing", each.missing), ("not listed", each.unknown))
+        for case, value in (("a missing", each.missing), ("an unlisted", each.unknown))
         if value is not None
     ]
     other = "any other" if sentences else "a"
@@ -99,7 +106,7 @@ def _steps(build: Build) -> Iterator[Rule]:
     plan, order = build.plan, lines(build)
     for kind, name in STEP_RULES.items():
         sentences = [
-            f"Step {number}, for {_scope(plan, list(line.owners))}: {line.text[0].lower()}{line.text[1:]}."
+            f"{line.text} (step {number}, for {_scope(plan, list(line.owners))})."
             for number, line in enumerate(order, 1)
             if line.kind == kind
         ]
@@ -121,6 +128,7 @@ def _cap(plan: Plan) -> Iterator[Rule]:
     limits = {way: limit for way, limit in (("rise", plan.cap.up), ("fall", plan.cap.down)) if limit is not None}
     exact = percent().fitting(limits.values())
     ways = phrase(f"{way} by at most {exact.show(limit)}" for way, limit in limits.items())
-    cents = " A capped premium is rounded to the cent, toward the expiring premium." * (plan.premium_places is not None)
-    text = f"At each renewal, after the last step, a policy's premium may {ways} from its expiring premium."
-    yield "Renewal cap", f"{text}{cents} The cap does not apply to new business."
+    sentences = [f"At each renewal, after the last step, a policy's premium may {ways} from its expiring premium."]
+    if plan.premium_places is not None:
+        sentences.append("A capped premium is rounded to the cent, toward the expiring premium.")
+    yield "Renewal cap", " ".join([*sentences, "The cap does not apply to new business."])

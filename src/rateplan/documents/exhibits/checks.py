@@ -1,0 +1,32 @@
+"""What a reviewer may question."""
+
+import pandas as pd
+
+from rateplan.compiled import Build
+from rateplan.documents.formats import TEXT
+from rateplan.documents.names import coverage_column, element_title
+from rateplan.documents.view import Column, Section, Table, columns
+from rateplan.plan.plan import Plan
+
+MOST_FLAGS = 200
+
+
+def plan_checks(build: Build) -> Section:
+    text = (
+        "Every table was checked for reversals, a marginal charge that rises with the limit, jumps at band edges, "
+        "unestimated cells, thin cells where claims are known, and selections outside the range from current to "
+        "indicated."
+    )
+    tables = [_flags(build.plan, str(check), flags) for check, flags in build.checks.groupby("check", sort=False)]
+    return Section("Plan checks", [text if tables else f"{text} Nothing was flagged.", *tables])
+
+
+def _flags(plan: Plan, check: str, flags: pd.DataFrame) -> Table:
+    first = flags.head(MOST_FLAGS)
+    shown = [
+        Column("Table", [element_title(plan, name) for name in first["table"]]),
+        *coverage_column(plan, first["coverage"]),
+        *columns(first, cell=("Cell", TEXT), message=("Finding", TEXT)),
+    ]
+    notes = [f"The first {MOST_FLAGS} of {len(flags):,}."] if len(flags) > MOST_FLAGS else []
+    return Table(shown, f"Flagged: {check}", notes=notes)
