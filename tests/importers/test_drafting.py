@@ -38,6 +38,13 @@ def test_a_draft_from_data_builds_without_identifiers_or_outcomes(tmp_path):
         "year": False,
     }
     assert list(built.fits) == ["frequency", "severity"]
+    assert all(each.base is not None for each in built.spec.variables.values())
+
+
+def test_a_file_with_no_rows_gives_no_draft(tmp_path):
+    (tmp_path / "experience.csv").write_text("territory,exposure,claims\n")
+    with pytest.raises(InputError, match="no rows"):
+        draft_spec(tmp_path / "experience.csv", tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,12 @@ def test_a_missing_fact_is_refused_with_the_line_to_add(name, stated, line):
         build(EXPORTS / name, **stated)
 
 
+def test_a_sas_table_is_known_in_any_order_of_columns():
+    path = EXPORTS / "sas-reconstructed-effect-coding/RECONSTRUCTED_ParameterEstimates.csv"
+    with pytest.raises(InputError, match="PARAM=EFFECT"):
+        build(pd.read_csv(path, dtype=str, keep_default_na=False).iloc[:, ::-1], **LOG_AOI)
+
+
 def test_an_ambiguous_name_is_refused_with_both_readings():
     with pytest.raises(InputError, match=r'"zone1:0" or "zone:10"|"zone:10" or "zone1:0"'):
         build(EXPORTS / "r-backticks-ambiguous/tidy.csv", FACTS["r-backticks-ambiguous"][1])

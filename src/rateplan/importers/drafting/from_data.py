@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rateplan.files.cells import spelling
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
 from rateplan.importers.calls import quoted
 from rateplan.importers.drafting.lines import commented, flow, scalar, variable_line, variable_name
 from rateplan.plan.decimals import Array, spell
+from rateplan.spec.experience import require_rows
 
 MOST_LEVELS = 100
 MOST_NUMERIC_LEVELS = 12
@@ -32,8 +34,12 @@ _PERIOD = r"^((accident|policy|calendar|loss|uw).?)?(year|yr)$"
 class _Column:
     name: str
     codes: Array  # -1 where empty
-    distinct: int
+    values: list[str]  # by code
     numbers: Array | None
+
+    @property
+    def distinct(self) -> int:
+        return len(self.values)
 
     def is_named(self, pattern: str) -> bool:
         return re.search(pattern, self.name, re.I) is not None
@@ -52,6 +58,7 @@ class _Column:
 
 
 def data_sections(rows: Rows, file: str) -> list[str]:
+    require_rows(len(rows), rows.source, filtered=False)
     columns = [_column(rows, name) for name in rows.headers]
     exposure = next((each for each in columns if each.is_named(_EXPOSURE) and each.is_quantity), None)
     count, amount = _responses([each for each in columns if each.is_outcome and each.is_quantity])
@@ -64,11 +71,11 @@ def data_sections(rows: Rows, file: str) -> list[str]:
             left_out.append(f"  # Left out: {scalar(column.name)} is {reason}.")
         else:
             kept.append(column)
-    drafts = [_variable(column, claimed) for column in kept]
+    drafts = [_variable(column, claimed, exposure.numbers if exposure else None) for column in kept]
     return [
         *_data(file, exposure),
         "",
-        commented("variables:", "TODO: keep those that you may rate on, and give each a `base:`"),
+        commented("variables:", "TODO: keep those that you may rate on; each `base:` has most exposure"),
         *(line for line, _ in drafts),
         *left_out,
         "",
@@ -82,7 +89,7 @@ def _column(rows: Rows, name: str) -> _Column:
     numbers = rows.numbers(name, faults)
     is_text = faults or np.isnan(numbers).all() or any(re.match(r"0\d", text or "") for text in texts[:1000])
     codes, values = pd.factorize(np.array(texts, dtype=object)[codes] if is_text else numbers)
-    return _Column(name, codes, len(values), None if is_text else numbers)
+    return _Column(name, codes, list(map(spelling, values)), None if is_text else numbers)
 
 
 def _responses(outcomes: list[_Column]) -> tuple[_Column | None, _Column | None]:
@@ -121,21 +128,27 @@ def _all_have_claims(codes: Array, claimed: Array) -> bool:
     return len(np.unique(codes[claimed])) == len(np.unique(codes))
 
 
-def _variable(column: _Column, claimed: Array) -> tuple[str, str]:
+def _variable(column: _Column, claimed: Array, exposure: Array | None) -> tuple[str, str]:
     """Its line under `variables`, and its term in the formula."""
-    name, numbers, has_gaps = variable_name(column.name), column.numbers, bool((column.codes < 0).any())
-    if numbers is not None and column.is_named(_PERIOD) and not has_gaps:
+    name, numbers, filled = variable_name(column.name), column.numbers, column.codes >= 0
+    weights = None if exposure is None else exposure[filled]
+    if numbers is not None and column.is_named(_PERIOD) and filled.all():
         keys = {"rated": "false", "base": spell(numbers[claimed].max())}
         return variable_line(column.name, keys, "a control: fitted, then held at its base"), name
     if numbers is None or (column.distinct <= MOST_NUMERIC_LEVELS and _all_have_claims(column.codes, claimed)):
-        return variable_line(column.name, {"missing": "Unknown"} if has_gaps else {}, f"{column.distinct} levels"), name
-    known = numbers[~np.isnan(numbers)]
-    keys = {"missing": spell(np.quantile(known, 0.5, method="lower"))} if has_gaps else {}
-    todo = "; TODO: empty cells are rated at the median" if has_gaps else ""
-    if known.min() > 0 and known.max() > 20 * known.min() and column.distinct > MOST_LEVELS:
-        return variable_line(column.name, {"range": "data"} | keys, f"a curve{todo}"), f"log({name})"
-    keys = {"bands": flow(map(spell, _edges(known, numbers[claimed])))} | keys
-    return variable_line(column.name, keys, f"lower edges, from the data{todo}"), name
+        keys = {"base": scalar(column.values[np.bincount(column.codes[filled], weights).argmax()])}
+        keys |= {} if filled.all() else {"missing": "Unknown"}
+        return variable_line(column.name, keys, f"{column.distinct} levels"), name
+    amounts = numbers[filled]
+    median = np.quantile(amounts, 0.5, method="lower")
+    missing, todo = ({}, "") if filled.all() else ({"missing": spell(median)}, "; TODO: empty cells take the median")
+    if amounts.min() > 0 and amounts.max() > 20 * amounts.min() and column.distinct > MOST_LEVELS:
+        keys = {"range": "data", "base": spell(np.clip(float(f"{median:.1g}"), amounts.min(), amounts.max()))}
+        return variable_line(column.name, keys | missing, f"a curve{todo}"), f"log({name})"
+    edges = _edges(amounts, numbers[claimed])
+    base = edges[np.bincount(np.digitize(amounts, edges) - 1, weights).argmax()]
+    keys = {"bands": flow(map(spell, edges)), "base": spell(base)}
+    return variable_line(column.name, keys | missing, f"lower edges, from the data{todo}"), name
 
 
 def _edges(amounts: Array, with_claims: Array) -> list[float]:

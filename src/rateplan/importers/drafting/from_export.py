@@ -62,9 +62,9 @@ def _levels_line(survey: Survey, column: str) -> str:
         return variable_line(column, keys, "TODO: its column and true lower edges, which the labels round")
     numbered = shown == [str(at + 1) for at in range(len(shown))] and survey.export.tool == "R"
     listed = survey.export.levels.get(column) or (shown if _has_every_level(survey, column) else None)
-    if all(level in DEGREES for level in shown) or (numbered and not listed and shown[1:]):
-        todo = f"TODO: its {len(shown) + 1} levels in the tool's order" + ", and `contrasts:` below" * numbered
-        return variable_line(column, {"levels": "[LEVELS]"}, todo)
+    if all(level in DEGREES for level in shown) or (numbered and not listed and len(shown) > 1):
+        todo = f"TODO: its {len(shown) + 1} levels in the tool's order"
+        return variable_line(column, {"levels": "[LEVELS]"}, f"{todo}, and `contrasts:` below" if numbered else todo)
     if listed:
         return variable_line(column, {"levels": flow(listed)}, "TODO: choose a `base:`")
     base = survey.bases.get(column) or _likely_base(shown)

@@ -18,6 +18,8 @@ _SPLITS = {  # where a level starts, if no formula names the columns
 
 
 class Survey:
+    """Each column that is taken by its levels, and each that is taken as an amount."""
+
     def __init__(self, export: Export) -> None:
         self.export = export
         self.levels: dict[str, dict[str, bool]] = defaultdict(dict)  # whether each has a main effect
@@ -87,16 +89,16 @@ class Survey:
         text = head = self.export.derived.get(unquoted(head), head)
         while (call := parse_call(head)) and call.arguments and call.function in (*FACTOR_CALLS, "Q"):
             head = call.arguments[0]
+        column = unquoted(head)
         if level and not call and "==" not in head:
-            levels = self.levels[unquoted(head)]
-            levels[level] = levels.get(level, False) or main
+            self.levels[column][level] = main or self.levels[column].get(level, False)
             if base := re.search(r"(?:ref|reference|base) ?= ?([^,)]+)", text):
-                self.bases[unquoted(head)] = unquoted(base[1])
+                self.bases[column] = unquoted(base[1])
             return
-        columns = words(head)[:1] if call or re.search(r"[\^*=]", head) else [unquoted(head)]
-        for column in columns:
-            if column not in self.export.derived:
-                self.amounts[column].setdefault(head, value)
+        if call or re.search(r"[\^*=]", head):
+            column = next(iter(words(head)), "")
+        if column and column not in self.export.derived:
+            self.amounts[column].setdefault(head, value)
 
 
 def _dialect(export: Export, rows: list[Estimate]) -> str:

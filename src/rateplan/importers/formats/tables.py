@@ -22,11 +22,11 @@ _TITLES = {
     "df": "df",
     "chi": "chisq waldchisquare chisquare",
 }
-_TOOLS = {
-    "R": r"Pr\(>\|[zt]\|\)|std\.error|^,x$",
-    "statsmodels": r"P>\|[zt]\|",
-    "SAS": r"(?i)\bDF,Estimate",
-    "H2O": r"names,coefficients",
+_TOOLS = {  # by signs in the header, in lower case and joined by commas
+    "R": r"pr\(>\|[zt]\|\)|std\.error|^,x$",
+    "statsmodels": r"p>\|[zt]\|",
+    "SAS": r"\bdf,estimate|\bdf\b.*chisq|chisq.*\bdf\b",
+    "H2O": r"names,coefficients|standardized_coefficients",
     "glum": r"^,coef(,se,|$)",
 }
 _FOOTER = re.compile(r"---|===|Signif\. codes|\(Dispersion parameter|Null deviance|NOTE:|Omnibus:", re.I)
@@ -58,7 +58,7 @@ def read_table(grid: Grid) -> Export:
         raise InputError(
             f"{grid.source}: no coefficients were found. It needs a column of names and one headed `estimate`."
         )
-    header = ",".join(cell.strip() for cell in layout.header)
+    header = ",".join(cell.strip().casefold() for cell in layout.header)
     tool = next((tool for tool, sign in _TOOLS.items() if re.search(sign, header)), "")
     rows = list(_body(grid, layout))
     while tool == "SAS" and rows and _is_scale(rows[-1]):
@@ -68,7 +68,7 @@ def read_table(grid: Grid) -> Export:
     rounded = zip(rows, roundings([row.cells["value"] for row in rows]), strict=True)
     estimates = tuple(_estimate(grid, row, rounding) for row, rounding in rounded)
     exponentiated = "factor" in layout.columns or _statistics_show_exp(grid, rows)
-    every_cell = tool not in ("SAS", "H2O") and "Pr(" not in header  # R's coef(summary()) drops aliased rows
+    every_cell = tool not in ("SAS", "H2O") and "pr(" not in header  # R's coef(summary()) drops aliased rows
     return Export(estimates, tool, exponentiated=exponentiated, lists_every_cell=every_cell)
 
 

@@ -86,6 +86,29 @@ def _product(left: Feature, right: Feature) -> Feature:
     return _sum(parts)
 
 
+def _selected(places: pd.Series, chosen: Any) -> list[int]:
+    """A ColumnTransformer picks columns by name or by position, in a list, a mask or a slice."""
+    keys = [chosen.start, chosen.stop] if isinstance(chosen, slice) else np.ravel(chosen)
+    by_name = any(isinstance(key, str) for key in keys)
+    return list(np.ravel(places.loc[chosen] if by_name else places.iloc[chosen]))
+
+
+def _probe(encoder: Any, columns: list[dict[Piece, object]]) -> list[Feature]:
+    """What an encoder makes of each level of each column, found by trying a value of each."""
+    firsts = [next(iter(levels.values())) for levels in columns]
+    traced: dict[int, Feature] = {}
+    for column, levels in enumerate(columns):
+        rows = [[*firsts[:column], value, *firsts[column + 1 :]] for value in levels.values()]
+        output = encoder.transform(pd.DataFrame(rows, columns=getattr(encoder, "feature_names_in_", None)))
+        output = np.asarray(output.toarray() if hasattr(output, "toarray") else output, dtype=float)
+        for at, values in enumerate(output.T):
+            if np.ptp(values):
+                traced[at] = {(piece,): value for piece, value in zip(levels, values.tolist(), strict=True) if value}
+            else:
+                traced.setdefault(at, {(): float(values[0])})
+    return list(traced.values())
+
+
 class _Symbol(np.lib.mixins.NDArrayOperatorsMixin):
     """Stands in for a column, and writes down the arithmetic that a function does to it."""
 
@@ -164,30 +187,17 @@ class _Tracer:
         places = pd.Series(range(len(features)), index=getattr(step, "feature_names_in_", None))
         traced = []
         for _, part, chosen in step.transformers_:
-            first = chosen.start or chosen.stop if isinstance(chosen, slice) else next(iter(np.ravel(chosen)), 0)
-            chosen = np.ravel(places.loc[chosen] if isinstance(first, str) else places.iloc[chosen])
-            traced += self.through([part], [features[at] for at in chosen]) if len(chosen) else []
+            if own := [features[at] for at in _selected(places, chosen)]:
+                traced += self.through([part], own)
         return traced
 
-    def _probe(self, step: Any, levels: list[dict[Piece, object]]) -> list[Feature]:
-        """What an encoder makes of each level of each of its columns."""
-        firsts = [next(iter(each.values())) for each in levels]
-        traced: dict[int, Feature] = {}
-        for column, values in enumerate(levels):
-            rows = [[*firsts[:column], value, *firsts[column + 1 :]] for value in values.values()]
-            names = getattr(step, "feature_names_in_", None)
-            output = step.transform(pd.DataFrame(rows, columns=names))
-            output = np.asarray(output.toarray() if hasattr(output, "toarray") else output, dtype=float)
-            pieces = list(values)
-            traced = traced or {at: {(): value} for at, value in enumerate(output[0].tolist())}
-            for at in np.flatnonzero(np.ptp(output, axis=0)).tolist():
-                traced[at] = {(pieces[row],): float(output[row, at]) for row in np.flatnonzero(output[:, at])}
-        return list(traced.values())
-
     def _encode(self, step: Any, features: list[Feature]) -> list[Feature]:
-        found = {self._raw(step, each): list(values) for each, values in zip(features, step.categories_, strict=True)}
-        self.inputs.categories |= found
-        return self._probe(step, [{(quoted(name), level_text(each)): each for each in found[name]} for name in found])
+        columns: list[dict[Piece, object]] = []
+        for feature, values in zip(features, step.categories_, strict=True):
+            name = self._raw(step, feature)
+            self.inputs.categories[name] = list(values)
+            columns.append({(quoted(name), level_text(value)): value for value in values})
+        return _probe(step, columns)
 
     def _bin(self, step: Any, features: list[Feature]) -> list[Feature]:
         levels: list[dict[Piece, object]] = []
@@ -195,7 +205,7 @@ class _Tracer:
             head = f"bins({quoted(self._raw(step, feature))})"
             self.derived[head] = f"cut({self._arithmetic(feature)}, {vector(edges)}, right = FALSE)"
             levels.append({(head, spelling(low)): (low + high) / 2 for low, high in itertools.pairwise(edges)})
-        return self._probe(step, levels)
+        return _probe(step, levels)
 
     def _spline(self, step: Any, features: list[Feature]) -> list[Feature]:
         if step.extrapolation in ("linear", "periodic"):
