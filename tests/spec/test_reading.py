@@ -112,6 +112,8 @@ def test_a_hand_set_table_and_a_model_share_a_variable_only_through_an_offset():
     [
         ({"target": {"loss_ratio": 0.65}}, "claims, not losses"),
         ({"models": {name: {"family": "poisson", "response": "n", "formula": "use"} for name in "ab"}}, "both are per"),
+        ({"data": {"holdout": "use == 'z'"}}, "no row has"),
+        ({"data": {"where": "use == a"}}, 'Write "a" for text'),
         ({"book": {"policy": "id"}}, "year in 2 rows .* keep one period with `where:`"),
     ],
 )

@@ -52,6 +52,7 @@ def test_a_band_goes_by_its_lower_edge_or_its_label(tmp_path):
     [
         ("use", "use,old,new\nshop,1,1\nflat,2,3\n", "set `column:` to one of old, new"),
         ("use", "use,credit\nshop,5%\nflat,10%\n", "which column has the factors"),
+        ("age", "age,factor\n<10,1\n10-19,1.1\n>=25,1.2\n", '"10-19" is not a level'),
         ("use", "shop,1\nflat,2\n", "no header"),
         ("use", "use,factor\nshop,1\nflat,2\nflat,3\n", "row 4: this cell has two factors"),
         ("use", "use,factor\nshop,1\nflat,\n", 'row 3: "" is not a number'),
@@ -63,6 +64,14 @@ def test_an_ambiguous_or_faulty_table_names_the_cause(tmp_path, name, content, m
     variables = VARIABLES | {"a": {"levels": [1, 2]}, "b": {"levels": [1, 2]}}
     with pytest.raises(InputError, match=message):
         factors(tmp_path, name, content, variables)
+
+
+@pytest.mark.parametrize(("header", "message"), [("wnd", 'Did you mean "wind"'), ("exposure", "no column for wind")])
+def test_a_coverage_without_its_column_is_not_priced_at_one(tmp_path, header, message):
+    (tmp_path / "use.csv").write_text(f"use,fire,{header}\nshop,1,1\nflat,2,3\n")
+    spec = {"variables": VARIABLES, "coverages": {"fire": {}, "wind": {}}, "base_rate": 1}
+    with pytest.raises(InputError, match=message):
+        rateplan.load(spec | {"tables": {"use": tmp_path / "use.csv"}})
 
 
 def test_a_workbook_has_a_table_to_a_sheet_and_a_column_to_a_coverage(tmp_path):

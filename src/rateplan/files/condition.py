@@ -75,6 +75,12 @@ def parse_condition(text: str) -> Condition:
     if re.search(r"(?<![\w.])\d{1,3},0\d\d\b", re.sub(r"\".*?\"|'.*?'", "", text)):
         raise InputError(f"{text[:200]} is ambiguous. Write 1000 for 1,000, and a space after a list's commas.")
     skeleton = _TOKEN.sub(placeholder, text)
+    for left, right in re.findall(r" (\d+) +[=!]= +(\d+) ", skeleton):
+        first, second = operands[int(left)], operands[int(right)]
+        if first.kind == second.kind == "column" and f"`{second.text}`" not in text:
+            raise InputError(
+                f'{text[:200]} is ambiguous. Write "{second.text}" for text, or `{second.text}` for a column.'
+            )
     if re.search(r"(?<![=!<>])=(?![=<>])", skeleton):
         raise InputError(f"{text[:200]} has a single =. Write == to compare.")
     try:

@@ -49,6 +49,7 @@ class Plan:
     cap: Cap | None = None
     factor_decimals: int | None = None
     dropped: tuple[str, ...] = ()  # variables that are in the indicated plan only
+    filed_only: bool = False  # read from a workbook, which does not hold the indicated plan
     trail: tuple[Entry, ...] = ()
 
     def rate(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from rateplan.errors import InputError
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
 from rateplan.parallel import Result, in_parallel
@@ -151,6 +152,8 @@ def _cleaned(amounts: Array) -> Array:
 
 
 def _indicated(plan: Plan, rows: Rows, options: RateOptions, faults: Faults) -> dict[str, Array]:
+    if plan.filed_only:
+        raise InputError("An engine workbook holds only the filed plan. For indicated rates, use plan.json.")
     risks = code_risks(plan, rows, faults, indicated=True)
     columns: dict[str, Array] = {}
     total = np.zeros(len(rows))

@@ -156,11 +156,23 @@ class Banded(_Discrete):
         return f"{'over ' if position else ''}{low} to {high}" if right else f"{low} to under {high}"
 
     def key(self, typed: object) -> str:
-        """The band that a lower edge names, or a label such as `10 to under 25`, `10-24` or `50+`."""
-        labelled = {self.label(level): level for level in self.levels}
+        """The band that a lower edge names, or a label such as `10 to under 25`, `10-24`, `<10` or `50+`."""
         text = str(typed).strip().replace("-.inf", "-inf")
-        start = re.fullmatch(r"(\$?\d[\d,.]*)\s*(?:\+|(?:-|–|to)\s*\$?\d[\d,.]*)", text)
-        return labelled.get(text) or super().key(start[1] if start else text)
+        for level, top in (
+            zip(self.levels, (*self.edges[1:], np.inf), strict=True) if text not in self.positions else ()
+        ):
+            if text == self.label(level) or self._spans(text, level, top):
+                return level
+        return super().key(text)
+
+    def _spans(self, text: str, level: str, top: float) -> bool:
+        """Whether a label gives both ends of the band, or its only end."""
+        if ends := re.fullmatch(r"(.+?)\s*(?:-|–|to)\s*(.+)", text):
+            end = parse_number(ends[2])
+            return parse_number(ends[1]) == float(level) and end is not None and top - 1 <= end <= top
+        if text.startswith("<"):
+            return level == self.levels[0] and parse_number(text.lstrip("<=")) == top
+        return top == np.inf and parse_number(text.lstrip(">=").rstrip("+")) == float(level)
 
     def band(self, amounts: Array) -> Array:
         """The position of each amount's band."""

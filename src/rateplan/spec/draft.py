@@ -87,13 +87,16 @@ class Draft:
             if not self.require_variables(names):
                 return
             if table.factors is None:
-                factors = read_factors(choose_grid(name, table), names, table, self.spec.variables, coverages)
+                factors = read_factors(choose_grid(name, table), names, table, self.spec.variables, self.given)
+                factors = {owner: typed for owner, typed in factors.items() if owner in (None, *coverages)}
             else:
                 factors = {None: nested_factors(table.factors, names)}
             if not all(factors.values()):
                 raise InputError("it has no factors.")
-            if table.coverages and None not in factors and (absent := set(coverages) - factors.keys()):
-                raise InputError(f"its file has no column for {listing(sorted(absent))}.")
+            if None not in factors and (absent := [each for each in coverages if each not in factors]):
+                raise InputError(
+                    f"its file has no column for {listing(absent)}. Add it, or list the table's `coverages`."
+                )
             self._hand_set.append(_HandSet(name, table, factors, coverages, place))
 
     def _read_workbook(self, workbook: WorkbookSpec) -> None:

@@ -124,6 +124,8 @@ def _from_data(draft: Draft, data: DataSpec) -> tuple[dict[str, Variable], Exper
     losses = {name: quantities(rows, column, faults) for name, column in loss_columns.items()}
     faults.raise_any()
     holdout = data.holdout.holds(rows) if data.holdout else None
+    if data.holdout and not np.any(holdout):
+        raise InputError(f"{spec.place('data', 'holdout')}: no row has {data.holdout.text}. Check its values.")
     left_out = len(everything) - len(rows)
     final = data.final_fit == "all"
     return variables, Experience(

@@ -35,6 +35,8 @@ def check_references(draft: Draft) -> None:
     for name in spec.prose.variables:
         with problems.at("prose", "variables", name):
             draft.require_variables([name])
+    if spec.base_rate and all(coverage.base_rate for coverage in spec.all_coverages.values()):
+        problems.add(("base_rate",), "every coverage has its own, so this one would be ignored. Remove it.")
     _check_steps(draft)
     _check_revision(draft)
 

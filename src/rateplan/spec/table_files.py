@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rateplan.errors import InputError, listing
+from rateplan.errors import InputError, listing, suggest
 from rateplan.files.cells import loosely, spelling
 from rateplan.files.grid import Grid
 from rateplan.files.reader import read_grids
@@ -135,12 +135,15 @@ def _long(
     if len(others) + len(keys) < len([cell for cell in header[1] if cell]):
         raise InputError(f"{grid.source}, row {header[0]}: a header stands twice. Rename one.")
     columns: dict[str | None, int] = {name: others[loosely(name)] for name in coverages if loosely(name) in others}
+    numeric = [column for column in others.values() if all(grid.number(cells[column]) is not None for _, cells in body)]
+    unnamed = [at for at in numeric or others.values() if not NO_FACTOR.search(header[1][at])]
+    if 0 < len(columns) < len(coverages) and not stated and (stray := set(unnamed) - set(columns.values())):
+        word = header[1][min(stray)]
+        raise InputError(
+            f'{grid.source}: the column "{word}" is not a coverage. {suggest(word, coverages, "coverages")}'
+        )
     if stated or not columns:
-        numeric = [
-            column for column in others.values() if all(grid.number(cells[column]) is not None for _, cells in body)
-        ]
         named = [others[name] for name in ([loosely(stated)] if stated else FACTOR_HEADERS) if name in others]
-        unnamed = [at for at in numeric or others.values() if not NO_FACTOR.search(header[1][at])]
         fits = named[: 1 if "factor" in others else None] if named or stated else unnamed
         if len(fits) != 1:
             choices = listing(header[1][column] for column in others.values())

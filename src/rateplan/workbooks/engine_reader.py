@@ -115,6 +115,7 @@ class _Reader:
             coverages=coverages,
             steps=steps,
             step_tables=tuple(self.step_tables.values()),
+            filed_only=True,
             cap=None if up is None and down is None else Cap(up, down),
             factor_decimals=stated["factor_decimals"].decimals("value") if "factor_decimals" in stated else None,
         )
