@@ -138,6 +138,37 @@ def test_a_departure_from_the_model_shows_with_its_reason(demo, demo_exhibits):
     assert f"S1: Set by judgment. {demo.spec.selections[0].reason}" in plain(demo_exhibits)
 
 
+def test_a_histogram_adds_up_to_the_book(demo, demo_exhibits):
+    for heading in ("Percent change", "Change in amount"):
+        *bands, total = table_under(heading, demo_exhibits)
+        for count in ("Uncapped: Policies", "Capped: Policies"):
+            assert sum(number(band[count]) for band in bands) == number(total[count]) == demo.dislocation.policies
+
+
+def test_the_whole_effect_of_a_variable_is_the_ratio_of_two_rates(demo, markdown):
+    rows = first_table(markdown(manual(demo)).split("The whole effect of Sprinklers")[1])
+    base = {"aoi": 200_000, "construction": "JM", "building_age": 10, "territory": 3, "deductible": 1000}
+    risks = pd.DataFrame([base | {"occupancy": row["Occupancy class"][0]} for row in rows])
+    no, yes = (demo.plan.rate(risks.assign(sprinklered=each), indicated=True)["premium"] for each in ("No", "Yes"))
+    assert [row["Factor"] for row in rows] == [f"{ratio:.3f}" for ratio in yes / no]
+    assert [row["In words"].split()[1] for row in rows] == [f"{abs(ratio - 1):.1%}" for ratio in yes / no]
+
+
+def test_small_combined_factors_keep_their_digits_in_both_documents(markdown):
+    tables = {"a": {"x": "1", "y": "0.0004"}, "b": {"u": "1", "v": "0.50"}}
+    tables["a:b"] = {"x": {"u": "1", "v": "1"}, "y": {"u": "1", "v": "1.5"}}
+    build = rateplan.build({"variables": {"a": {"base": "x"}, "b": {"base": "u"}}, "base_rate": 100, "tables": tables})
+    assert first_table(markdown(manual(build)).split("**Combined view**")[1])[-1]["B: v"] == "0.0003"
+    assert table_under("A by B", markdown(exhibits(build)))[-1]["Combined"] == "0.0003"
+
+
+def test_an_example_shows_its_policy_factor_and_an_unrounded_premium_as_it_is(markdown):
+    spec = {"variables": {"loyal": {"base": "No"}}, "base_rate": 400, "tables": {"loyal": {"No": "1", "Yes": "0.70"}}}
+    build = rateplan.build(spec | {"steps": [{"factor": "loyal"}]})
+    *_, step, premium = table_under("Example 1", markdown(manual(build)))
+    assert (step["Calculation"], premium["Amount"]) == ("× Table 1, Loyal: Yes, 0.700", "$280.00")
+
+
 def test_no_policy_or_path_reaches_a_public_document(demo, demo_folder, demo_exhibits, markdown):
     text = markdown(manual(demo)) + demo_exhibits
     policies = set(pd.read_csv(demo_folder / "inforce.csv", dtype="str")["policy_id"])

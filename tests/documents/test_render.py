@@ -132,6 +132,20 @@ def test_long_and_wide_tables_lose_no_number_in_a_pdf(tmp_path, rows, columns):
     assert all("Zone" in page for page in pages)
 
 
+def test_a_letter_that_no_font_has_stops_the_pdf(tmp_path):
+    with pytest.raises(InputError, match=r"no font .* \(U\+2B820\)"):
+        write_document(Document("T", [Section("S", ["Zone \U0002b820"])]), tmp_path / "t.pdf")
+    assert not (tmp_path / "t.pdf").exists()
+
+
+def test_sections_of_mere_prose_share_a_sheet(tmp_path):
+    memorandum = Section("Memorandum", sections=[Section("Data", ["Five years."]), Section("Methods", ["A GLM."])])
+    write_document(Document("T", [memorandum]), tmp_path / "t.xlsx")
+    _, sheet = openpyxl.load_workbook(tmp_path / "t.xlsx")
+    shown = [cell.value for cell in sheet["A"] if cell.value]
+    assert shown == ["Section 1. Memorandum", "1.1 Data", "Five years.", "1.2 Methods", "A GLM."]
+
+
 @needs("chromium")
 def test_the_page_sorts_and_searches_with_no_network(written, tmp_path):
     page = (written / "manual.html").read_text("utf-8")

@@ -39,7 +39,7 @@ def assemble(build: Build, title: str, parts: Iterable[Part], section_word: str 
         subtitle=plan.name,
         facts=facts | {"Plan fingerprint": plan_fingerprint(plan), "Made with": f"rateplan {__version__}"},
         header=[filing[key] for key in ("company", "state", "program") if key in filing],
-        footer=dates + ([branding.footer] if branding.footer else []),
+        footer=[*dates, branding.footer] if branding.footer else dates,
         section_word=section_word,
         logo=_logo(branding.logo) if branding.logo else None,
         currency=branding.currency,

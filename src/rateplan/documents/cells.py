@@ -8,6 +8,7 @@ from functools import lru_cache
 from heapq import nlargest
 from itertools import groupby
 from typing import NamedTuple
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from rateplan.documents.view import Column, Mark, Marks, Table
 
 WIDEST = 60  # characters; longer text wraps
 WRAPPED = 16  # text is not squeezed narrower than this
-BREADTHS = {".": 0.6, ",": 0.6, "m": 1.45, "w": 1.45, "%": 1.45, "+": 1.2}  # against a digit
+BREADTHS = dict.fromkeys(".,", 0.6) | dict.fromkeys("mw%&@", 1.6) | dict.fromkeys("MW", 1.9) | {"+": 1.2}  # digits
 CREDIT_SHADES = ("#eaf2fa", "#d3e4f4", "#b7d3ed", "#9ac1e5")
 SURCHARGE_SHADES = ("#fdf0e6", "#fbdfc9", "#f8caa6", "#f4b383")
 SHADE_STEP = 0.15  # on the log scale
@@ -97,4 +98,8 @@ def _measured(column: Column, cells: list[Cell]) -> PrintedColumn:
 def _breadth(texts: Iterable[str]) -> float:
     """The width of the widest text, in digits."""
     longest = nlargest(8, sorted(texts), key=len)
-    return max((sum(BREADTHS.get(each, 1.45 if each.isupper() else 1) for each in text) for text in longest), default=0)
+    return max((sum(map(_letter_breadth, text)) for text in longest), default=0)
+
+
+def _letter_breadth(letter: str) -> float:
+    return BREADTHS.get(letter, 2 if east_asian_width(letter) in "WF" else 1.45 if letter.isupper() else 1)

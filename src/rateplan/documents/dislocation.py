@@ -61,7 +61,7 @@ def headline(effect: Dislocation) -> list[Block]:
         "Proposed premium": (effect.proposed_premium, WHOLE_MONEY),
     }
     text = "Changes are by policy. The overall change is total proposed premium over total current premium, less one."
-    if capped := effect.capped:
+    if (capped := effect.capped) and effect.current_premium:
         text += (
             f" These figures are uncapped. After the cap the overall change is {FILED_CHANGE.show(capped.change)},"
             f" and policies change by {CHANGE.show(capped.min_change)} to {CHANGE.show(capped.max_change)}."

@@ -58,9 +58,9 @@ def svg(chart: Chart | Surface, currency: str) -> bytes:
 def _chart(chart: Chart, currency: str) -> Figure:
     x = np.arange(len(chart.x), dtype=float) if chart.by_level else as_floats(chart.x)
     limits, labels, angle = _level_scale(chart) if chart.by_level else _number_scale(chart, currency)
-    names = [textwrap.shorten(TEXT.show(series.name), 60) for series in chart.series][:MOST_IN_LEGEND]
+    names = [_clipped(TEXT.show(series.name), 60) for series in chart.series][:MOST_IN_LEGEND]
     across = max(1, int((WIDTH - LEFT) / (LETTER * max(map(len, names)) + 34)))
-    top = 8 + (len(names) > 1) * 12 * math.ceil(len(names) / across)
+    top = 8 + 12 * math.ceil(len(names) / across) if len(names) > 1 else 8
     bottom = max((_depth(label, angle) for label in labels.values()), default=0) + 22
     height = bottom + HEIGHT + top
     figure = Figure((WIDTH / 72, height / 72))
@@ -85,11 +85,16 @@ def _level_scale(chart: Chart) -> Scale:
     names = [TEXT.show(level) for level in chart.x]
     limits = (-0.6, len(names) - 0.4)
     room = max(1, int((WIDTH - LEFT - RIGHT) / max(len(names), 1) / LETTER))
-    wrapped = [textwrap.wrap(name, room, break_long_words=False) for name in names[:CROWDED]]
-    if len(names) <= CROWDED and all(len(w) <= 3 and max(map(len, w), default=0) <= room for w in wrapped):
-        return limits, {at: "\n".join(lines) for at, lines in enumerate(wrapped)}, 0
+    if len(names) <= CROWDED:
+        wrapped = [textwrap.wrap(name, room, break_long_words=False) for name in names]
+        if all(len(lines) <= 3 and all(len(line) <= room for line in lines) for lines in wrapped):
+            return limits, {at: "\n".join(lines) for at, lines in enumerate(wrapped)}, 0
     shown = range(0, len(names), 1 if len(names) <= MOST_LABELS else math.ceil(len(names) / 30))
-    return limits, {at: names[at][:21] + "…" * (len(names[at]) > 21) for at in shown}, 90 if len(shown) > 20 else 40
+    return limits, {at: _clipped(names[at], 21) for at in shown}, 90 if len(shown) > 20 else 40
+
+
+def _clipped(label: str, most: int) -> str:
+    return label if len(label) <= most else f"{label[:most]}…"
 
 
 def _number_scale(chart: Chart, currency: str) -> Scale:

@@ -24,6 +24,11 @@ class Format:
     decimals: int | None = None
     signed: bool = False
 
+    @property
+    def _shift(self) -> int:
+        """How far the decimal point moves in print."""
+        return 2 if self.kind == "percent" else 0
+
     def number(self, value: object) -> Decimal | None:
         """The value as printed, or None if it does not print as a number."""
         if self.kind == "text" or not isinstance(value, float | int | np.number | Decimal):
@@ -32,7 +37,7 @@ class Format:
             return None
         if self.decimals is None:
             return Decimal(f"{number:.15g}")
-        places = self.decimals + 2 * (self.kind == "percent")
+        places = self.decimals + self._shift
         return half_up(round(number, places + NOISE), places)
 
     def show(self, value: object, currency: str = "") -> str:
@@ -55,7 +60,9 @@ class Format:
     def excel(self, currency: str, number: Decimal = Decimal(0)) -> str:
         """The number format under which Excel shows what `spell` does."""
         places = places_of(float(number)) if self.decimals is None else self.decimals
-        digits = "#,##0" + ("." + "0" * places) * (places > 0) + "%" * (self.kind == "percent")
+        digits = f"#,##0.{'0' * places}".removesuffix(".")
+        if self.kind == "percent":
+            digits += "%"
         if self.kind == "money":
             digits = "".join(f"\\{letter}" for letter in currency) + digits
         if self.kind == "p-value":
@@ -65,7 +72,7 @@ class Format:
     def fitting(self, numbers: Iterable[float]) -> Self:
         """This format with the fewest decimals that spell all of `numbers`."""
         places = max((places_of(round(number, 12)) for number in numbers), default=0)
-        return replace(self, decimals=max(0, places - 2 * (self.kind == "percent")))
+        return replace(self, decimals=max(0, places - self._shift))
 
 
 def fixed(decimals: int = 3, signed: bool = False) -> Format:

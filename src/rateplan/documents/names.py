@@ -7,6 +7,7 @@ from rateplan.documents.formats import SHARE, Format, fixed, money
 from rateplan.documents.view import Column
 from rateplan.plan.coverage import ONLY_COVERAGE
 from rateplan.plan.decimals import places_of
+from rateplan.plan.frames import gap_notes
 from rateplan.plan.model import Model
 from rateplan.plan.plan import Page, Plan
 from rateplan.plan.tables import Table
@@ -98,6 +99,11 @@ def combined_format(plan: Plan, page: Page) -> Format:
     """The decimals of the finest table that goes into an interaction's combined view."""
     within = (each for each in plan.pages if each.first.keys.keys() <= page.first.keys.keys())
     return fixed(max(table.decimals for each in within for table in each.tables.values()))
+
+
+def gap_reasons(plan: Plan, owner: str | None, table: Table) -> list[str]:
+    """For each cell, why no model estimated it, or nothing. A table that a step applies has no model."""
+    return gap_notes(plan.coverage(owner), table) if owner else [""] * len(table.factors)
 
 
 def in_words(factor: float) -> str:

@@ -18,6 +18,8 @@ PAGE, GUTTER = 504, 14  # points between the margins, and between the parts of a
 SIZE, DENSE, SMALLEST = 9.5, 8.5, 7.5  # of a table's type
 DIGIT, PADDING = 0.5, 1.1  # ems
 ELBOW_ROOM = 14  # ems; type shrinks before text is wrapped any tighter than this above the least
+HEADROOM = 1.15  # for the error in a text's estimated width
+MOST_PROSE = 1000  # characters of wrapped text in a table that is kept on one page
 BASE_TAG = 5  # characters
 LONG = 19  # rows; a longer table may break across pages, and stands in parts abreast if it is narrow
 FONTS = [str(font) for font in sorted(Path(mpl.get_data_path()).glob("fonts/ttf/DejaVuSans*.ttf"))]
@@ -80,17 +82,26 @@ def _panel(columns: list[PrintedColumn], size: float, alone: bool) -> Data:
     abreast = max(1, min(fitting, math.ceil(count / LONG)))
     room = (PAGE - GUTTER * (abreast - 1)) / abreast
     figures = np.array([False, *(column.numeric for column in columns[1:])])
-    even = np.where(figures, full[figures].max(initial=0), full)
-    headed = np.maximum(even, [size * (DIGIT * 1.1 * len(column.header) + PADDING) for column in columns])
-    widths = least
-    for wanted in (full, even, headed):  # each as far as the room allows
-        lacking = wanted - widths
-        widths = widths + lacking * np.clip((room - widths.sum()) / (lacking.sum() or 1), 0, 1)
+    safe = np.where(figures, full, full * HEADROOM)
+    even = np.where(figures, full[figures].max(initial=0), safe)
+    headed = np.maximum(even, [size * (DIGIT * HEADROOM * len(column.header) + PADDING) for column in columns])
+    widths = _share_out(room, least, [full, safe, even, headed])
+    prose = sum(len(cell.text) for column in columns if column.width >= WIDEST for cell in column.cells)
     return grid(columns) | {
-        "widths": (widths * room / widths.sum()).tolist(),
+        "widths": widths.tolist(),
         "abreast": abreast,
-        "breakable": count > LONG or any(column.width >= WIDEST for column in columns),
+        "breakable": count > LONG or prose > MOST_PROSE,
+        "one_line": bool(count > LONG and safe.sum() <= room and not prose),
     }
+
+
+def _share_out(room: float, widths: Array, wishes: list[Array]) -> Array:
+    """Widen the columns toward each wish in turn, as far as the room allows, and then to fill it."""
+    for wish in wishes:
+        lacking = wish - widths
+        widths = widths + lacking * np.clip((room - widths.sum()) / (lacking.sum() or 1), 0, 1)
+    filled: Array = widths * room / widths.sum()
+    return filled
 
 
 def _ems(columns: list[PrintedColumn]) -> Array:

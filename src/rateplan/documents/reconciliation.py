@@ -47,8 +47,4 @@ def _notes(plan: Plan) -> list[str]:
     for model in models_of(plan):
         for note in model.notes:
             about.setdefault(note, []).append(model.name)
-    return [f"{'Each of the' if names[1:] else 'The'} {_models(names)}: {note}" for note, names in about.items()]
-
-
-def _models(names: list[str]) -> str:
-    return f"{phrase(names)} {'models' if names[1:] else 'model'}"
+    return [f"{'Models' if len(names) > 1 else 'Model'} of {phrase(names)}: {note}" for note, names in about.items()]

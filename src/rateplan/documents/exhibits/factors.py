@@ -7,9 +7,8 @@ from rateplan.compiled import Build
 from rateplan.documents import view
 from rateplan.documents.exhibits.selections import Selection, selections
 from rateplan.documents.formats import CHANGE, COUNT, TEXT, Format, fixed
-from rateplan.documents.names import alike, combined_format, coverages_title, page_headings
+from rateplan.documents.names import alike, combined_format, coverages_title, gap_reasons, page_headings
 from rateplan.documents.view import Column, Section, columns
-from rateplan.plan.frames import gap_notes
 from rateplan.plan.plan import Page, Plan
 from rateplan.plan.tables import Table
 
@@ -44,7 +43,7 @@ def _page(build: Build, page: Page, made: list[Selection]) -> view.Table:
     notes = [f"{each.label}: {each.summary} {each.reason}" for each in made]
     if len(frame) < len(cells):
         bases = " or ".join(plan.variables[name].label(plan.variables[name].base) for name in page.first.keys)
-        notes.append(f"Factors at the base ({bases}) that are not shown are 1.000.")
+        notes.append(f"Where a cell at the base ({bases}) is not shown, its factor is 1.000.")
     shown = _figures(frame, fixed(max(table.decimals for table in page.tables.values())), combined_format(plan, page))
     return view.Table([*keys, *shown], marks={"base": frame["base"]}, notes=notes, keys=len(keys))
 
@@ -84,7 +83,7 @@ def _cells(build: Build, owners: Owners, table: Table, made: list[Selection]) ->
 def _reasons(plan: Plan, owner: str | None, table: Table, made: list[Selection]) -> list[str | None]:
     """For each cell, any gap in the model, then the selections that moved it."""
     labels = table.labels(plan.variables)
-    gaps = gap_notes(plan.coverage(owner), table) if owner else [""] * len(labels)
+    gaps = gap_reasons(plan, owner, table)
     reasons = {label: [gap] if gap else [] for label, gap in zip(labels, gaps, strict=True)}
     for selection in made:
         for entry in selection.on(table.name, [owner]):

@@ -37,8 +37,11 @@ def premium_profiles(build: Build) -> Section | None:
 
 def _strongest(plan: Plan) -> list[Variable]:
     """The variables whose tables spread the rates most, one to a column."""
-    spread = {
-        name: max(page.first.factors) / min(page.first.factors) for page in plan.pages[::-1] for name in page.first.keys
-    }
-    by_column = {plan.variables[name].column: plan.variables[name] for name in sorted(spread, key=spread.__getitem__)}
-    return list(by_column.values())[::-1][: len(LEVELS)]
+    spread: dict[str, float] = {}
+    for page in plan.pages:
+        for name in page.first.keys:
+            spread.setdefault(name, max(page.first.factors) / min(page.first.factors))
+    by_column: dict[str, Variable] = {}
+    for name in sorted(spread, key=lambda name: -spread[name]):
+        by_column.setdefault(plan.variables[name].column, plan.variables[name])
+    return list(by_column.values())[: len(LEVELS)]

@@ -9,23 +9,21 @@ from functools import cached_property
 import numpy as np
 
 from rateplan.compiled import Build
-from rateplan.documents import view
 from rateplan.documents.formats import NUMBER, TEXT, fixed
 from rateplan.documents.manual.order import Line, lines
 from rateplan.documents.names import amount_format, amount_word, coverage_title, page_headings, rate_format
-from rateplan.documents.samples import Values, risk_frame, risk_values, round_amount, spread_keys
-from rateplan.documents.view import Block, Bullets, Column, Figure, Section
+from rateplan.documents.samples import Values, example_keys, risk_frame, risk_values
+from rateplan.documents.view import Block, Bullets, Column, Figure, Section, Table
 from rateplan.errors import InputError, located, suggest
 from rateplan.files.cells import parse_number
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
-from rateplan.plan.decimals import places_for
-from rateplan.plan.plan import Plan
+from rateplan.plan.decimals import places_for, places_of
+from rateplan.plan.plan import Page, Plan
 from rateplan.plan.quoting import code_risks
 from rateplan.plan.rating import Factors, Premiums, look_up, price_exactly
 from rateplan.plan.steps import places_after
-from rateplan.plan.tables import Table
-from rateplan.plan.variables import Categorical, Continuous, Key, Risks
+from rateplan.plan.variables import Categorical, Continuous, Risks
 
 BLANK: Figure = (None, TEXT)
 
@@ -50,26 +48,15 @@ def _stated(build: Build) -> Iterator[_Example]:
 
 
 def _made_up(build: Build) -> Iterator[_Example]:
-    """A risk off its bases and between printed amounts, and another above the range where a curve goes on."""
-    plan = build.plan
-    variables = [plan.variables[name] for name in plan.used()]
-    keys: dict[str, Key] = {}
-    for each in variables:
-        keys[each.name] = next((key for key in spread_keys(each, 3)[::-1] if key != each.base), each.base)
-    for name, points in (pair for page in plan.pages[::-1] for pair in page.first.points.items()):
-        if not plan.variables[name].mapping:
-            low, high = points[len(points) // 2 - 1 :][:2]
-            keys[name] = round(float(low + 0.4 * (high - low)), 9)
-    keys |= {name: levels[0] for coverage in plan.coverages for name, levels in coverage.when.items()}
-    beyond: dict[str, Key] = {
-        each.name: min(round_amount(each.high + 0.37 * (each.top - each.high)), each.top)
-        for each in variables
-        if isinstance(each, Continuous) and each.limit and not each.mapping
-    }
-    for chosen in [keys, beyond] if beyond else [keys]:
-        example = _Example.of(build, risk_values(plan, chosen), faults := Faults())
+    for keys in example_keys(build.plan):
+        example = _Example.of(build, risk_values(build.plan, keys), faults := Faults())
         if not faults:
             yield example
+
+
+def _shortened(amount: float) -> int:
+    """The decimals shown of an unrounded amount."""
+    return max(4, places_for(amount, 6))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,19 +84,19 @@ class _Example:
     def blocks(self) -> list[Block]:
         order, word = lines(self.build), amount_word(self.build)
         numbers = [str(number) for number in range(1, len(order) + 1)]
-        if len(self.plan.coverages) > 1:
+        if several := len(self.plan.coverages) > 1:
             at = sum(line.kind in ("base", "table") for line in order)
             order.insert(at, Line("product", "The product so far", order[0].owners))
             numbers.insert(at, "")
-        premium = self._amount(self.premiums.policies[0], self.plan.premium_places)
         shown = [
             Column("Step", [*numbers, ""]),
             Column("Calculation", [*map(self._calculation, order), word.capitalize()]),
-            *self._numbers(order, premium),
+            *(self._by_coverage(order) if several else self._running(order)),
         ]
         note = "Amounts between roundings are shown shortened, but are carried in full."
-        blocks: list[Block] = [self._introduction(), view.Table(shown, total=True, notes=[note], keys=2)]
-        working = [text for page, label, _ in page_headings(self.plan) for text in self._working(label, page.tables)]
+        blocks: list[Block] = [self._introduction(), Table(shown, total=True, notes=[note], keys=2)]
+        pages = page_headings(self.plan)
+        working = [text for page, label, _ in pages for text in _working(self.plan, page, label, self.risks)]
         return [*blocks, Bullets(working)] if working else blocks
 
     def _introduction(self) -> str:
@@ -128,22 +115,26 @@ class _Example:
         rest = " Every other variable is at its base." if len(facts) < len(base) else ""
         return f"A made-up policy with one risk. {'; '.join(map(': '.join, facts.items()))}.{rest}"
 
-    def _numbers(self, order: list[Line], premium: Figure) -> list[Column]:
-        """A column for each coverage and the policy; or, with one coverage, the factors and a running amount."""
-        entries = {owner: [self._entry(line, owner) for line in order] for owner in (*self.plan.base_rates, None)}
-        if len(self.plan.coverages) > 1:
-            headed = {owner: [*column, premium if owner is None else BLANK] for owner, column in entries.items()}
-            return [Column.of(coverage_title(self.plan, owner), column) for owner, column in headed.items()]
+    def _by_coverage(self, order: list[Line]) -> list[Column]:
+        shown = []
+        for owner in [*self.plan.base_rates, None]:
+            figures = [self._entry(line, owner) for line in order]
+            shown.append(Column.of(coverage_title(self.plan, owner), [*figures, BLANK if owner else self._premium()]))
+        return shown
+
+    def _running(self, order: list[Line]) -> list[Column]:
+        """With one coverage, each factor and the amount after it."""
         factors, amounts, running = [], [], self.plan.coverage().base_rate
-        for line, own, policy in zip(order, *entries.values(), strict=True):
+        for line in order:
+            own = self._entry(line, next(iter(line.owners)))
             if line.kind == "table" and isinstance(factor := own[0], float):
                 running *= factor
                 factors.append(own)
                 amounts.append(self._amount(running, None))
             else:
                 factors.append(BLANK)
-                amounts.append(policy if None in line.owners else own)
-        return [Column.of("Factor", [*factors, BLANK]), Column.of("Amount", [*amounts, premium])]
+                amounts.append(own)
+        return [Column.of("Factor", [*factors, BLANK]), Column.of("Amount", [*amounts, self._premium()])]
 
     def _entry(self, line: Line, owner: str | None) -> Figure:
         if owner not in line.owners or not self._has(owner):
@@ -162,12 +153,19 @@ class _Example:
         places = places_after(steps[: position + 1], None if owner else summed)
         return self._amount(self.premiums.steps[owner][position][0], places)
 
+    def _premium(self) -> Figure:
+        """An unrounded one has no zeros past the cents."""
+        amount, places = self.premiums.policies[0], self.plan.premium_places
+        if places is None:
+            places = max(2, places_of(round(amount, _shortened(amount))))
+        return self._amount(amount, places)
+
     def _has(self, owner: str | None) -> bool:
         covered = self.plan.coverage(owner).covers(self.plan.variables, self.risks) if owner else None
         return covered is None or bool(covered[0])
 
     def _amount(self, amount: float, places: int | None) -> Figure:
-        return amount, amount_format(self.build, max(4, places_for(amount, 6)) if places is None else places)
+        return amount, amount_format(self.build, _shortened(amount) if places is None else places)
 
     def _calculation(self, line: Line) -> str:
         if line.page is None:
@@ -180,23 +178,26 @@ class _Example:
         variable, code = self.plan.variables[name], self.risks[name][0]
         return variable.label(code if isinstance(variable, Continuous) else variable.levels[code])
 
-    def _working(self, label: str, tables: dict[str | None, Table]) -> Iterator[str]:
-        """The arithmetic of a factor that is not printed, for the first coverage that has the table."""
-        owner, table = next(iter(tables.items()))
-        if len(table.points) != 1:
-            return
-        ((name, points),) = table.points.items()
-        amount, factor, number = self.risks[name][0], fixed(table.decimals).show, NUMBER.show
-        where = f"{label}, {coverage_title(self.plan, owner)}" if len(tables) > 1 else label
-        result = factor(table.look_up(self.risks)[0])
-        above = int(np.searchsorted(points, amount))
-        ends = points[max(above - 1, 0) : above + 1]
-        printed = table.unrounded({key: np.resize(self.risks[key], len(ends)) for key in table.keys} | {name: ends})
-        if len(ends) == 2 and amount < ends[1]:
-            share = f"({number(amount)} − {number(ends[0])}) ÷ ({number(ends[1])} − {number(ends[0])})"
-            low, high = map(factor, printed)
-            yield f"{where}, interpolated: {low} + ({high} − {low}) × {share} = {result}."
-        elif amount > points[-1] and (rule := table.each_additional):
-            add = table.unrounded(self.risks | {name: ends + rule.per})[0] - printed[0]
-            share = f"({number(amount)} − {number(ends[0])}) ÷ {number(rule.per)}"
-            yield f"{where}, each additional: {factor(printed[0])} + {number(round(add, 10))} × {share} = {result}."
+
+def _working(plan: Plan, page: Page, label: str, risk: Risks) -> Iterator[str]:
+    """The arithmetic of a factor that is not printed, for the first coverage that has the table."""
+    owner, table = next(iter(page.tables.items()))
+    if len(table.points) != 1:
+        return
+    ((name, points),) = table.points.items()
+    amount, factor, number = risk[name][0], fixed(table.decimals).show, NUMBER.show
+    where = f"{label}, {coverage_title(plan, owner)}" if len(page.tables) > 1 else label
+    result = factor(table.look_up(risk)[0])
+
+    def at(point: float) -> float:
+        return float(table.unrounded(risk | {name: np.array([point])})[0])
+
+    if points[0] < amount < points[-1] and amount not in points:
+        below, above = points[points < amount][-1], points[points > amount][0]
+        low, high = factor(at(below)), factor(at(above))
+        share = f"({number(amount)} − {number(below)}) ÷ ({number(above)} − {number(below)})"
+        yield f"{where}, interpolated: {low} + ({high} − {low}) × {share} = {result}."
+    elif amount > (top := points[-1]) and (rule := table.each_additional):
+        add = round(at(top + rule.per) - at(top), 10)
+        share = f"({number(amount)} − {number(top)}) ÷ {number(rule.per)}"
+        yield f"{where}, each additional: {factor(at(top))} + {number(add)} × {share} = {result}."

@@ -11,10 +11,9 @@ import numpy as np
 from rateplan.compiled import Build
 from rateplan.documents import view
 from rateplan.documents.formats import COUNT, NUMBER, Format, fixed, percent
-from rateplan.documents.names import alike, coverage_title, page_labels, phrase
+from rateplan.documents.names import alike, coverage_title, gap_reasons, page_labels, phrase
 from rateplan.documents.view import Chart, Column, Series
 from rateplan.plan.decimals import Array, places_of, spell
-from rateplan.plan.frames import gap_notes
 from rateplan.plan.plan import Page, Plan
 from rateplan.plan.tables import Table
 from rateplan.plan.variables import Key, Variable, Variables
@@ -84,13 +83,11 @@ class Layout:
         rule = table.each_additional
         additions = [np.array(rule.add) if rule and rule.per == per else np.nan for per in self.additional]
         of_addition = fixed(max([table.decimals, *map(places_of, rule.add if rule else ())]))
-        is_addition = np.isnan(self.matrix(table.array())[:, 0])
-        formats = [of_addition if addition else fixed(table.decimals) for addition in is_addition]
-        pairs = zip(self.matrix(table.array(), additions).T, self.matrix(flagged).T == 1, strict=True)
+        formats = [of_addition if np.isnan(row[0]) else fixed(table.decimals) for row in self.matrix(table.array())]
         shaded = bool(self.across) and not self.additional
-        return self._headed(
-            [Column("", each, formats, {"flagged": flags}, shaded=shaded) for each, flags in pairs], title
-        )
+        pairs = zip(self.matrix(table.array(), additions).T, self.matrix(flagged).T == 1, strict=True)
+        shown = [Column("", factors, formats, {"flagged": flags}, shaded=shaded) for factors, flags in pairs]
+        return self._headed(shown, title)
 
     def _key_column(self, name: str, keys: Sequence[Key]) -> Column:
         variable = self.variables[name]
@@ -118,12 +115,12 @@ def factor_table(build: Build, page: Page) -> view.Table:
     notes = []
     for owner, title in titled_owners(plan, page).items():
         table = page.tables[owner]
-        gaps = np.array(gap_notes(plan.coverage(owner), table) if owner else [""] * len(table.factors)) != ""
+        gaps = np.array(gap_reasons(plan, owner, table)) != ""
         shown += layout.factor_columns(table, gaps, layout.across.title if layout.across else title)
         if gaps.any():
             notes = [GAP_NOTE]
     if len(shown) == len(page.first.keys) == 1 and not page.first.points:
-        change = percent(max(1, page.first.decimals - 2), signed=True)
+        change = percent(min(max(1, page.first.decimals - 2), 3), signed=True)
         shown.append(Column("Credit or surcharge", page.first.array() - 1, change))
     if adjusting := [label for each, label in related(plan, page) if each.first.keys.keys() > page.first.keys.keys()]:
         notes.append(f"These factors are adjusted by {phrase(adjusting)}.")
