@@ -209,6 +209,25 @@ def test_a_redline_by_coverage_has_a_column_for_each(markdown):
     assert [row["Fire"] for row in rows] == ["~~1.275~~", "<ins>1.530</ins>", "+20.0%"]
 
 
+def test_a_redline_by_coverage_keeps_each_number_as_its_manual_prints_it(markdown):
+    coverages = yaml.load(EVERY_RULE.read_text(), yaml.BaseLoader)["coverages"]
+    coverages["fire"]["tables"]["amount"] = {
+        "factors": {100: 0.65, 200: 1, 1000: 3.333},
+        "each_additional": {"per": 100, "add": 0.2175},
+    }
+    coverages["flood cover"]["tables"]["amount"]["100"] = "0.85"
+    text = markdown(comparison(rateplan.compare(every_rule().plan, every_rule(coverages=coverages).plan)))
+    assert re.findall(r"<ins>(.*?)</ins>", text) == ["0.650", "0.850", "0.2175"]
+
+
+def test_an_export_with_no_p_values_gets_those_of_the_normal_test(tmp_path, markdown):
+    (export := tmp_path / "model.csv").write_text("term,estimate,std_error\n(Intercept),-3,0.1\nzone:B,0.196,0.1\n")
+    model = {"coefficients": str(export), "link": "log"}
+    build = rateplan.build({"variables": {"zone": {"levels": ["A", "B"], "base": "A"}}, "models": {"claims": model}})
+    rows = first_table(markdown(exhibits(build)).split("Coefficients, on the log scale")[1])
+    assert [row["p-value"] for row in rows] == ["<0.0001", "0.0500"]
+
+
 def test_the_path_to_a_table_of_many_levels_stays_short():
     random = np.random.default_rng(0)
     data = pd.DataFrame({"zone": [f"Z{n % 300}" for n in range(3000)], "claims": 1 + random.poisson(2, 3000)})

@@ -90,7 +90,7 @@ def _level_scale(chart: Chart) -> Scale:
         if all(len(lines) <= 3 and all(len(line) <= room for line in lines) for lines in wrapped):
             return limits, {at: "\n".join(lines) for at, lines in enumerate(wrapped)}, 0
     shown = range(0, len(names), 1 if len(names) <= MOST_LABELS else math.ceil(len(names) / 30))
-    return limits, {at: _clipped(names[at], 21) for at in shown}, 90 if len(shown) > 20 else 40
+    return limits, {at: _clipped(names[at], 24) for at in shown}, 90 if len(shown) > 20 else 40
 
 
 def _clipped(label: str, most: int) -> str:

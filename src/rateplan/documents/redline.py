@@ -15,6 +15,7 @@ from rateplan.plan.plan import Plan
 
 MEASURES = {"current": "Current", "proposed": "Proposed", "restated": "Current, restated", "change": "Change"}
 RESTATED = "Restated: what the current plan gives at this level, on the proposed bases. The change is from it."
+NEW = "These factors are new, so the change is from 1.000."
 
 
 def redline(build: Build) -> Section | str:
@@ -44,29 +45,35 @@ def _rules(plan: Plan, rows: pd.DataFrame) -> Table:
 
 
 def _numbers(plan: Plan, element: str, rows: pd.DataFrame) -> Table:
-    restates = (rows["restated"].notna() & ~np.isclose(rows["restated"], rows["current"])).any()
-    measures = [name for name in MEASURES if rows[name].notna().any() and (restates or name != "restated")]
-    rows = rows.assign(key=rows["key"].replace("", "Base risk"))
+    new = rows["current"].isna().all() and (rows["restated"] == 1).all()
+    evident = new | np.isclose(rows["restated"], rows["current"])
+    rows = rows.assign(key=rows["key"].replace("", "Base risk"), restated=rows["restated"].mask(evident))
+    measures = [name for name in MEASURES if rows[name].notna().any()]
     if rows["key"].duplicated().any():
         keys, shown = _by_coverage(plan, rows, measures)
     else:
-        keys, formats = [*_coverages(plan, rows), Column("Level", rows["key"])], [*map(fixed, rows["decimals"])]
-        shown = [_measure(rows, name, CHANGE if name == "change" else formats) for name in measures]
-    return Table([*keys, *shown], element_title(plan, element), notes=[RESTATED] if restates else [], keys=len(keys))
+        keys = [*_coverages(plan, rows), Column("Level", rows["key"])]
+        shown = [_measure(rows, name, [_format(name, places) for places in rows["decimals"]]) for name in measures]
+    notes = [NEW] if new else [RESTATED] if "restated" in measures else []
+    return Table([*keys, *shown], element_title(plan, element), notes=notes, keys=len(keys))
 
 
 def _by_coverage(plan: Plan, rows: pd.DataFrame, measures: list[str]) -> tuple[list[Column], list[Column]]:
-    """As on the rate pages, a column for each coverage. Each level has a row for each measure."""
+    """As on the rate pages, a column for each coverage. Each level has a row for each measure that it has."""
+    cells = {(row["key"], row["coverage"]): row for row in rows.to_dict("records")}
+    given = {(row["key"], name) for row in cells.values() for name in measures if not np.isnan(row[name])}
     levels = rows.sort_values("place")["key"].unique()
-    names = np.tile(measures, len(levels))
-    cells = rows.pivot(index="key", columns="coverage", values=measures).loc[levels]
-    shown = []
-    for coverage, decimals in rows.groupby("coverage", sort=False)["decimals"].max().items():
-        number = fixed(decimals)
-        formats = [CHANGE if name == "change" else number for name in names]
-        values = cells.to_numpy()[:, cells.columns.get_level_values("coverage") == coverage].ravel()
-        shown.append(Column(coverage_title(plan, str(coverage)), values, formats, _marks(names)))
-    return [Column("Level", np.repeat(levels, len(measures))), Column("", [MEASURES[name] for name in names])], shown
+    lines = [(key, name) for key in levels for name in measures if (key, name) in given]
+    marks, shown = _marks(np.array([name for _, name in lines])), []
+    for coverage in rows["coverage"].unique():
+        found = [(cells.get((key, coverage), {}), name) for key, name in lines]
+        formats = [_format(name, row.get("decimals", 0)) for row, name in found]
+        shown.append(Column(coverage_title(plan, coverage), [row.get(name) for row, name in found], formats, marks))
+    return [Column("Level", [key for key, _ in lines]), Column("", [MEASURES[name] for _, name in lines])], shown
+
+
+def _format(measure: str, decimals: int) -> Format:
+    return CHANGE if measure == "change" else fixed(decimals)
 
 
 def _coverages(plan: Plan, rows: pd.DataFrame) -> list[Column]:

@@ -1,5 +1,7 @@
 """Each model: how it was specified and fitted, and its coefficients."""
 
+import math
+
 import numpy as np
 
 from rateplan.compiled import Build
@@ -27,7 +29,7 @@ def model_support(build: Build) -> Section | str:
 
 
 def _model(model: Model) -> list[Block]:
-    facts = {"source": model.source, **model.facts, "parameters": COUNT.show(model.parameters)}
+    facts = {"source": model.source, "family": "not stated", **model.facts, "parameters": COUNT.show(model.parameters)}
     for name, value in model.statistics.items():
         if name not in facts and SAID_BY.get(name) not in facts:
             facts[name] = (NUMBER if value % 1 == 0 else fixed(max(2, places_for(value, 5)))).show(value)
@@ -39,7 +41,7 @@ def _model(model: Model) -> list[Block]:
 def _coefficients(model: Model) -> Table:
     terms, estimates = model.terms, model.coefficients
     errors = np.array([term.std_error for term in terms], dtype=float)
-    p_values = np.array([term.p_value for term in terms], dtype=float)
+    p_values = np.array([_p_value(term) for term in terms], dtype=float)
     formats = [coefficient_format(estimate) for estimate in estimates]
     shown = [
         Column("No.", [f"b{number}" for number in range(len(terms))]),
@@ -54,7 +56,16 @@ def _coefficients(model: Model) -> Table:
         shown.append(Column("p-value", p_values, P_VALUE))
     if any(remarks := [_remark(term) for term in terms]):
         shown.append(Column("Note", remarks))
-    return Table(shown, "Coefficients, on the log scale", keys=2)
+    derived = any(term.p_value is None and term.std_error for term in terms)
+    notes = ["Where the source gives no p-value, it is that of a two-sided normal test."] if derived else []
+    return Table(shown, "Coefficients, on the log scale", notes=notes, keys=2)
+
+
+def _p_value(term: Term) -> float | None:
+    """The model's own or, where an export has only a standard error, that of a two-sided normal test."""
+    if term.p_value is None and term.std_error:
+        return math.erfc(abs(term.estimate / term.std_error) / math.sqrt(2))
+    return term.p_value
 
 
 def _remark(term: Term) -> str:

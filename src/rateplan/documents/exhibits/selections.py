@@ -54,7 +54,7 @@ def _trail(plan: Plan, made: list[Selection]) -> Table:
         Column("Table", [element_title(plan, each.table) for each in made]),
         *([Column("Coverage", owners)] if len(plan.coverages) > 1 else []),
         Column("What was done", [each.summary for each in made]),
-        Column("Cells moved", [sum(len(entry.changes) for entry in each.entries) for each in made], COUNT),
+        Column("Cells moved", [sum(len(entry.changes) for entry in each.entries) or None for each in made], COUNT),
         Column("Reason", [each.reason for each in made]),
     ]
     return Table(shown)

@@ -21,8 +21,9 @@ from rateplan.files.rows import Rows
 from rateplan.plan.decimals import places_for, places_of
 from rateplan.plan.plan import Page, Plan
 from rateplan.plan.quoting import code_risks
-from rateplan.plan.rating import Factors, Premiums, look_up, price_exactly
+from rateplan.plan.rating import Factors, Premiums, look_up
 from rateplan.plan.steps import places_after
+from rateplan.plan.ties import price_exactly
 from rateplan.plan.variables import Categorical, Continuous, Risks
 
 BLANK: Figure = (None, TEXT)

@@ -75,7 +75,9 @@ def _whole_effect(plan: Plan, page: Page) -> list[view.Table]:
     shown += [Column(plan.variables[name].title, [key[at] for key in keys]) for at, name in enumerate(page.first.keys)]
     shown += [Column("Factor", effects, FACTOR), Column("In words", [in_words(each) for each in effects], NUMBER)]
     title = f"The whole effect of {subject.title}, against {subject.label(subject.base)}"
-    return [view.Table(shown, f"{title}, at its lowest and highest" if many else title)]
+    if many:
+        title += ", at its lowest and highest"
+    return [view.Table(shown, title, notes=["Its own factor times the adjustment. Other variables are at their base."])]
 
 
 def _charts(plan: Plan, table: Table, factors: Array, measure: str, volume: Series | None) -> list[Block]:
