@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rateplan.compiled import Build
 from rateplan.errors import counted, listing
+from rateplan.impact.dislocation import Dislocation
 from rateplan.impact.shift import Shift
 from rateplan.outputs import Written
 from rateplan.plan.decimals import spell
@@ -12,39 +13,49 @@ FLAGS_SHOWN = 5
 
 
 def report_lines(build: Build, written: Written) -> Iterator[str]:
-    plan = build.plan
-    rates = [
-        f"{name + ' ' if len(plan.coverages) > 1 else ''}{spell(rate, grouped=True)}"
-        for name, rate in plan.base_rates.items()
-    ]
-    yield f"{plan.name}: {counted(len(plan.pages), 'table')}; base rate {listing(rates)}"
-    for model in (model for coverage in plan.coverages for model in coverage.models):
-        deviance = model.statistics.get("deviance")
-        yield f"  {model.name}: {counted(model.parameters, 'parameter')}" + (
-            f", deviance {deviance:,.2f}" if deviance else ""
-        )
-        yield from (f"    {note}" for note in model.notes)
-    yield from (f"  {each.coverage + ': ' if each.coverage else ''}{each.summary}" for each in build.balances)
+    yield from _plan(build)
     yield from _reconciliation(build)
-    if dislocation := build.dislocation:
-        yield f"\nDislocation of {dislocation.policies:,.0f} policies"
-        yield _shift("Uncapped" if dislocation.capped else "Change", dislocation)
-        yield from [_shift("Capped", dislocation.capped)] if dislocation.capped else []
-        for group, count in dislocation.groups["policies"].iloc[3:].items():
-            yield from [f"  {count:,.0f} with {group}"] if count else []
-    yield from _flags(build)
+    if build.dislocation:
+        yield from _dislocation(build.dislocation)
+    if len(build.checks):
+        yield from _flags(build)
     yield f"\nWrote {written.files[0].parent}: {', '.join(path.name for path in written.files)}"
     yield from (f"  {note}" for note in written.notes)
+
+
+def _of(build: Build, coverage: object) -> str:
+    """A coverage's name in front of a line, where there are several."""
+    return f"{coverage} " if coverage and len(build.plan.coverages) > 1 else ""
+
+
+def _plan(build: Build) -> Iterator[str]:
+    plan = build.plan
+    rates = listing(_of(build, name) + spell(rate, grouped=True) for name, rate in plan.base_rates.items())
+    yield f"{plan.name}: {counted(len(plan.pages), 'table')}; base rate {rates}"
+    for model in (model for coverage in plan.coverages for model in coverage.models):
+        deviance = f", deviance {model.statistics['deviance']:,.2f}" if "deviance" in model.statistics else ""
+        yield f"  {model.name}: {counted(model.parameters, 'parameter')}{deviance}"
+        yield from (f"    {note}" for note in model.notes)
+    yield from (f"  {_of(build, each.coverage)}{each.summary}" for each in build.balances)
 
 
 def _reconciliation(build: Build) -> Iterator[str]:
     yield "\nReconciliation: each stage against the one before"
     for stage, rows in build.reconciliation.groupby("stage", sort=False):
         low, high = rows["lowest"].min(), rows["highest"].max()
-        change = (
-            f"within {max(-low, high):.0e} of the model" if stage == "Exact tables" else f"{low:+z.3%} to {high:+z.3%}"
-        )
-        yield f"  {stage:<16} {change}"
+        if stage == "Exact tables":
+            yield f"  {stage:<16} within {max(-low, high):.0e} of the model"
+        else:
+            yield f"  {stage:<16} {low:+z.3%} to {high:+z.3%}"
+
+
+def _dislocation(dislocation: Dislocation) -> Iterator[str]:
+    yield f"\nDislocation of {dislocation.policies:,.0f} policies"
+    yield _shift("Uncapped" if dislocation.capped else "Change", dislocation)
+    if dislocation.capped:
+        yield _shift("Capped", dislocation.capped)
+    unusual = dislocation.groups["policies"].filter(like="current premium")
+    yield from (f"  {count:,.0f} with {group}" for group, count in unusual.to_dict().items() if count)
 
 
 def _shift(name: str, shift: Shift) -> str:
@@ -56,14 +67,11 @@ def _shift(name: str, shift: Shift) -> str:
 
 
 def _flags(build: Build) -> Iterator[str]:
-    if len(checks := build.checks):
-        counts = listing(f"{count} {check}" for check, count in checks["check"].value_counts(sort=False).items())
-        yield f"\nPlan checks: {counts}"
-        for flag in (
-            checks.sort_values("check", key=lambda check: check != "reversal", kind="stable")
-            .head(FLAGS_SHOWN)
-            .itertuples()
-        ):
-            owner = f"{flag.coverage} " if len(build.plan.coverages) > 1 else ""
-            yield f"  {owner}{flag.table} at {flag.cell}: {flag.message}"
-        yield from ["  The rest are in summary.json and the documents."] * (len(checks) > FLAGS_SHOWN)
+    checks = build.checks
+    counts = listing(f"{count} {check}" for check, count in checks["check"].value_counts(sort=False).items())
+    yield f"\nPlan checks: {counts}"
+    reversals_first = checks.sort_values("check", key=lambda check: check != "reversal", kind="stable")
+    for flag in reversals_first.head(FLAGS_SHOWN).itertuples():
+        yield f"  {_of(build, flag.coverage)}{flag.table} at {flag.cell}: {flag.message}"
+    if len(checks) > FLAGS_SHOWN:
+        yield "  The rest are in summary.json and the documents."

@@ -17,7 +17,7 @@ from rateplan.plan.lowering import Indicated
 from rateplan.plan.model import Model
 from rateplan.plan.tables import grid
 from rateplan.plan.variables import Continuous, Key, Risks, Variable, Variables
-from rateplan.spec.variables import natural_order
+from rateplan.spec.inference import natural_order
 
 MOST_PERIODS = 120
 CURVE_QUANTILES = (0.05, 0.25, 0.75, 0.95)

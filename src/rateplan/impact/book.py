@@ -16,7 +16,8 @@ from rateplan.impact.grouping import ROWS_IN_MEMORY, whole_policies
 from rateplan.plan.decimals import Array
 from rateplan.plan.plan import Plan
 from rateplan.plan.quoting import code_policies, read_factors, require_shared
-from rateplan.plan.rating import Factors, Premiums, price_exactly, spread
+from rateplan.plan.rating import Factors, Premiums, spread
+from rateplan.plan.ties import price_exactly
 from rateplan.plan.variables import Risks
 from rateplan.progress import report
 from rateplan.spec.experience import kept_rows, quantities, require_rows

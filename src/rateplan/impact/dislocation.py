@@ -14,7 +14,7 @@ from rateplan.impact.rollup import BASE_RATE, CURRENT, THE_REST
 from rateplan.impact.shift import Shift, movement, with_change
 from rateplan.impact.tally import MOVERS, RANKINGS, Tally, tally
 from rateplan.plan.plan import Plan
-from rateplan.spec.variables import natural_order
+from rateplan.spec.inference import natural_order
 
 
 def tally_book(book: Book, plan: Plan) -> Tally:

@@ -29,10 +29,8 @@ def stages(current: Rated, proposed: Rated) -> Iterator[tuple[str, Premiums]]:
     """
     pairs = [(old, proposed.plan.coverage(name)) for name, old in counterparts(current.plan, proposed.plan).items()]
     plan = with_base_rates(current.plan, {old.name: new.base_rate for old, new in pairs})
-    products, named = (
-        dict(current.factors.product),
-        {owner: dict(read) for owner, read in current.factors.named.items()},
-    )
+    products = dict(current.factors.product)
+    named = {owner: dict(read) for owner, read in current.factors.named.items()}
     factors = replace(current.factors, product=products, named=named)
     yield CURRENT, current.premiums
     yield BASE_RATE, price(plan, factors)

@@ -15,7 +15,7 @@ from rateplan.importers.names.subjects import Factor
 from rateplan.plan.atoms import Atom, Contrast, Level
 from rateplan.plan.decimals import Array
 from rateplan.plan.variables import Categorical, Discrete
-from rateplan.spec.variables import natural_order
+from rateplan.spec.inference import natural_order
 
 MOST_LEVELS = 1000  # of a contrast other than treatment
 

@@ -15,8 +15,9 @@ from rateplan.files.rows import Rows
 from rateplan.parallel import Result, in_parallel
 from rateplan.plan.coverage import Coverage, any_of
 from rateplan.plan.decimals import Array, without_noise
-from rateplan.plan.rating import CHUNK, Factors, look_up, price_exactly, spread
+from rateplan.plan.rating import CHUNK, Factors, look_up, spread
 from rateplan.plan.steps import named_tables
+from rateplan.plan.ties import price_exactly
 from rateplan.plan.variables import Risks
 
 if TYPE_CHECKING:

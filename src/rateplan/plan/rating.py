@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from decimal import localcontext
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,9 +10,9 @@ import pandas as pd
 
 from rateplan.parallel import in_parallel
 from rateplan.plan.coverage import Coverage
-from rateplan.plan.decimals import WIDE, Array, Decimals, Floats
+from rateplan.plan.decimals import Array, Decimals, Floats
 from rateplan.plan.steps import Step, apply_step, named_tables, places_after
-from rateplan.plan.tables import Table, distinct_risks
+from rateplan.plan.tables import Table
 from rateplan.plan.variables import Risks, take
 
 if TYPE_CHECKING:
@@ -125,43 +124,6 @@ def _tidy(amounts: Array, steps: tuple[Step, ...], places: int | None) -> Array:
     """Sums of rounded amounts without the float's last-digit noise."""
     just_rounded = bool(steps) and steps[-1].kind == "round"
     return amounts if places is None or just_rounded or amounts.dtype == object else amounts.round(places)
-
-
-def price_exactly(plan: Plan, risks: Risks, factors: Factors, explain: bool = False) -> Premiums:
-    """Premiums in floats, with every policy that came near a rounding tie done again in decimals."""
-    floats = Floats()
-    premiums = price(plan, factors, floats, explain)
-    if not any(len(ties) for ties in floats.ties):
-        return premiums
-    on_rows = sum(step.kind == "round" for coverage in plan.coverages for step in coverage.steps)
-    close = np.zeros(len(premiums.policies), dtype=bool)
-    for position, ties in enumerate(floats.ties):
-        close[factors.policies[ties] if position < on_rows and factors.policies is not None else ties] = True
-    rows, policies = np.flatnonzero(factors.of_row(close)), np.flatnonzero(close)
-    again, members = take(risks, rows), None
-    if factors.policies is None and risks:
-        again, row_codes = distinct_risks(again)
-        policy_codes = row_codes
-    else:
-        row_codes, policy_codes = np.arange(len(rows)), np.arange(len(policies))
-        members = None if factors.policies is None else np.searchsorted(policies, factors.policies[rows])
-    with localcontext(WIDE):
-        exact = price(plan, look_up(plan, again, row_codes.max() + 1, members, Decimals()), Decimals(), explain)
-
-    def patch(amounts: Array, settled: Array, by_policy: bool = False) -> Array:
-        amounts = amounts.copy()
-        amounts[policies if by_policy else rows] = settled.astype(float)[policy_codes if by_policy else row_codes]
-        return amounts
-
-    return Premiums(
-        {name: patch(amounts, exact.coverages[name]) for name, amounts in premiums.coverages.items()},
-        patch(premiums.subtotals, exact.subtotals),
-        patch(premiums.policies, exact.policies, by_policy=True),
-        {
-            owner: [patch(*pair, by_policy=owner is None) for pair in zip(steps, exact.steps[owner], strict=True)]
-            for owner, steps in premiums.steps.items()
-        },
-    )
 
 
 def spread(premiums: Array, shares: Array, factors: Factors, places: int | None) -> Array:

@@ -2,11 +2,9 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -17,13 +15,11 @@ from rateplan.files.cells import parse_number
 from rateplan.files.faults import Faults
 from rateplan.files.reader import read_rows
 from rateplan.files.rows import Rows
-from rateplan.plan.decimals import WIDE, Array, exact, places_for, spell
+from rateplan.plan.decimals import spell
 from rateplan.plan.samples import example_value
 from rateplan.plan.variables import Banded, Categorical, Continuous, Variable
 from rateplan.spec.fields import FileSection, Number, Section, Several, Text, number, shorthand
-
-MAX_LEVELS = 50_000
-MAX_NUMERIC_LEVELS = 200  # found in the data; past it, they are more likely amounts than codes
+from rateplan.spec.inference import MAX_LEVELS, levels_in, natural_order, range_in, round_within
 
 
 class MappingSpec(FileSection):
@@ -104,7 +100,7 @@ def draft_variable(name: str, spec: VariableSpec, keys: Sequence[str] = (), rows
     if spec.kind == "categorical":
         found = set(common["mapping"].values())
         if not (stated := spec.levels or spec.groups or keys) and not found and rows:
-            found = _levels_in(rows, column)
+            found = levels_in(rows, column)
         levels = tuple(stated or (found and natural_order(found | {*filter(None, (spec.missing, spec.unknown))})))
         return _categorical(Categorical(**common, levels=levels, base=""), spec)
     common["mapping"] = {value: spell(number(amount)) for value, amount in common["mapping"].items()}
@@ -117,27 +113,6 @@ def draft_variable(name: str, spec: VariableSpec, keys: Sequence[str] = (), rows
 def with_base(variable: Variable, typed: object) -> Variable:
     key: Any = variable.key(typed)
     return replace(variable, base=key)
-
-
-def usual_base(variable: Variable, values: Array, exposure: Array) -> object:
-    """The level with the most exposure, or a round amount near the middle of the exposure."""
-    if not isinstance(variable, Continuous):
-        return variable.levels[int(np.bincount(values, exposure, 1).argmax())]
-    some = slice(None, None, 1 + len(values) // 10_000)
-    weights = np.fmax(exposure[some], 1e-12)
-    middle = np.quantile(np.nan_to_num(values[some]), 0.5, weights=weights, method="inverted_cdf")
-    return _round_within(variable, float(middle))
-
-
-def natural_order(levels: set[str]) -> list[str]:
-    """Levels sorted as a person would: 2 before 10, and B2 before B10."""
-
-    def rank(level: str) -> tuple[float, list[tuple[int, str]], str]:
-        amount = parse_number(level)
-        words = [(len(word) if word.isdecimal() else 99, word) for word in re.findall(r"\d+|\D+", level.casefold())]
-        return math.inf if amount is None else amount, words, level
-
-    return sorted(levels, key=rank)
 
 
 def _title(name: str) -> str:
@@ -164,41 +139,6 @@ def _mapping(name: str, spec: VariableSpec) -> dict[str, str]:
         if mapping[value] != result:
             raise InputError(f'"{value}" goes to both "{result}" and "{mapping[value]}". Keep one.')
     return mapping
-
-
-def _levels_in(rows: Rows, column: str) -> set[str]:
-    codes, values = rows.distinct(column)
-    seen = np.bincount(codes[:10_000], minlength=len(values))  # which often settles it
-    used = np.flatnonzero(seen if seen.all() else np.bincount(codes))
-    if len(used) > MAX_LEVELS:
-        raise _too_many(column, len(used))
-    texts = {_as_level(text.strip()) for code in used if (text := values[code]) is not None}
-    amounts = [parse_number(text) for text in texts] if len(texts) > MAX_NUMERIC_LEVELS else [None]
-    if None not in amounts and (len(texts) > len(rows) / 5 or _look_like_amounts(np.array(amounts, dtype=float))):
-        raise _too_many(column, len(texts))
-    return texts
-
-
-def _as_level(text: str) -> str:
-    """Programs write the level 1000 as `1000.0`, and 100000 as `1e+05`."""
-    return (
-        spell(float(text))
-        if re.fullmatch(r"-?(0|[1-9]\d{0,14})\.0+|\d(\.\d+)?e\+\d\d", text)
-        else unicodedata.normalize("NFC", text)
-    )
-
-
-def _look_like_amounts(numbers: Array) -> bool:
-    """Codes are whole, and of about one length or numbered from the start."""
-    widely_spread = numbers.max() > 200 * max(numbers.min(), 1) and numbers.max() > 10 * len(numbers)
-    return bool((numbers % 1).any() or (widely_spread and numbers.max() > 99_999))
-
-
-def _too_many(column: str, count: int) -> InputError:
-    return InputError(
-        f"{column} has {count:,} distinct values, and each would be a level. If it is an amount, add "
-        "`range: data` or `bands: [...]`. If they are codes, list them under `levels:` or use a `mapping:`."
-    )
 
 
 def _categorical(variable: Categorical, spec: VariableSpec) -> Categorical:
@@ -247,7 +187,7 @@ def _banded(variable: Banded, spec: VariableSpec) -> Banded:
 
 
 def _continuous(variable: Continuous, spec: VariableSpec, keys: Sequence[str], rows: Rows | None) -> Continuous:
-    span = spec.range or spec.points or sorted({number(key) for key in keys}) or _range_in(variable, spec, rows)
+    span = spec.range or spec.points or sorted({number(key) for key in keys}) or range_in(variable, spec.base, rows)
     _require_rising(span, "the ends of a range, and points,")
     _require_rising(spec.points or span, "points")
     below, above = spec.below or Outside(), spec.above or Outside()
@@ -262,34 +202,7 @@ def _continuous(variable: Continuous, spec: VariableSpec, keys: Sequence[str], r
         variable, above=above.rule or ("refer" if above.extend is None else "extend"), limit=above.extend
     )
     middle = math.sqrt(low * high) if low > 0 else (low + high) / 2
-    return replace(variable, base=_round_within(variable, middle))
-
-
-def _range_in(variable: Continuous, spec: VariableSpec, rows: Rows | None) -> list[float]:
-    """The data's range and the stated base, widened to two significant digits."""
-    if rows is None:
-        raise InputError("`range: data` needs `data`, a `book` or a hand-set table. Or state [lowest, highest].")
-    faults = Faults()
-    amounts = variable.amounts(rows, faults)
-    if np.isnan(amounts).all():
-        faults.raise_any()
-    ends = [np.fmin.reduce(amounts), np.fmax.reduce(amounts), *([number(spec.base)] if spec.base else [])]
-    span = max(ends) - min(ends)
-    return [_widened(min(ends), -1, span), _widened(max(ends), 1, span)]
-
-
-def _widened(amount: float, direction: int, span: float) -> float:
-    """Outward to two significant digits: of the amount or, if that is smaller, of the span."""
-    places = places_for(min(abs(amount), span), 2)
-    return float(
-        exact(amount).quantize(Decimal(1).scaleb(-places), ROUND_CEILING if direction > 0 else ROUND_FLOOR, WIDE)
-    )
-
-
-def _round_within(variable: Continuous, amount: float) -> float:
-    rounded = (float(f"{amount:.{digits}g}") for digits in range(1, 18))
-    near = (each for each in rounded if abs(each - amount) <= (variable.high - variable.low) / 10)
-    return next((each for each in near if variable.low <= each <= variable.high), variable.high)
+    return replace(variable, base=round_within(variable, middle))
 
 
 def _require_rising(numbers: Sequence[float], what: str) -> None:

@@ -12,7 +12,8 @@ from rateplan.files.cells import loosely
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import places_of
 from rateplan.plan.plan import Page
-from rateplan.plan.rating import look_up, price_exactly
+from rateplan.plan.rating import look_up
+from rateplan.plan.ties import price_exactly
 from rateplan.plan.steps import Factor, Fee, Floor, Minimum, Round, Step, places_after
 from rateplan.plan.variables import Categorical, Continuous, Variable
 from rateplan.workbooks.engine_risks import Risk, is_listed
