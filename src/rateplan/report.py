@@ -44,9 +44,9 @@ def _reconciliation(build: Build) -> Iterator[str]:
     for stage, rows in build.reconciliation.groupby("stage", sort=False):
         low, high = rows["lowest"].min(), rows["highest"].max()
         if stage == "Exact tables":
-            yield f"  {stage:<16} within {max(-low, high):.0e} of the model"
+            yield f"  {stage!s:<16} within {max(-low, high):.0e} of the model"
         else:
-            yield f"  {stage:<16} {low:+z.3%} to {high:+z.3%}"
+            yield f"  {stage!s:<16} {low:+z.3%} to {high:+z.3%}"
 
 
 def _dislocation(dislocation: Dislocation) -> Iterator[str]:
@@ -55,7 +55,7 @@ def _dislocation(dislocation: Dislocation) -> Iterator[str]:
     if dislocation.capped:
         yield _shift("Capped", dislocation.capped)
     unusual = dislocation.groups["policies"].filter(like="current premium")
-    yield from (f"  {count:,.0f} with {group}" for group, count in unusual.to_dict().items() if count)
+    yield from (f"  {count:,.0f} with {group}" for group, count in unusual.items() if count)
 
 
 def _shift(name: str, shift: Shift) -> str:
