@@ -169,6 +169,18 @@ def test_an_example_shows_its_policy_factor_and_an_unrounded_premium_as_it_is(ma
     assert (step["Calculation"], premium["Amount"]) == ("× Table 1, Loyal: Yes, 0.700", "$280.00")
 
 
+def test_an_example_works_only_the_coverages_that_its_risk_has(markdown):
+    without_flood = markdown(manual(every_rule())).split("5.2 Example 2")[-1]
+    assert re.findall(r"(Table \d+), interpolated", without_flood) == ["Table 4"]
+
+
+def test_a_book_with_no_current_premium_has_no_change_to_show(markdown):
+    spec = {"variables": {}, "base_rate": 100, "current": {"premium": "paid"}, "cap": {"up": "10%"}}
+    text = markdown(manual(rateplan.build(spec, book=pd.DataFrame({"paid": [0, 0]}))))
+    assert "No policy has a current premium" in text
+    assert "After the cap" not in text
+
+
 def test_no_policy_or_path_reaches_a_public_document(demo, demo_folder, demo_exhibits, markdown):
     text = markdown(manual(demo)) + demo_exhibits
     policies = set(pd.read_csv(demo_folder / "inforce.csv", dtype="str")["policy_id"])

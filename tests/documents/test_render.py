@@ -132,9 +132,10 @@ def test_long_and_wide_tables_lose_no_number_in_a_pdf(tmp_path, rows, columns):
     assert all("Zone" in page for page in pages)
 
 
-def test_a_letter_that_no_font_has_stops_the_pdf(tmp_path):
-    with pytest.raises(InputError, match=r"no font .* \(U\+2B820\)"):
-        write_document(Document("T", [Section("S", ["Zone \U0002b820"])]), tmp_path / "t.pdf")
+@pytest.mark.parametrize("code", [0x2B820, 0xF1234])
+def test_a_letter_that_no_font_has_stops_the_pdf(tmp_path, code):
+    with pytest.raises(InputError, match=rf"no font .* \(U\+{code:X}\)"):
+        write_document(Document("T", [Section("S", [f"Côte {chr(code)}"])]), tmp_path / "t.pdf")
     assert not (tmp_path / "t.pdf").exists()
 
 

@@ -91,7 +91,10 @@ def amount_histogram(effect: Dislocation, currency: str) -> list[Block]:
 
 
 def _histogram(frames: dict[str, pd.DataFrame], title: str, measure: str) -> list[Block]:
-    bands = next(iter(frames.values())).index  # the uncapped bands include the capped ones
+    uncapped = next(iter(frames.values()))
+    if not uncapped["policies"].any():
+        return ["No policy has a current premium to measure a change from."]
+    bands = uncapped.index  # they include the capped ones
     frames = {name: frame.reindex(bands, fill_value=0) for name, frame in frames.items()}
     bars = [Series(name or "Policies", frame["policies"], "bars") for name, frame in frames.items()]
     charts = {title: bars}

@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +24,7 @@ MOST_PROSE = 1000  # characters of wrapped text in a table that is kept on one p
 BASE_TAG = 5  # characters
 LONG = 19  # rows; a longer table may break across pages, and stands in parts abreast if it is narrow
 FONTS = [str(font) for font in sorted(Path(mpl.get_data_path()).glob("fonts/ttf/DejaVuSans*.ttf"))]
+UNSEEN = ("Cc", "Cf", "Zs", "Zl", "Zp")  # controls and spaces
 GLYPH_TEST = "#set document(date: datetime(year: 2000, month: 1, day: 1))\n#sys.inputs.letters"
 
 
@@ -48,16 +50,17 @@ def _check_glyphs(text: str, source: Path, path: Path) -> None:
     """Typst prints a box for a letter that no font has. Only for an archival PDF does it say so."""
     import typst
 
-    letters = " ".join(sorted(letter for letter in set(text) if letter.isprintable()))
+    letters = sorted(each for each in set(text) if not each.isascii() and unicodedata.category(each) not in UNSEEN)
     source.write_bytes(GLYPH_TEST.encode())
     try:
-        typst.compile(str(source), sys_inputs={"letters": letters}, font_paths=FONTS, pdf_standards="a-2b")
+        typst.compile(str(source), sys_inputs={"letters": " ".join(letters)}, font_paths=FONTS, pdf_standards="a-2b")
     except typst.TypstError as error:
-        if letter := next((each for each in error.message if not each.isascii()), None):
-            raise InputError(
-                f'{path.name}: no font on this machine can print "{letter}" (U+{ord(letter):04X}). Install one that '
-                f"can, such as Noto, or leave the PDF out, as with --only {path.stem}.md,{path.stem}.xlsx."
-            ) from None
+        for letter in letters:
+            if letter in error.message or f"{{{ord(letter):x}}}" in error.message:
+                raise InputError(
+                    f'{path.name}: no font on this machine can print "{letter}" (U+{ord(letter):04X}). Install one '
+                    f"that can, such as Noto, or leave the PDF out, as with --only {path.stem}.md,{path.stem}.xlsx."
+                ) from None
 
 
 def _fitted(table: Table, currency: str) -> Data:

@@ -9,20 +9,22 @@ from functools import cached_property
 import numpy as np
 
 from rateplan.compiled import Build
+from rateplan.documents import view
 from rateplan.documents.formats import NUMBER, TEXT, fixed
 from rateplan.documents.manual.order import Line, lines
 from rateplan.documents.names import amount_format, amount_word, coverage_title, page_headings, rate_format
 from rateplan.documents.samples import Values, example_keys, risk_frame, risk_values
-from rateplan.documents.view import Block, Bullets, Column, Figure, Section, Table
+from rateplan.documents.view import Block, Bullets, Column, Figure, Section
 from rateplan.errors import InputError, located, suggest
 from rateplan.files.cells import parse_number
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
 from rateplan.plan.decimals import places_for, places_of
-from rateplan.plan.plan import Page, Plan
+from rateplan.plan.plan import Plan
 from rateplan.plan.quoting import code_risks
 from rateplan.plan.rating import Factors, Premiums, look_up
 from rateplan.plan.steps import places_after
+from rateplan.plan.tables import Table
 from rateplan.plan.ties import price_exactly
 from rateplan.plan.variables import Categorical, Continuous, Risks
 
@@ -95,9 +97,12 @@ class _Example:
             *(self._by_coverage(order) if several else self._running(order)),
         ]
         note = "Amounts between roundings are shown shortened, but are carried in full."
-        blocks: list[Block] = [self._introduction(), Table(shown, total=True, notes=[note], keys=2)]
-        pages = page_headings(self.plan)
-        working = [text for page, label, _ in pages for text in _working(self.plan, page, label, self.risks)]
+        blocks: list[Block] = [self._introduction(), view.Table(shown, total=True, notes=[note], keys=2)]
+        working: list[str] = []
+        for page, label, _ in page_headings(self.plan):
+            for owner in [each for each in page.tables if self._has(each)][:1]:
+                where = f"{label}, {coverage_title(self.plan, owner)}" if len(page.tables) > 1 else label
+                working += (f"{where}, {text}" for text in _working(page.tables[owner], self.risks))
         return [*blocks, Bullets(working)] if working else blocks
 
     def _introduction(self) -> str:
@@ -180,14 +185,12 @@ class _Example:
         return variable.label(code if isinstance(variable, Continuous) else variable.levels[code])
 
 
-def _working(plan: Plan, page: Page, label: str, risk: Risks) -> Iterator[str]:
-    """The arithmetic of a factor that is not printed, for the first coverage that has the table."""
-    owner, table = next(iter(page.tables.items()))
+def _working(table: Table, risk: Risks) -> Iterator[str]:
+    """The arithmetic of a factor that is not printed."""
     if len(table.points) != 1:
         return
     ((name, points),) = table.points.items()
     amount, factor, number = risk[name][0], fixed(table.decimals).show, NUMBER.show
-    where = f"{label}, {coverage_title(plan, owner)}" if len(page.tables) > 1 else label
     result = factor(table.look_up(risk)[0])
 
     def at(point: float) -> float:
@@ -197,8 +200,8 @@ def _working(plan: Plan, page: Page, label: str, risk: Risks) -> Iterator[str]:
         below, above = points[points < amount][-1], points[points > amount][0]
         low, high = factor(at(below)), factor(at(above))
         share = f"({number(amount)} − {number(below)}) ÷ ({number(above)} − {number(below)})"
-        yield f"{where}, interpolated: {low} + ({high} − {low}) × {share} = {result}."
+        yield f"interpolated: {low} + ({high} − {low}) × {share} = {result}."
     elif amount > (top := points[-1]) and (rule := table.each_additional):
         add = round(at(top + rule.per) - at(top), 10)
         share = f"({number(amount)} − {number(top)}) ÷ {number(rule.per)}"
-        yield f"{where}, each additional: {factor(at(top))} + {number(add)} × {share} = {result}."
+        yield f"each additional: {factor(at(top))} + {number(add)} × {share} = {result}."
