@@ -93,6 +93,17 @@ class Lowered:
         factors: Array = np.exp(sum(parts, start=np.zeros(1)))
         return factors
 
+    def weights(self, model: Model, tables: Sequence[Sequence[str]], risks: Risks) -> "csr_array":
+        """Risks by coefficients: how much of each goes into the log of the product of some tables."""
+        from scipy.sparse import csr_array
+
+        count, width = max(map(len, risks.values()), default=1), len(model.terms)
+        weights = csr_array((count, width))
+        for block, names in itertools.product(model.blocks(self.variables), tables):
+            if block.variables.issuperset(names):
+                weights += difference(partial(block.rows, width, count=count), names, risks, self.base)
+        return weights
+
 
 class Indicated:
     """A coverage's exact plan: a base rate, lowered tables, and the hand-set tables that stand as typed."""
@@ -127,22 +138,18 @@ class Indicated:
         names = [self.lowered.tables[table] for table in tables if table in self.lowered.tables]
         if not names or not self.coverage.models:
             return np.full(count, np.nan)
-        errors: Array = np.sqrt(sum(self._variance(model, names, risks, count) for model in self.coverage.models))
+        variances = (_variance(model, self.lowered.weights(model, names, risks)) for model in self.coverage.models)
+        errors: Array = np.sqrt(sum(variances))
         return errors
 
-    def _variance(self, model: Model, tables: list[tuple[str, ...]], risks: Risks, count: int) -> Array:
-        from scipy.sparse import csr_array
 
-        width = len(model.terms)
-        weights = csr_array((count, width))
-        for block, names in itertools.product(model.blocks(self.variables), tables):
-            if block.variables.issuperset(names):
-                weights += difference(partial(block.rows, width, count=count), names, risks, self.lowered.base)
-        if model.covariance is not None:
-            chunks = (weights[start : start + 1000] for start in range(0, count, 1000))
-            return np.concatenate([chunk.multiply(chunk @ model.covariance).sum(axis=1) for chunk in chunks]).clip(0)
-        estimated = [not (term.fixed or term.aliased) for term in model.terms]
-        errors = np.array([term.std_error for term in model.terms], dtype=float)[estimated]
-        weights = weights[:, np.flatnonzero(estimated)]
-        weights.eliminate_zeros()
-        return np.where(np.diff(weights.indptr) <= 1, weights.power(2) @ errors**2, np.nan)
+def _variance(model: Model, weights: "csr_array") -> Array:
+    """Of each row's combination of coefficients. Without a covariance, only a lone coefficient has one."""
+    if model.covariance is not None:
+        chunks = (weights[start : start + 1000] for start in range(0, weights.shape[0], 1000))
+        return np.concatenate([chunk.multiply(chunk @ model.covariance).sum(axis=1) for chunk in chunks]).clip(0)
+    estimated = [not (term.fixed or term.aliased) for term in model.terms]
+    errors = np.array([term.std_error for term in model.terms], dtype=float)[estimated]
+    weights = weights[:, np.flatnonzero(estimated)]
+    weights.eliminate_zeros()
+    return np.where(np.diff(weights.indptr) <= 1, weights.power(2) @ errors**2, np.nan)

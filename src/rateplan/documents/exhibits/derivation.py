@@ -1,11 +1,9 @@
 """The path from coefficients to tables, with the arithmetic shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from rateplan.compiled import Build
 from rateplan.documents import view
@@ -13,14 +11,12 @@ from rateplan.documents.exhibits.models import NEEDS_MODELS, coefficient_format
 from rateplan.documents.formats import fixed
 from rateplan.documents.names import coverage_title, element_title, models_of
 from rateplan.documents.view import Column, Section
-from rateplan.plan import design
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array, places_for
-from rateplan.plan.lowering import difference
 from rateplan.plan.model import Model
 from rateplan.plan.plan import Plan
 from rateplan.plan.tables import grid
-from rateplan.plan.variables import Risks, base_risk, take
+from rateplan.plan.variables import take
 
 MOST_ROWS = 240  # in all; each table still gets one
 MOST_CELLS, MOST_POINTS, MOST_TERMS = 15, 3, 6
@@ -55,29 +51,18 @@ def derivation(build: Build) -> Section | str:
 
 
 def _rows(plan: Plan, coverage: Coverage, most: int) -> Iterator[_Row]:
-    base, lowered = base_risk(plan.variables), plan.exact[coverage.name].lowered
-    blocks = [(model, model.blocks(plan.variables)) for model in coverage.models]
-    weights = [_weights(*each, (), base, base, 1)[0] for each in blocks]
+    lowered = plan.exact[coverage.name].lowered
+    weights = [lowered.weights(model, [()], lowered.base).toarray()[0] for model in coverage.models]
     yield _Row("Base rate", "", weights, coverage.indicated_rate)
     for table in (table for table in coverage.tables if table.name in lowered.tables):
         free = np.flatnonzero(~table.at_base(plan.variables).any(axis=1))
         count = min(len(free), most, MOST_POINTS if table.points else most)
         cells = free[np.linspace(len(free) - 1, 0, count).round().astype(int)[::-1]]
         risks, labels = take(grid(table.keys, plan.variables), cells), table.labels(plan.variables)
-        matrices = [_weights(*each, table.variables, risks, base, count) for each in blocks if count]
+        matrices = [lowered.weights(model, [table.variables], risks).toarray() for model in coverage.models if count]
         for at, cell in enumerate(cells):
             title, label = element_title(plan, table.name), ", ".join(labels[cell])
             yield _Row(title, label, [matrix[at] for matrix in matrices], table.indicated[cell])
-
-
-def _weights(
-    model: Model, blocks: list[design.Block], names: Sequence[str], risks: Risks, base: Risks, count: int
-) -> Array:
-    """Risks by coefficients: how much of each coefficient goes into the table of `names`."""
-    width = len(model.terms)
-    concerned = (block for block in blocks if block.variables.issuperset(names))
-    parts = (difference(partial(block.rows, width, count=count), names, risks, base) for block in concerned)
-    return np.asarray(sum(parts, start=csr_array((count, width))).toarray())
 
 
 def _table(plan: Plan, coverage: Coverage, rows: list[_Row]) -> view.Table:
