@@ -6,6 +6,7 @@ from scipy import stats
 
 import rateplan
 from rateplan.errors import InputError
+from rateplan.evidence import models
 from rateplan.fitting import matrix
 
 
@@ -26,6 +27,26 @@ def test_drop_tests_equal_statsmodels(family, book, fit, oracle):
         expected = classical_test(oracle(book, rest, family), full, family)
         assert_allclose(tests.loc[term, TESTED].astype(float), expected, rtol=1e-4)
     assert tests.dropped_with["zone"] == "zone:alarm"
+
+
+@pytest.mark.parametrize("formula", ["zone * log(aoi) + age + I(age^2) + walls", "zone:walls + walls:alarm + zone:age"])
+def test_each_drop_test_equals_a_fit_from_scratch(formula, book, fit):
+    full = fit(book, formula)
+    for term, test in full.drop_tests().iterrows():
+        small = full.without(term)
+        assert test.parameters == full.parameters - small.parameters
+        assert test.deviance_drop == pytest.approx(small.deviance - full.deviance, abs=1e-6)
+
+
+def test_a_build_leaves_out_slow_refits_and_says_how_to_get_them(book, fit, monkeypatch):
+    evidence = models.ModelEvidence(fit(book, "zone + age", data={"period": "year"}))
+    assert evidence.why_no_tests is None
+    monkeypatch.setattr(models, "MOST_WORK", 1000)
+    assert evidence.drop_tests.empty
+    assert 'rateplan.fit(spec)["model"].drop_tests()' in evidence.why_no_tests
+    with pytest.raises(InputError, match=r"11 refits .*by_period\(\)"):
+        _ = evidence.consistency
+    assert (len(evidence.fit.drop_tests()), evidence.fit.by_period().period.nunique()) == (2, 11)
 
 
 def test_grouped_levels_are_nested_and_other_variables_are_not(book, fit, oracle):

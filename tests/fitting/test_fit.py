@@ -48,6 +48,12 @@ def test_each_family_equals_statsmodels(family, book, fit, oracle):
         ("poly(year, 3)", "bs(year, df=3)"),
         ("age + hinge(age, 30)", "age + np.maximum(age - 30, 0)"),
         ("bs(age, knots=[20, 50]) * alarm", None),
+        ("bs(aoi, df=6)", None),
+        ("bs(log(aoi), df=4, degree=2)", "bs(np.log(aoi), df=4, degree=2)"),
+        ("(zone + walls + alarm)^2", "(zone + walls + alarm) ** 2"),
+        ("(zone + log(aoi)) ** 2 + (age - 40)^2", "zone * np.log(aoi) + I((age - 40) ** 2)"),
+        ("zone * walls * alarm - zone:walls:alarm - alarm:zone + age", None),
+        ("C(year) + factor(zone) * alarm + zone:age", "C(year) + zone * alarm + zone:age"),
         ("spline(age, df=4)", "0 + cr(age, knots=[20, 40, 60])"),
     ],
 )
@@ -56,6 +62,29 @@ def test_formulas_span_what_patsy_spans(formula, patsy, book, fit, oracle):
     ours, theirs = fit(book, formula, variables={"year": {}}), oracle(book, patsy or formula)
     assert (ours.parameters, ours.aliased) == (len(theirs.params), [])
     assert_allclose(ours.predict(book) * book.years, theirs.fittedvalues, rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("zone * (age - 40)", "Put arithmetic in I"),
+        ("aoi - age", "removes a term that is not before it"),
+        ("zone - 1", "the intercept stays"),
+        ("-1 + zone", "the intercept stays"),
+        ("age + C(age)", "takes age as levels, but it is continuous"),
+        ("C(zone, Treatment('B'))", "base go under `variables`"),
+        ("cr(age, df=4)", "cannot read"),
+    ],
+)
+def test_a_formula_that_could_mean_something_else_is_refused(formula, message, book, fit):
+    with pytest.raises(InputError, match=message):
+        fit(book, formula)
+
+
+@pytest.mark.parametrize(("family", "weight"), [("tweedie", "years"), ("gamma", "claims")])
+def test_a_weight_is_not_applied_twice(family, weight, book, fit):
+    with pytest.raises(InputError, match="would count it twice"):
+        fit(book, "zone", family, weight=weight)
 
 
 def test_terms_have_readable_names(book, fit):

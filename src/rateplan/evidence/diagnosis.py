@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from rateplan.compiled import Build
@@ -38,8 +39,8 @@ class Diagnosis:
     def of(self, coverage: str | None, table: Table) -> pd.DataFrame:
         """The same, for an entry of a plan's page."""
         if (key := (coverage, table.name)) not in self._tables:
-            exact, outcome = (self.plan.exact[coverage], self._outcomes.get(coverage)) if coverage else (None, None)
-            self._tables[key] = table_evidence(self.build, exact, table, outcome, self._flags.get(key, {}))
+            outcome, premium = self._outcomes.get(coverage or ""), self._premium(coverage, table)
+            self._tables[key] = table_evidence(self.build, coverage, table, outcome, premium, self._flags.get(key, {}))
         return self._tables[key]
 
     def page(self, page: Page) -> pd.DataFrame:
@@ -76,25 +77,34 @@ class Diagnosis:
         """For each coverage that the data has one for."""
         return {each.name: outcome for each in self.plan.coverages if (outcome := find_outcome(self.build, each))}
 
-    @cached_property
-    def data_premiums(self) -> dict[str, Array | None]:
-        """By coverage, each row's exposure times its filed rate, if the data has all the variables."""
-        return {each.name: self._data_premiums(each) for each in self.plan.coverages}
-
-    def _data_premiums(self, coverage: Coverage) -> Array | None:
+    def _premium(self, coverage: str | None, table: Table) -> Array | None:
+        """The proposed premium in each cell: of the book or, without one, of the data before any steps."""
         data = self.build.experience
-        if data is None or any(table.keys.keys() - data.risks.keys() for table in coverage.tables):
+        if self.build.tally or coverage is None or data is None:
+            return self.build.premium(coverage, table)
+        if (premiums := self._data_premiums[coverage]) is None:
             return None
-        covered = data.covered(coverage, self.plan.variables)
-        premiums: Array = data.exposure * coverage.rates(data.risks) * (True if covered is None else covered)
-        return premiums
+        return np.bincount(table.nearest_cell(data.risks), premiums, len(table.factors))
+
+    @cached_property
+    def _data_premiums(self) -> dict[str, Array | None]:
+        return {each.name: _premiums(self.build, each) for each in self.plan.coverages}
 
     @cached_property
     def _flags(self) -> dict[tuple[str | None, str], dict[int, str]]:
         flags: dict[tuple[str | None, str], dict[int, str]] = {}
-        for coverage, table, cell, message in self.build.checks[
-            ["coverage", "table", "position", "message"]
-        ].to_numpy():
+        found = self.build.checks[["coverage", "table", "position", "message"]]
+        for coverage, table, cell, message in found.to_numpy():
             known = flags.setdefault((coverage, table), {})
             known[cell] = f"{known.get(cell, '')} {message}".strip()
         return flags
+
+
+def _premiums(build: Build, coverage: Coverage) -> Array | None:
+    """Each row's exposure times its filed rate, if the data has all the variables."""
+    data = build.experience
+    if data is None or any(table.keys.keys() - data.risks.keys() for table in coverage.tables):
+        return None
+    covered = data.covered(coverage, build.plan.variables)
+    premiums: Array = data.exposure * coverage.rates(data.risks)
+    return premiums if covered is None else premiums * covered

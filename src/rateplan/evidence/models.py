@@ -8,9 +8,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from rateplan.errors import InputError, counted
 from rateplan.fitting.columns import term_name
 from rateplan.fitting.fit import Fit
-from rateplan.fitting.periods import by_period
+from rateplan.fitting.periods import by_period, periods_of
+from rateplan.fitting.significance import DROP_COLUMNS
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array
 from rateplan.plan.frames import parts
@@ -19,14 +21,27 @@ from rateplan.plan.model import Model
 from rateplan.plan.tables import Table, grid
 from rateplan.plan.variables import Variables
 
+MOST_WORK = 1e9  # for one diagnostic in a build, in rows times terms: some seconds
+FACTORING_WORK = 1e-3  # of a Cholesky factor, for each cubed parameter
+
 
 @dataclass(frozen=True, eq=False)
 class ModelEvidence:
+    """A build leaves out the refits that would take minutes. The `Fit` gives them whatever they take."""
+
     fit: Fit
 
     @cached_property
     def drop_tests(self) -> pd.DataFrame:
-        return self.fit.drop_tests()
+        """Empty if `why_no_tests` says why."""
+        return pd.DataFrame(columns=DROP_COLUMNS) if self.why_no_tests else self.fit.drop_tests()
+
+    @property
+    def why_no_tests(self) -> str | None:
+        terms = len(self.fit.spec.formula.terms)
+        if self._work(passes=terms, factorings=terms) <= MOST_WORK:
+            return None
+        return f"The terms are not tested: {self._too_slow(terms, 'drop_tests')}"
 
     @cached_property
     def associations(self) -> pd.DataFrame:
@@ -35,10 +50,22 @@ class ModelEvidence:
     @cached_property
     def consistency(self) -> pd.DataFrame:
         """Each period's relativities, with `overall` for all periods and whether the period's interval misses it."""
+        column = self.fit.experience.period
+        count = len(periods_of(self.fit.filed, column)) if column else 0
+        if count and self._work(passes=2, factorings=4 * count) > MOST_WORK:
+            raise InputError(self._too_slow(count, "by_period"))
         periods, cell = self.fit.by_period(), ["table", "cell"]
         overall = by_period(self.fit.filed, {"": self.fit.model})[[*cell, "relativity"]]
         frame = periods.merge(overall.rename(columns={"relativity": "overall"}), on=cell)
         return frame.assign(departs=(frame["overall"] < frame["low"]) | (frame["overall"] > frame["high"]))
+
+    def _work(self, passes: int, factorings: int) -> float:
+        one_pass = len(self.fit.filed.whole) * len(self.fit.spec.formula.terms)
+        return passes * one_pass + factorings * FACTORING_WORK * self.fit.parameters**3
+
+    def _too_slow(self, refits: int, method: str) -> str:
+        call = f'rateplan.fit(spec)["{self.fit.model.name}"].{method}()'
+        return f"{counted(refits, 'refit')} of a model this large would slow every build. In Python, use {call}."
 
 
 def without_interaction(variables: Variables, coverage: Coverage, table: Table, fits: Mapping[str, Fit]) -> Array:

@@ -14,9 +14,9 @@ from rateplan.plan.model import Model
 from rateplan.plan.tables import Table
 from rateplan.plan.variables import Risks, Variables, base_risk, take
 from rateplan.spec.experience import Experience
-from rateplan.spec.fitted import FittedSpec
+from rateplan.spec.fitted import COUNT_FAMILIES, FittedSpec
 
-COUNT_FAMILIES = ("poisson", "negative")
+COUNT_TITLES = ("poisson", "negative")  # how a count family begins, in any tool's spelling
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +41,8 @@ class Outcome:
     @cached_property
     def risks(self) -> Risks:
         """A variable that the data lacks is at its base."""
-        known = self.experience.risks
-        return base_risk(self.variables) | (
-            known if len(self.rows) == len(self.experience.exposure) else take(known, self.rows)
-        )
+        known, all_rows = self.experience.risks, len(self.rows) == len(self.experience.exposure)
+        return base_risk(self.variables) | (known if all_rows else take(known, self.rows))
 
     @cached_property
     def expected(self) -> Array | None:
@@ -76,14 +74,14 @@ def find_outcome(build: Build, coverage: Coverage) -> Outcome | None:
     chain = _chain([build.spec.fitted.get(model.name) for model in coverage.models])
     models, exposure = coverage.models, experience.exposure
     if chain:
-        name = "claims" if chain[-1].family.startswith(COUNT_FAMILIES) else "losses"
+        name = "claims" if chain[-1].family in COUNT_FAMILIES else "losses"
         actual, exposure = _total(experience, chain[-1]), _per(experience, chain[0])
         exposure = np.where(chain[0].where.holds(experience.rows), exposure, 0) if chain[0].where else exposure
     elif coverage.name in experience.losses:
         name, actual = "losses", experience.losses[coverage.name]
     elif coverage.name in experience.claims:
         name, actual = "claims", experience.claims[coverage.name]
-        models = tuple(model for model in models if model.facts.get("family", "").lower().startswith(COUNT_FAMILIES))
+        models = tuple(model for model in models if model.facts.get("family", "").lower().startswith(COUNT_TITLES))
     else:
         return None
     if not all(model.variables <= experience.risks.keys() | _controls(build) for model in models):

@@ -15,6 +15,7 @@ import yaml
 from rateplan.compiled import Build
 from rateplan.errors import listing
 from rateplan.files.faults import Faults
+from rateplan.fitting.columns import round_inner
 from rateplan.fitting.fit import Fit
 from rateplan.plan.atoms import Expression, Spline
 from rateplan.plan.decimals import Array, spell
@@ -66,9 +67,8 @@ def suggest_lines(build: Build) -> pd.DataFrame:
 def _residuals(fit: Fit) -> _Residuals:
     fitted, family = fit.training, fit.training.problem.family
     rows = fitted.sample.y, fitted.sample.weights, fitted.eta
-    return _Residuals(
-        fit, family.loss_and_score(*rows)[1] / fitted.dispersion, family.information(*rows) / fitted.dispersion
-    )
+    score, information = family.loss_and_score(*rows)[1], family.information(*rows)
+    return _Residuals(fit, score / fitted.dispersion, information / fitted.dispersion)
 
 
 def _can_regroup(build: Build, variable: Discrete) -> bool:
@@ -116,9 +116,7 @@ def _groups(build: Build, variable: Categorical, users: Sequence[_Residuals]) ->
     groups = _merge_alike(build, variable, users, variable.ordered)
     if not (joined := [listing(group, 6) for group in groups if len(group) > 1]):
         return
-    names = {
-        level: " + ".join(group) if len(group) < 4 else f"{group[0]} and others" for group in groups for level in group
-    }
+    names = {level: _group_name(group) for group in groups for level in group}
     values: dict[str, list[str]] = {names[level]: [] for level in variable.levels}
     for value, level in (variable.mapping or {level: level for level in variable.levels}).items():
         values[names[level]].append(value)
@@ -129,13 +127,17 @@ def _groups(build: Build, variable: Categorical, users: Sequence[_Residuals]) ->
     yield Suggestion("group levels", variable.name, "variables", _variable_line(build, variable.name, changes), reason)
 
 
+def _group_name(levels: list[str]) -> str:
+    return " + ".join(levels) if len(levels) < 4 else f"{levels[0]} and others"
+
+
 def _bands(build: Build, variable: Banded, users: Sequence[_Residuals]) -> Iterator[Suggestion]:
     amounts = variable.amounts(users[0].fit.experience.rows, Faults())
     cuts = list(_splits(variable, amounts, users))
     split = {variable.levels[band] for band in variable.band(np.array(cuts))}
     groups = _merge_alike(build, variable, users, in_order=True)
     kept = [level for group in groups for level in (group if split & set(group) else group[:1])]
-    reasons = [f"The rate changes within a band at {listing(map(spell, cuts))}."] * bool(cuts)
+    reasons = [f"The rate changes within a band at {listing(map(spell, cuts))}."] if cuts else []
     if dropped := [level for level in variable.levels if level not in kept]:
         reasons.append(f"It hardly changes at {listing(dropped)}.")
     if reasons:
@@ -196,8 +198,8 @@ def _bends(residuals: _Residuals, variable: Continuous) -> dict[float, str]:
         if unexplained(knots) - unexplained([*knots, best]) < CLEAR:
             break
         knots.append(best)
-    written = name if name.isidentifier() else f"`{name}`"
-    return {at: ("log(max({}, {}))" if on_logs else "hinge({}, {})").format(written, spell(at)) for at in sorted(knots)}
+    written, pattern = name if name.isidentifier() else f"`{name}`", "log(max({}, {}))" if on_logs else "hinge({}, {})"
+    return {knot: pattern.format(written, spell(knot)) for knot in sorted(knots)}
 
 
 def _quantiles(amounts: Array, count: int) -> Array:
@@ -208,9 +210,7 @@ def _quantiles(amounts: Array, count: int) -> Array:
 def _round_cuts(amounts: Array) -> Array:
     """Round numbers near the quantiles, inside the range of the amounts."""
     quantiles = _quantiles(amounts, CUTS)
-    gaps = np.minimum(np.diff(quantiles)[:-1], np.diff(quantiles)[1:])
-    cuts = [round(at, -int(np.floor(np.log10(gap)))) for at, gap in zip(quantiles[1:].tolist(), gaps, strict=False)]
-    return np.unique([cut for cut in cuts if quantiles[0] < cut < quantiles[-1]])
+    return np.unique([cut for cut in round_inner(quantiles, share=1) if quantiles[0] < cut < quantiles[-1]])
 
 
 def _variable_line(build: Build, name: str, changes: dict[str, object]) -> str:

@@ -1,49 +1,50 @@
 """One table beside all that bears on it: volume, experience, the current plan, the models and the checks."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
 from rateplan.compiled import Build
 from rateplan.evidence.outcome import Outcome
-from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array
 from rateplan.plan.frames import combined, interval, parts
 from rateplan.plan.lowering import Indicated
 from rateplan.plan.tables import Table, grid
-from rateplan.plan.variables import base_risk
+from rateplan.plan.variables import Variables, base_risk
 
 Columns = dict[str, Array]
 
 
 def table_evidence(
-    build: Build, exact: Indicated | None, table: Table, outcome: Outcome | None, flags: Mapping[int, str]
+    build: Build, owner: str | None, table: Table, outcome: Outcome | None, premium: Array | None, flags: dict[int, str]
 ) -> pd.DataFrame:
-    """One row a cell, indexed by its printed keys. `exact` is None for a table that a step applies."""
-    variables, owner = build.plan.variables, exact.coverage.name if exact else None
+    """One row a cell, indexed by its printed keys. The `owner` is its coverage, or None if a step applies it."""
+    variables, exact = build.plan.variables, build.plan.exact[owner] if owner else None
     columns: Columns = {"base": np.asarray(table.at_base(variables).all(axis=1)), "fixed": table.anchors(variables)}
     if volume := build.volume(owner, table):
         columns |= {"exposure": volume.exposure} | ({} if volume.claims is None else {"claims": volume.claims})
     if outcome and table.keys.keys() <= outcome.experience.risks.keys():
         columns |= _experience(outcome, table)
+    before = indicated = table.array("indicated")
     if (current := build.current_factors(owner, table)) is not None:
-        columns["current"] = current
-    columns |= _indication(exact, table, [table], table.array("indicated"))
+        columns["current"], before = current, np.where(np.isnan(current), indicated, current)
+    columns |= _indication(exact, table, [table], indicated)
     columns |= {"selected": table.array(), "surcharge": table.array() - 1}
     if exact and len(table.keys) > 1:
         columns |= _combined_view(exact, table)
-    before = np.where(np.isnan(columns.get("current", np.nan)), columns["indicated"], columns.get("current", np.nan))
     columns["change"] = table.array() / before - 1
-    if (premium := _premium(build, exact.coverage if exact else None, table)) is not None:
+    if premium is not None:
         columns |= {"premium": premium, "impact": premium * (1 - before / table.array())}
     columns["flags"] = np.array([flags.get(cell, "") for cell in range(len(table.factors))], dtype=object)
+    return pd.DataFrame(columns, _index(table, variables))
+
+
+def _index(table: Table, variables: Variables) -> pd.Index:
     labels = [[variables[name].label(key) for key in keys] for name, keys in table.keys.items()]
     index = pd.MultiIndex.from_product(labels, names=table.variables)
-    return pd.DataFrame(columns, index=index if len(labels) > 1 else index.get_level_values(0))
+    return index if len(labels) > 1 else index.get_level_values(0)
 
 
-def ratio(above: Array, below: Array) -> Array:
+def _ratio(above: Array, below: Array) -> Array:
     """NaN where there is nothing to divide by."""
     return above / np.where(below > 0, below, np.nan)
 
@@ -52,11 +53,11 @@ def _experience(outcome: Outcome, table: Table) -> Columns:
     """The one-way result against the base cell's, and the models' fit with the totals brought level."""
     cells, size = table.nearest_cell(outcome.risks), len(table.factors)
     actual = np.bincount(cells, outcome.actual, size)
-    rates = ratio(actual, np.bincount(cells, outcome.exposure, size))
-    columns = {"actual": actual, "one_way": ratio(rates, rates[table.nearest_cell(base_risk(outcome.variables))])}
+    rates = _ratio(actual, np.bincount(cells, outcome.exposure, size))
+    columns = {"actual": actual, "one_way": _ratio(rates, rates[table.nearest_cell(base_risk(outcome.variables))])}
     if outcome.expected is not None:
         expected = np.bincount(cells, outcome.expected, size) * actual.sum() / outcome.expected.sum()
-        columns |= {"expected": expected, "actual_to_expected": ratio(actual, expected)}
+        columns |= {"expected": expected, "actual_to_expected": _ratio(actual, expected)}
     return columns
 
 
@@ -70,21 +71,8 @@ def _indication(exact: Indicated | None, table: Table, within: list[Table], fact
 
 def _combined_view(exact: Indicated, table: Table) -> Columns:
     """Each adjustment times its main factors. That product is what a risk feels as a credit or surcharge."""
-    selected, indicated = (
-        combined(exact.variables, exact.coverage, table, stage) for stage in ("selected", "indicated")
-    )
+    selected = combined(exact.variables, exact.coverage, table, "selected")
+    indicated = combined(exact.variables, exact.coverage, table, "indicated")
     view = _indication(exact, table, parts(exact.coverage, table), indicated)
-    return {f"combined_{name}": values for name, values in view.items()} | {
-        "combined": selected,
-        "surcharge": selected - 1,
-    }
-
-
-def _premium(build: Build, coverage: Coverage | None, table: Table) -> Array | None:
-    """The proposed premium in each cell: of the book or, without one, of the data before any steps."""
-    if build.tally or coverage is None or build.experience is None:
-        return build.premium(coverage.name if coverage else None, table)
-    premiums = build.diagnosis.data_premiums[coverage.name]
-    if premiums is None:
-        return None
-    return np.bincount(table.nearest_cell(build.experience.risks), premiums, len(table.factors))
+    columns = {f"combined_{name}": values for name, values in view.items()}
+    return columns | {"combined": selected, "surcharge": selected - 1}

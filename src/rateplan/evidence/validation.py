@@ -71,23 +71,20 @@ class Validation:
 
     @cached_property
     def _rankings(self) -> dict[str, Ranking]:
-        return {
-            plan: Ranking.of(rates, self.exposure, {"actual": self.actual, "predicted": self.exposure * rates})
-            for plan, rates in self.rates.items()
-        }
+        return {plan: self._ranking(rates, rates) for plan, rates in self.rates.items()}
 
     @cached_property
     def _against_current(self) -> dict[str, pd.DataFrame]:
         if (current := self.rates.get("current")) is None:
             return {}
-        known = {"actual": self.actual, "current": self.exposure * current}
         return {
-            plan: Ranking.of(rates / current, self.exposure, known | {"predicted": self.exposure * rates}).groups(
-                GROUPS
-            )
+            plan: self._ranking(rates / current, rates, current=self.exposure * current).groups(GROUPS)
             for plan, rates in self.rates.items()
             if plan != "current"
         }
+
+    def _ranking(self, scores: Array, rates: Array, **others: Array) -> Ranking:
+        return Ranking.of(scores, self.exposure, {"actual": self.actual, **others, "predicted": self.exposure * rates})
 
 
 def validate(build: Build, outcome: Outcome) -> Validation | None:
@@ -135,7 +132,7 @@ def _with_current(validation: Validation, current: Array | None) -> Validation:
     """All plans are judged on the same rows, so those with no current rate are left out, and counted."""
     if current is None or not validation.actual[rated := current > 0].any():
         return validation
-    left_out = f" Rows with no current rate ({np.count_nonzero(~rated):,}) are left out." * (not rated.all())
+    left_out = "" if rated.all() else f" Rows with no current rate ({np.count_nonzero(~rated):,}) are left out."
     return replace(
         validation,
         basis=validation.basis + left_out,

@@ -21,12 +21,8 @@ def aliasing(fitted: Estimate) -> pd.DataFrame:
     variables = [{atom.variable for atom in column.atoms} for column in columns]
     for at, column in enumerate(columns):
         correlations = fitted.unscaled[at + 1, 1 : at + 1] / errors[:at] / errors[at]
-        close = [
-            other
-            for other in np.flatnonzero(abs(correlations) > NEARLY_ALIASED)
-            if not variables[at] & variables[other]
-        ]
-        if close:
+        high = np.flatnonzero(abs(correlations) > NEARLY_ALIASED)
+        if close := [other for other in high if not variables[at] & variables[other]]:
             closest = max(close, key=lambda other: abs(correlations[other]))
             rows.append((column.name, columns[closest].name, "nearly aliased", correlations[closest]))
     return pd.DataFrame(rows, columns=["term", "with", "kind", "correlation"])

@@ -65,8 +65,10 @@ def make_basis(columns: Sequence[tuple[Atom, ...]], curves: Curves) -> Basis:
         raw = [curves.product(product) for product in products]
         mixing, typical = _orthogonal(raw)
         for at, weights in enumerate(mixing.T):
-            strand = plain if raw[at] is None else Strand(joined(partial(_mix, raw, weights), curves.rows), {})
-            strands += [] if strand is plain else [strand]
+            strand = plain
+            if raw[at] is not None:
+                strand = Strand(joined(partial(_mix, raw, weights), curves.rows), {})
+                strands.append(strand)
             for stem, places in stems.items():
                 unit, strand.stems[places[at]] = _unit(stem)
                 sizes[places[at]] = typical[at] * unit
@@ -105,7 +107,9 @@ def _orthogonal(raw: list[Array | None]) -> tuple[Array, Array]:
     sizes = np.sqrt(np.mean(sample**2, axis=1))
     sizes[sizes == 0] = 1
     mixing, done = np.diag(1 / sizes), np.zeros_like(sample)
-    for at in (at for at in range(len(raw)) if raw[at] is not None or not at):
+    for at, curve in enumerate(raw):
+        if at and curve is None:  # it must stay a plain 1
+            continue
         rest, weights = sample[at] / sizes[at], mixing[:, at]
         for _ in range(2):
             shares = np.einsum("ij,j", done, rest) / len(rows)
@@ -118,7 +122,5 @@ def _orthogonal(raw: list[Array | None]) -> tuple[Array, Array]:
 
 
 def _mix(raw: list[Array | None], weights: Array, rows: slice) -> Array:
-    parts = (
-        weight if each is None else weight * each[rows] for each, weight in zip(raw, weights, strict=True) if weight
-    )
-    return np.asarray(sum(parts))
+    parts = [(weight, 1.0 if each is None else each[rows]) for weight, each in zip(weights, raw, strict=True) if weight]
+    return np.asarray(sum(weight * values for weight, values in parts))

@@ -12,7 +12,7 @@ from rateplan.errors import InputError
 from rateplan.plan.atoms import Atom, Expression, Level, Spline, curve_values, level_amounts
 from rateplan.plan.decimals import Array, spell
 from rateplan.plan.variables import Continuous, Risks, Variable, Variables
-from rateplan.spec.formula import FormulaTerm, Piece
+from rateplan.spec.formula import Formula, FormulaTerm, Piece
 
 MAX_PARAMETERS = 10_000
 Named = tuple[str, Atom]
@@ -37,9 +37,12 @@ def subsets(pieces: FormulaTerm) -> list[FormulaTerm]:
     return [subset for size in range(len(pieces) + 1) for subset in itertools.combinations(pieces, size)]
 
 
-def make_curves(terms: Sequence[FormulaTerm], variables: Variables, risks: Risks) -> dict[Piece, list[Named]]:
+def make_curves(formula: Formula, variables: Variables, risks: Risks) -> dict[Piece, list[Named]]:
     """The atoms of each piece that is not a variable's levels. Splines take their knots from `risks`."""
-    pieces = dict.fromkeys(piece for term in terms for piece in term if piece not in factors(term, variables))
+    for name in formula.categorical:
+        if isinstance(variables.get(name), Continuous):
+            raise InputError(f"the formula takes {name} as levels, but it is continuous. Give it `levels` or `bands`.")
+    pieces = dict.fromkeys(piece for term in formula.terms for piece in term if piece not in factors(term, variables))
     return {piece: _curves(piece, variables[piece.variable], risks) for piece in pieces}
 
 
@@ -57,8 +60,10 @@ def make_columns(terms: Sequence[FormulaTerm], variables: Variables, curves: dic
         choices = [curves.get(piece) or _levels(variables[piece.variable], piece in whole) for piece in term]
         _require_room(len(columns) + math.prod(map(len, choices)), term)
         bases = {Level(piece.variable, str(variables[piece.variable].base)) for piece in whole}
-        for names, atoms in (zip(*chosen, strict=True) for chosen in itertools.product(*choices)):
-            if not (bases and bases.issubset(atoms) and frozenset(term) - whole in spanned):
+        skip_base_cell = bool(whole) and frozenset(term) - whole in spanned
+        for chosen in itertools.product(*choices):
+            names, atoms = zip(*chosen, strict=True)
+            if not (skip_base_cell and bases.issubset(atoms)):
                 columns.setdefault(frozenset(atoms), Column(", ".join(names), atoms))
         spanned.update(frozenset(term).difference(subset) for subset in subsets(factors(term, variables)))
     return list(columns.values())
@@ -81,7 +86,7 @@ def _levels(variable: Variable, with_base: bool) -> list[Named]:
 
 def _curves(piece: Piece, variable: Variable, risks: Risks) -> list[Named]:
     name, formula = variable.name, piece.formula
-    if piece.kind == "spline":
+    if piece.kind in ("spline", "ns", "bs"):
         amounts = risks[name] if isinstance(variable, Continuous) else level_amounts(variable)[risks[name]]
         return [(f"{piece.text}[{at}]", atom) for at, atom in enumerate(_splines(piece, amounts), 1)]
     if piece.kind != "poly":
@@ -99,7 +104,7 @@ def _splines(piece: Piece, amounts: Array) -> list[Spline]:
     scale = Expression(piece.variable, piece.formula)
     values = curve_values(scale, amounts)
     low, high = float(values.min()), float(values.max())
-    inner = sorted(curve_values(scale, np.array(piece.knots or _quantile_knots(piece, amounts))).tolist())
+    inner = sorted(_inner_knots(piece, scale, amounts).tolist())
     if not (np.diff([low, *inner, high]) > 0).all():
         span = f"{spell(amounts.min(), grouped=True)} to {spell(amounts.max(), grouped=True)}"
         raise InputError(f"{piece.text} needs knots inside the data, where {piece.variable} runs from {span}.")
@@ -114,14 +119,29 @@ def _splines(piece: Piece, amounts: Array) -> list[Spline]:
     ]
 
 
-def _quantile_knots(piece: Piece, amounts: Array) -> list[float]:
-    """Evenly spaced quantiles, each rounded by at most a tenth of the way to its nearer neighbour."""
+def _inner_knots(piece: Piece, scale: Expression, amounts: Array) -> Array:
+    """On the spline's own scale. `ns` and `bs` put them where R does, and `spline` at round amounts nearby."""
+    if piece.knots:
+        return curve_values(scale, np.array(piece.knots))
+    if piece.kind == "spline":
+        return curve_values(scale, round_inner(_quantiles(piece, amounts), share=0.2))
+    return _quantiles(piece, curve_values(scale, amounts))[1:-1]
+
+
+def _quantiles(piece: Piece, amounts: Array) -> Array:
+    """One for each knot that `df` asks for, with the two ends."""
     count = (piece.df or 0) - (1 if piece.natural else piece.degree)
     if count < 0:
         raise InputError(f"{piece.text} needs `df` of at least its degree, {piece.degree}, or a list of `knots`.")
     shares = np.linspace(0, 1, count + 2)
     points = np.quantile(amounts, shares)
-    if not (np.diff(points) > 0).all():  # many rows share one amount
-        points = np.quantile(np.unique(amounts), shares)
-    room = np.minimum(np.diff(points)[1:], np.diff(points)[:-1]) / 5
-    return [round(float(at), -math.floor(math.log10(gap or 1))) for at, gap in zip(points[1:-1], room, strict=True)]
+    tied = not (np.diff(points) > 0).all()
+    return np.asarray(np.quantile(np.unique(amounts), shares) if tied else points)
+
+
+def round_inner(points: Array, share: float) -> Array:
+    """All but the two ends, each to a power of ten no larger than a share of the way to its nearer neighbour."""
+    gaps = np.diff(points)
+    room = np.minimum(gaps[1:], gaps[:-1]) * share
+    places = [-math.floor(math.log10(each or 1)) for each in room]
+    return np.array(list(map(round, points[1:-1].tolist(), places)))

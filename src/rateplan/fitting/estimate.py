@@ -13,15 +13,14 @@ from rateplan.errors import InputError, listing
 from rateplan.files.rows import Rows
 from rateplan.fitting import linear
 from rateplan.fitting.basis import Curves
-from rateplan.fitting.chunks import summed
 from rateplan.fitting.columns import Column, Named, make_columns
 from rateplan.fitting.families import Family, NegativeBinomial, Power, likeliest_alpha
 from rateplan.fitting.gaps import Cell, claimless_rows, find_gaps, within
 from rateplan.fitting.matrix import Matrix
-from rateplan.fitting.sample import Sample
+from rateplan.fitting.sample import Misfit, Sample
 from rateplan.fitting.solver import MAX_STEPS, NotConverged, Solver, flat_level
 from rateplan.plan.atoms import Level
-from rateplan.plan.decimals import Array, weighted_sum
+from rateplan.plan.decimals import Array
 from rateplan.plan.design import make_blocks
 from rateplan.plan.model import Gap
 from rateplan.plan.variables import Variables
@@ -76,12 +75,12 @@ class Estimate:
         return len(self.sample) - self.parameters
 
     @cached_property
-    def misfit(self) -> tuple[float, float]:
-        return misfit(self.problem.family, self.sample, self.eta)
+    def misfit(self) -> Misfit:
+        return self.sample.misfit(self.problem.family, self.eta)
 
     @property
     def pearson_dispersion(self) -> float:
-        return self.misfit[1] / self.freedom if self.freedom else np.nan
+        return self.misfit.pearson / self.freedom if self.freedom else np.nan
 
     @property
     def dispersion(self) -> float:
@@ -90,24 +89,29 @@ class Estimate:
 
     @cached_property
     def statistics(self) -> dict[str, float]:
-        family, sample, (deviance, pearson) = self.problem.family, self.sample, self.misfit
-        scale, penalised = 1.0 if family.counts else self.dispersion, self.parameters + self.problem.free_alpha
-        known = family.counts or (scale > 0 and not self._exact())
-        likelihood = family.saturated(sample.y, sample.weights, scale) - deviance / scale / 2 if known else np.nan
+        family, sample, likelihood = self.problem.family, self.sample, self._log_likelihood()
+        penalised = self.parameters + self.problem.free_alpha
         statistics = {
-            "deviance": deviance,
-            "null_deviance": misfit(family, sample, self._flat_eta())[0],
+            "deviance": self.misfit.deviance,
+            "null_deviance": sample.misfit(family, self._flat_eta()).deviance,
             "log_likelihood": likelihood,
             "aic": 2 * penalised - 2 * likelihood,
             "bic": np.log(len(sample)) * penalised - 2 * likelihood,
             "dispersion": self.dispersion,
-            "pearson": pearson,
+            "pearson": self.misfit.pearson,
             "pearson_dispersion": self.pearson_dispersion,
             "degrees_of_freedom": self.freedom,
             "rows": len(sample),
             "alpha": family.alpha if isinstance(family, NegativeBinomial) else np.nan,
         }
         return {name: float(value) for name, value in statistics.items() if np.isfinite(value)}
+
+    def _log_likelihood(self) -> float:
+        family = self.problem.family
+        if not family.counts and (not self.dispersion > 0 or self._exact()):
+            return np.nan
+        scale = 1.0 if family.counts else self.dispersion
+        return family.saturated(self.sample.y, self.sample.weights, scale) - self.misfit.deviance / scale / 2
 
     def _exact(self) -> bool:
         """Whether every row is fitted exactly, as with a fixed benefit. The likelihood then has no bound."""
@@ -119,32 +123,6 @@ class Estimate:
         solver = Solver(self.problem.matrix(self.sample, self.columns[:1]), self.sample, self.problem.family)
         solver.solve()
         return solver.eta
-
-
-def misfit(family: Family, sample: Sample, eta: Array) -> tuple[float, float]:
-    """The deviance and Pearson's chi-square."""
-
-    def in_full(y: Array, weights: Array, eta: Array) -> Array:
-        mu = np.exp(eta).clip(1e-100)
-        return np.array(
-            [
-                weighted_sum(weights, family.unit_deviance(y, mu)),
-                weighted_sum(weights, (y - mu) ** 2 / family.variance(mu)),
-            ]
-        )
-
-    def work(rows: slice) -> Array:
-        chunk = sample.at(rows, eta)
-        if isinstance(family, NegativeBinomial) or family.power >= 2:
-            return in_full(*chunk)
-        claims = np.flatnonzero(chunk[0] > 0)
-        rest = weighted_sum(
-            family.information(*chunk), chunk[0] == 0
-        )  # both are multiples of it where there is no claim
-        return np.asarray(in_full(*(each[claims] for each in chunk)) + rest * np.array([2 / (2 - family.power), 1]))
-
-    deviance, pearson = summed(work, len(sample))
-    return max(float(deviance), 0.0), float(pearson)
 
 
 def estimate(problem: Problem, whole: Sample) -> Estimate:
@@ -203,14 +181,12 @@ def _involved(solver: Solver, columns: list[Column], direction: Array, share: fl
 
 
 def _refuse_divergence(problem: Problem, solver: Solver, columns: list[Column], direction: Array) -> NoReturn:
-    names, drift = (
-        listing((f'"{name}"' for name in _involved(solver, columns, direction, 0.01)), 6),
-        solver.matrix.times(direction),
-    )
+    names = listing((f'"{name}"' for name in _involved(solver, columns, direction, 0.01)), 6)
+    drift = solver.matrix.times(direction)
     moving = np.abs(drift) > 1e-3 * np.abs(drift).max()
     if solver.sample.y[moving].any():
-        what, remedy = "the fit does not converge", f"as {names} will not settle. Check the rows for extreme values,"
-    else:
-        what, remedy = "the fitted rate runs to zero", f"since they have no claims and {names} can single them out."
-        remedy += " Group levels, move knots,"
-    solver.sample.refuse(problem.rows, moving, what, f"{remedy} or simplify the formula.")
+        remedy = f"as {names} will not settle. Check the rows for extreme values, or simplify the formula."
+        solver.sample.refuse(problem.rows, moving, "the fit does not converge", remedy)
+    cause = f"since they have no claims and {names} can single them out."
+    remedy = f"{cause} Group levels, move knots, or simplify the formula."
+    solver.sample.refuse(problem.rows, moving, "the fitted rate runs to zero", remedy)

@@ -14,7 +14,7 @@ from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
 from rateplan.fitting import association, periods, residuals, significance
 from rateplan.fitting.columns import make_curves, term_name
-from rateplan.fitting.estimate import Estimate, Problem, estimate, misfit
+from rateplan.fitting.estimate import Estimate, Problem, estimate
 from rateplan.fitting.families import family_named
 from rateplan.fitting.sample import Sample, draw_sample
 from rateplan.fitting.summary import as_model, describe
@@ -118,9 +118,9 @@ class Fit:
     def without(self, terms: str) -> Fit:
         """The fit without some terms, such as `a + b:c`, or the interactions that contain them."""
         own, dropped = self.spec.formula.terms, parse_formula(terms).terms
-        for term in (term for term in dropped if set(term) not in map(set, own)):
-            hint = suggest(term_name(term), map(term_name, own), "terms")
-            raise InputError(f'"{term_name(term)}" is not a term of {self.model.name}. {hint}')
+        if unknown := [term_name(term) for term in dropped if set(term) not in map(set, own)]:
+            hint = suggest(unknown[0], map(term_name, own), "terms")
+            raise InputError(f'"{unknown[0]}" is not a term of {self.model.name}. {hint}')
         rest = significance.lacking(own, dropped)
         spec = self.spec.model_copy(update={"formula": Formula(" + ".join(map(term_name, rest)) or "1", rest)})
         return fit_model(self.model.name, spec, self.experience, self.variables, self.offsets, self.covered)
@@ -171,7 +171,7 @@ def fit_model(
     usable, left_out = draw_sample(spec, family, experience, offsets, covered)
     learning, holdout = _split(usable, experience)
     sample = usable if experience.final_fit_on_all else learning
-    curves = make_curves(spec.formula.terms, variables, sample.risks)
+    curves = make_curves(spec.formula, variables, sample.risks)
     free_alpha = spec.family == "negative_binomial" and spec.alpha is None
     problem = Problem(spec.formula.terms, curves, variables, family, free_alpha, experience.rows)
     filed = estimate(problem, sample)
@@ -181,7 +181,7 @@ def fit_model(
     model = describe(as_model(name, filed), filed, spec, experience, offsets, left_out)
     if holdout:
         eta = problem.eta(training.coefficients, holdout)
-        deviance = misfit(training.problem.family, holdout, eta)[0]
+        deviance = holdout.misfit(training.problem.family, eta).deviance
         model.statistics.update(holdout_deviance=deviance, holdout_rows=float(len(holdout)))
     return Fit(model, spec, experience, tuple(offsets), filed, training, holdout, covered)
 

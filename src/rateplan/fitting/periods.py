@@ -23,22 +23,28 @@ MOST_PERIODS = 120
 CURVE_QUANTILES = (0.05, 0.25, 0.75, 0.95)
 
 
+def periods_of(fitted: Estimate, column: str) -> list[str]:
+    codes, texts = fitted.problem.rows.distinct(column)
+    present = np.flatnonzero(np.bincount(codes[fitted.whole.positions]))
+    return list(natural_order({text for code in present if (text := texts[code])}))
+
+
 def period_models(fitted: Estimate, column: str | None) -> dict[str, Model]:
     """By period, in order. A period that is too thin to fit is absent."""
     if column is None:
         return {}
-    problem, (codes, texts) = fitted.problem, fitted.problem.rows.distinct(column)
-    codes = codes[fitted.whole.positions]
-    periods = natural_order({text for code in np.flatnonzero(np.bincount(codes)) if (text := texts[code])})
+    problem, periods = fitted.problem, periods_of(fitted, column)
     if len(periods) > MOST_PERIODS:
         raise InputError(f"{column} has {len(periods):,} periods, and the limit is {MOST_PERIODS}. Use the year.")
+    codes, texts = problem.rows.distinct(column)
     constant = {name for name, variable in problem.variables.items() if variable.column == column}
     terms = tuple(term for term in problem.terms if not any(piece.variable in constant for piece in term))
     problem, models = replace(problem, terms=terms, free_alpha=False), {}
     for period in periods:
-        if len(sample := fitted.whole.where(np.array([text == period for text in texts])[codes])):
-            with suppress(InputError):
-                models[period] = as_model(period, estimate(problem, sample))
+        spellings = np.array([text == period for text in texts])
+        sample = fitted.whole.where(spellings[codes[fitted.whole.positions]])
+        with suppress(InputError):
+            models[period] = as_model(period, estimate(problem, sample))
     return models
 
 
@@ -69,9 +75,9 @@ def _keys(variable: Variable, values: Array) -> tuple[Key, ...]:
 def _estimated(model: Model, variables: Variables, cells: Risks) -> Array:
     """A relativity rests on its own cell and on the base, so a gap in either leaves it unknown."""
     estimated = np.ones(len(next(iter(cells.values()))), dtype=bool)
-    for gap in (gap for gap in model.gaps if gap.cell.keys() <= cells.keys()):
-        off_base = {name: level for name, level in gap.cell.items() if level != variables[name].base}
-        estimated &= ~np.all(
-            [cells[name] == variables[name].codes([level]) for name, level in off_base.items()], axis=0
-        )
+    for gap in model.gaps:
+        if gap.cell.keys() <= cells.keys():
+            off_base = {name: level for name, level in gap.cell.items() if level != variables[name].base}
+            matches = [cells[name] == variables[name].codes([level]) for name, level in off_base.items()]
+            estimated &= ~np.all(matches, axis=0)
     return estimated

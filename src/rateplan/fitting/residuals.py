@@ -33,9 +33,8 @@ def binned_residuals(fitted: Estimate, bins: int) -> pd.DataFrame:
     rate = np.exp(fitted.eta - sample.offset).astype(np.float32)  # so that rows with one rate share a bin
     codes = np.quantile(rate, np.arange(1, bins) / bins).searchsorted(rate)
     values = {"rate": rate, "actual": sample.weights * sample.y, "expected": sample.weights * mu}
-    frame = pd.DataFrame(
-        {"rows": np.bincount(codes)} | {name: np.bincount(codes, each) for name, each in values.items()}
-    )
+    sums = {name: np.bincount(codes, each) for name, each in values.items()}
+    frame = pd.DataFrame({"rows": np.bincount(codes), **sums})
     variance = np.bincount(codes, sample.weights * fitted.problem.family.variance(mu)) * fitted.dispersion
     frame["rate"] /= frame["rows"]
     frame["residual"] = (frame["actual"] - frame["expected"]) / np.sqrt(variance)

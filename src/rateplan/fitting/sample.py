@@ -5,21 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from rateplan.errors import InputError
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
+from rateplan.fitting.chunks import summed
 from rateplan.fitting.families import Family, Power
-from rateplan.plan.decimals import Array
+from rateplan.plan.decimals import Array, weighted_sum
 from rateplan.plan.tables import Table
 from rateplan.plan.variables import Risks, take
 from rateplan.spec.experience import Experience, quantities
 from rateplan.spec.fitted import FittedSpec
 
 WAY_OUT = "Correct the rows, or leave them out with `where:`."
+
+
+class Misfit(NamedTuple):
+    deviance: float
+    pearson: float  # chi-square
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +56,10 @@ class Sample:
     def with_claims(self) -> Risks:
         return take(self.risks, np.flatnonzero(self.y > 0))
 
+    def misfit(self, family: Family, eta: Array) -> Misfit:
+        deviance, pearson = summed(lambda rows: _misfit(family, *self.at(rows, eta)), len(self))
+        return Misfit(max(float(deviance), 0.0), float(pearson))
+
     def refuse(self, rows: Rows, faulty: Array, what: str, remedy: str) -> NoReturn:
         """Stop, naming the faulty rows."""
         faults, mask = Faults(), np.zeros(len(rows), dtype=bool)
@@ -57,6 +67,18 @@ class Sample:
         faults.add(rows, mask, what, remedy)
         faults.raise_any()
         raise InputError(f"{what} {remedy}")
+
+
+def _misfit(family: Family, y: Array, weights: Array, eta: Array) -> Array:
+    """Where there is no claim, both measures are multiples of the information, which is quicker to work out."""
+    claimless = np.zeros(2)
+    if isinstance(family, Power) and family.power < 2:
+        claimless = weighted_sum(family.information(y, weights, eta), y == 0) * np.array([2 / (2 - family.power), 1])
+        claims = np.flatnonzero(y > 0)
+        y, weights, eta = y[claims], weights[claims], eta[claims]
+    mu = np.exp(eta).clip(1e-100)
+    measures = family.unit_deviance(y, mu), (y - mu) ** 2 / family.variance(mu)
+    return np.asarray(claimless + [weighted_sum(weights, each) for each in measures])
 
 
 def _taken(values: Array, rows: Array) -> Array:
@@ -92,14 +114,16 @@ def draw_sample(
 
 def _quantities(spec: FittedSpec, family: Family, experience: Experience, chosen: Array) -> tuple[Array, Array, Array]:
     """The response, what it is divided by, and the further weight. A row with no weight needs no response."""
-    rows, faults = experience.rows, Faults()
+    rows, faults, per_column = experience.rows, Faults(), spec.per or experience.exposure_column
+    if spec.weight and spec.weight == per_column:
+        raise InputError(f"{per_column} weighs the rows already, so `weight` would count it twice. Leave `weight` out.")
     per = quantities(rows, spec.per, faults, chosen) if spec.per else experience.exposure
     prior = quantities(rows, spec.weight, faults, chosen) if spec.weight else np.broadcast_to(1.0, len(rows))
     weighted = chosen & (per > 0) & (prior > 0)
     response = quantities(rows, spec.response, faults, weighted)
     if not spec.average or spec.per is None:
         unexposed = chosen & (per == 0) & (np.abs(response) > 0)
-        faults.add(rows, unexposed, spec.response, f"comes with no {spec.per or experience.exposure_column}. {WAY_OUT}")
+        faults.add(rows, unexposed, spec.response, f"comes with no {per_column}. {WAY_OUT}")
     if isinstance(family, Power) and family.power >= 2:
         remedy = f"is 0, which the {family.title} family cannot fit. Add `where: {spec.response} > 0` to the model"
         remedy += "." if spec.per else ", and `per:` with the claim count if this is a severity."

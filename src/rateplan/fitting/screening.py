@@ -9,7 +9,6 @@ import pandas as pd
 
 from rateplan.errors import counted
 from rateplan.fitting.columns import count_columns
-from rateplan.fitting.estimate import misfit
 from rateplan.fitting.fit import Fit
 from rateplan.fitting.gaps import sizes_of
 from rateplan.fitting.significance import TEST_COLUMNS, Refitter, Trial, spread
@@ -21,8 +20,9 @@ from rateplan.spec.formula import FormulaTerm, Piece
 FALSE_ALARM_RATE = 0.02  # for all the pairs together; half of the 5% promised, since the tests are approximate
 THIN_CLAIMS = 30
 MOST_ADDED = 2500
+CELL_COLUMNS = ["thin_cells", "claimless_cells", "empty_cells"]
 COLUMNS = ["model", "first", "second", *TEST_COLUMNS, "recommended", "dispersion", "scaled_p_value", "adjusted_p_value"]
-COLUMNS += ["thin_cells", "claimless_cells", "empty_cells", "holdout_deviance_drop", "holdout", "reason", "formula"]
+COLUMNS += [*CELL_COLUMNS, "holdout_deviance_drop", "holdout", "reason", "formula"]
 Row = dict[str, float | str]
 
 
@@ -30,12 +30,13 @@ def screen(fits: dict[str, Fit]) -> pd.DataFrame:
     """One row a pair, the best first. Holdout rows are never fitted here."""
     table = pd.DataFrame([row for fit in fits.values() for row in _Screen(fit).rows()], columns=COLUMNS)
     table = table.astype(dict.fromkeys(["deviance_drop", "dispersion", "scaled_p_value"], float))
-    table["adjusted_p_value"] = (table["scaled_p_value"] * table["scaled_p_value"].count()).clip(upper=1)
+    tested = table["scaled_p_value"].count()
+    table["adjusted_p_value"] = (table["scaled_p_value"] * tested).clip(upper=1)
     table["gain"] = table["deviance_drop"] / table["dispersion"] - 2 * table["parameters"]
     table["recommended"] = (table["adjusted_p_value"] < FALSE_ALARM_RATE) & (table["gain"] > 0)
-    table["reason"] = [_reason(row, table["scaled_p_value"].count()) for _, row in table.iterrows()]
+    table["reason"] = [_reason(row, tested) for _, row in table.iterrows()]
     ranked = table.sort_values(["recommended", "scaled_p_value", "gain"], ascending=[False, True, False])
-    return ranked[COLUMNS].astype({name: "Int64" for name in COLUMNS if name.endswith("_cells")}).reset_index(drop=True)
+    return ranked[COLUMNS].astype(dict.fromkeys(CELL_COLUMNS, "Int64")).reset_index(drop=True)
 
 
 class _Screen:
@@ -86,8 +87,8 @@ class _Screen:
     def _cells(self, sizes: dict[str, int]) -> Row:
         """Thin cells include those with exposure and no claims."""
         claims, filled = self._by_cell(sizes, self.claims), self._by_cell(sizes, None) > 0
-        kinds = {"thin": filled & (claims < THIN_CLAIMS), "claimless": filled & (claims == 0), "empty": ~filled}
-        return {f"{kind}_cells": int(cells.sum()) for kind, cells in kinds.items()}
+        kinds = filled & (claims < THIN_CLAIMS), filled & (claims == 0), ~filled
+        return {name: int(cells.sum()) for name, cells in zip(CELL_COLUMNS, kinds, strict=True)}
 
     def _holdout(self, terms: tuple[FormulaTerm, ...], trial: Trial, sizes: dict[str, int]) -> Row:
         """A holdout row whose cell had no claims in training keeps the main effects' prediction."""
@@ -97,7 +98,7 @@ class _Screen:
         before = problem.eta(self.fit.training.coefficients, holdout)
         after = replace(problem, terms=terms).eta(trial.coefficients, holdout)
         after = np.where(self._by_cell(sizes, self.claims)[cell_codes(sizes, holdout.risks)] > 0, after, before)
-        drop = misfit(problem.family, holdout, before)[0] - misfit(problem.family, holdout, after)[0]
+        drop = holdout.misfit(problem.family, before).deviance - holdout.misfit(problem.family, after).deviance
         verdict = "better" if drop > 0 else "worse"
         return {"holdout_deviance_drop": drop, "holdout": verdict if trial.parameters > self.base.parameters else ""}
 

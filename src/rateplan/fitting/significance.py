@@ -13,16 +13,18 @@ from rateplan.errors import InputError
 from rateplan.fitting import linear
 from rateplan.fitting.basis import Curves
 from rateplan.fitting.columns import term_name
-from rateplan.fitting.estimate import Estimate, misfit
+from rateplan.fitting.estimate import Estimate
 from rateplan.fitting.families import NegativeBinomial
 from rateplan.fitting.gaps import claimless_rows
 from rateplan.fitting.matrix import Matrix
 from rateplan.fitting.solver import Solver
+from rateplan.plan.atoms import Atom
 from rateplan.plan.decimals import Array
 from rateplan.spec.formula import FormulaTerm
 
 DEVIANCE_TOLERANCE = 1e-7  # in units of the dispersion
 TEST_COLUMNS = ["parameters", "deviance_drop", "deviance_drop_pct", "statistic", "p_value", "aic_change", "bic_change"]
+DROP_COLUMNS = [*TEST_COLUMNS, "dispersion", "scaled_p_value", "dropped_with"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,43 +43,57 @@ class Refitter:
     def __init__(self, fitted: Estimate) -> None:
         self.problem, self.sample = fitted.problem, fitted.whole
         self.curves = Curves(self.problem.variables, self.sample.risks, len(self.sample))
-        self.eta = fitted.eta if fitted.whole is fitted.sample else self.problem.eta(fitted.coefficients, self.sample)
+        self.claimless = fitted.whole is not fitted.sample
+        self.eta = self.problem.eta(fitted.coefficients, self.sample) if self.claimless else fitted.eta
         self.enough = DEVIANCE_TOLERANCE * float(np.fmax(fitted.dispersion, 1e-30))
 
+    def matrix(self, terms: Sequence[FormulaTerm]) -> Matrix:
+        return Matrix(self._columns(terms), self.curves)
+
     def start(self, terms: Sequence[FormulaTerm]) -> Solver:
-        columns = replace(self.problem, terms=tuple(terms)).columns
-        return Solver(Matrix([each.atoms for each in columns], self.curves), self.sample, self.problem.family, self.eta)
+        return Solver(self.matrix(terms), self.sample, self.problem.family, self.eta)
+
+    def start_within(self, terms: Sequence[FormulaTerm], full: Solver) -> Solver:
+        """Reuse a larger model's matrix, unless the stand-ins that remain are mixed with columns that go."""
+        wanted = set(self._columns(terms))
+        kept = np.array([atoms in wanted for atoms in full.matrix.columns])
+        if self.claimless or kept.sum() < len(wanted) or full.matrix.basis.to_columns[~kept][:, kept].nnz:
+            return self.start(terms)
+        return full.within(kept)
 
     def finish(self, terms: Sequence[FormulaTerm], solver: Solver) -> Trial:
         parameters, sample = int(solver.free.sum()), self.sample
         if (claimless := claimless_rows(terms, self.problem.variables, sample)).any():
             sample = replace(sample, weights=sample.weights * ~claimless)
             solver = Solver(solver.matrix, sample, solver.family, self.eta)
-        solution = solver.solve(solver.nearest(), self.enough)
-        return Trial(parameters, *misfit(solver.family, sample, solver.eta), solver.matrix.basis.to_columns @ solution)
+        coefficients = solver.matrix.basis.to_columns @ solver.solve(solver.nearest(), self.enough)
+        return Trial(parameters, *sample.misfit(solver.family, solver.eta), coefficients)
 
     def fit(self, terms: Sequence[FormulaTerm]) -> Trial:
         return self.finish(terms, self.start(terms))
 
+    @np.errstate(all="ignore")
     def test(self, small: Trial, large: Trial, least_dispersion: float = 0.0) -> dict[str, float]:
         """Chi-square for counts and F otherwise. `scaled_p_value` is F for counts too, allowing for overdispersion."""
         added, drop = large.parameters - small.parameters, max(small.deviance - large.deviance, 0.0)
         freedom, counts = len(self.sample) - large.parameters, self.problem.family.counts
-        with np.errstate(all="ignore"):
-            estimated = np.float64(large.pearson) / (freedom or np.nan)
-            dispersion = np.max([estimated, least_dispersion, counts])
-            scaled = drop if counts else drop / estimated
-            return {
-                "parameters": added,
-                "deviance_drop": drop,
-                "deviance_drop_pct": 100 * drop / (small.deviance or np.nan),
-                "statistic": scaled if counts else scaled / (added or np.nan),
-                "p_value": chdtrc(added or np.nan, drop) if counts else fdtrc(added, freedom, scaled / added),
-                "aic_change": 2 * added - scaled,
-                "bic_change": np.log(len(self.sample)) * added - scaled,
-                "dispersion": dispersion,
-                "scaled_p_value": fdtrc(added, freedom, drop / dispersion / added),
-            }
+        tested, estimated = added or np.nan, np.float64(large.pearson) / (freedom or np.nan)
+        dispersion = np.max([estimated, least_dispersion, 1 if counts else 0])
+        scaled = drop if counts else drop / estimated
+        return {
+            "parameters": added,
+            "deviance_drop": drop,
+            "deviance_drop_pct": 100 * drop / (small.deviance or np.nan),
+            "statistic": scaled if counts else scaled / tested,
+            "p_value": chdtrc(tested, drop) if counts else fdtrc(tested, freedom, scaled / tested),
+            "aic_change": 2 * added - scaled,
+            "bic_change": np.log(len(self.sample)) * added - scaled,
+            "dispersion": dispersion,
+            "scaled_p_value": fdtrc(tested, freedom, drop / dispersion / tested),
+        }
+
+    def _columns(self, terms: Sequence[FormulaTerm]) -> list[tuple[Atom, ...]]:
+        return [column.atoms for column in replace(self.problem, terms=tuple(terms)).columns]
 
 
 def lacking(terms: Sequence[FormulaTerm], dropped: Sequence[FormulaTerm]) -> tuple[FormulaTerm, ...]:
@@ -87,13 +103,14 @@ def lacking(terms: Sequence[FormulaTerm], dropped: Sequence[FormulaTerm]) -> tup
 
 def drop_tests(fitted: Estimate) -> pd.DataFrame:
     refitter, terms = Refitter(fitted), fitted.problem.terms
-    full, rows = refitter.fit(terms), []
+    shared = refitter.start(terms)
+    full, rows = refitter.finish(terms, refitter.start_within(terms, shared)), []
     for term in terms:
         rest = lacking(terms, [term])
+        small = refitter.finish(rest, refitter.start_within(rest, shared))
         along = ", ".join(term_name(other) for other in terms if other not in (*rest, term))
-        rows.append({"term": term_name(term), **refitter.test(refitter.fit(rest), full), "dropped_with": along})
-    columns = ["term", *TEST_COLUMNS, "dispersion", "scaled_p_value", "dropped_with"]
-    return pd.DataFrame(rows, columns=columns).set_index("term")
+        rows.append({"term": term_name(term), **refitter.test(small, full), "dropped_with": along})
+    return pd.DataFrame(rows, columns=["term", *DROP_COLUMNS]).set_index("term")
 
 
 def compare(first: Estimate, second: Estimate) -> pd.Series:
@@ -120,7 +137,7 @@ def _nested(small: Refitter, large: Refitter) -> bool:
     families = small.problem.family, large.problem.family
     if families[0] != families[1] and not all(isinstance(each, NegativeBinomial) for each in families):
         return False
-    solver = Solver(large.start(large.problem.terms).matrix, large.sample, families[1], small.eta)
+    solver = Solver(large.matrix(large.problem.terms), large.sample, families[1], small.eta)
     return bool(np.allclose(solver.matrix.times(solver.nearest()) + large.sample.offset, small.eta, rtol=0, atol=1e-6))
 
 

@@ -3,6 +3,7 @@
 A gradient costs much less than a Hessian, so the Hessian is kept, with BFGS corrections, while steps shrink fast.
 """
 
+import copy
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -55,6 +56,13 @@ class Solver:
         columns = list(itertools.compress(self.matrix.columns, self.free))
         return Solver(Matrix(columns, self.matrix.curves), self.sample, self.family).without_aliased()
 
+    def within(self, allowed: Array) -> "Solver":
+        """Another search from the same start and on the same matrix, which moves only some of the stand-ins."""
+        narrowed = copy.copy(self)
+        narrowed.eta, narrowed.free = self.eta.copy(), allowed.copy()
+        narrowed.free[allowed], narrowed.factor = linear.independent(self.first_gram[np.ix_(allowed, allowed)])
+        return narrowed
+
     def gram(self, weigh: Callable[[Array, Array, Array], Array]) -> Array:
         return self.matrix.gram(lambda rows: weigh(*self.sample.at(rows, self.eta)))
 
@@ -78,11 +86,13 @@ class Solver:
                 factor, history = self._hessian(factor, moved, enough), []
                 step = linear.solve(factor, point.score)
             gain, length = float(step @ point.score), np.abs(step).max()
-            if length < SETTLED or gain < enough or (stalled and gain > last_gain and length < NEAR):
+            only_noise = stalled and gain > last_gain and length < NEAR
+            if length < SETTLED or gain < enough or only_noise:
                 return self._widened(point.coefficients + step * (length < NEAR))
             following = self._advance(point, step * np.log1p(length) / length if length > LONG else step)
             moved, turned = following.coefficients - point.coefficients, point.score - following.score
-            history += [(moved, turned)] if moved @ turned > 0 else []
+            if moved @ turned > 0:
+                history.append((moved, turned))
             point, last_gain = following, gain
         if enough:
             return self._widened(point.coefficients)

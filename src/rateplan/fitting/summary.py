@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from rateplan.errors import counted, listing
+from rateplan.fitting.columns import Column
 from rateplan.fitting.estimate import Estimate
 from rateplan.fitting.families import NegativeBinomial
 from rateplan.plan.atoms import Spline
@@ -25,15 +26,15 @@ def as_model(name: str, fitted: Estimate) -> Model:
         estimated, covariance = covariance, np.zeros((len(fitted.kept), len(fitted.kept)))
         covariance[np.ix_(fitted.kept, fitted.kept)] = estimated
     errors = np.sqrt(covariance.diagonal()).tolist()
-    terms = tuple(
-        Term(column.name, column.atoms, value, error, float(2 * ndtr(-abs(value / error))))
-        if error > 0
-        else Term(column.name, column.atoms, value, aliased=not kept)
-        for column, value, error, kept in zip(
-            fitted.problem.columns, fitted.coefficients.tolist(), errors, fitted.kept, strict=True
-        )
-    )
+    figures = fitted.coefficients.tolist(), errors, fitted.kept.tolist()
+    terms = tuple(map(_term, fitted.problem.columns, *figures))
     return Model(name, terms, gaps=fitted.gaps, covariance=covariance if np.isfinite(fitted.dispersion) else None)
+
+
+def _term(column: Column, value: float, error: float, estimated: bool) -> Term:
+    if error > 0:
+        return Term(column.name, column.atoms, value, error, float(2 * ndtr(-abs(value / error))))
+    return Term(column.name, column.atoms, value, aliased=not estimated)
 
 
 def describe(
@@ -98,15 +99,13 @@ def _rows_fitted(experience: Experience) -> str:
 
 
 def _notes(fitted: Estimate) -> tuple[str, ...]:
-    notes = [
-        f'"{name}" is aliased with {listing(map(_quoted, others), 6)}, and is held at 0.'
-        if others
-        else f'"{name}" is 0 in every row, and is held at 0.'
-        for name, others in fitted.aliases.items()
-    ]
-    more = [f"{counted(len(notes) - MOST_NOTES, 'further column')} held at 0."] * (len(notes) > MOST_NOTES)
-    return (*notes[:MOST_NOTES], *more)
+    notes = [_alias_note(name, others) for name, others in fitted.aliases.items()]
+    if len(notes) > MOST_NOTES:
+        notes[MOST_NOTES:] = [f"{counted(len(notes) - MOST_NOTES, 'further column')} held at 0."]
+    return tuple(notes)
 
 
-def _quoted(name: str) -> str:
-    return f'"{name}"'
+def _alias_note(name: str, others: list[str]) -> str:
+    partners = listing((f'"{other}"' for other in others), 6)
+    cause = f"aliased with {partners}" if others else "0 in every row"
+    return f'"{name}" is {cause}, and is held at 0.'

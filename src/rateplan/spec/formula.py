@@ -1,9 +1,10 @@
-"""Model formulas: `+`, `*`, `:` and brackets over variables, arithmetic, polynomials and splines."""
+"""Model formulas: `+`, `-`, `*`, `:`, `^` and brackets over variables, arithmetic, polynomials and splines."""
 
 import itertools
 import re
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import partial, reduce
+from typing import Literal, cast
 
 from rateplan.errors import InputError
 from rateplan.plan.expressions import MAX_LENGTH, parse_expression
@@ -12,7 +13,16 @@ from rateplan.spec.fields import number
 MAX_TERMS = 2000
 MAX_ORDER = 4
 MAX_NESTING = 20
-_SPLINES = {"spline": True, "ns": True, "cr": True, "bs": False}  # whether it is natural
+Kind = Literal["plain", "expression", "poly", "spline", "ns", "bs"]
+_OPTIONS = {
+    "poly": {"degree", "raw"},
+    "spline": {"df", "knots"},
+    "ns": {"df", "knots"},
+    "bs": {"df", "knots", "degree"},
+}
+_FACTOR = re.compile(r"(?<![\w.`])(?:C|factor|as\.factor)\( ?(`[^`]*`|[\w.]+) ?\)")
+_NAME = re.compile(r"(?<![\w.])[^\W\d]|`")
+_JOINS = "terms join with +, * and :, and the intercept stays. Put arithmetic in I(...)."
 
 
 @dataclass(frozen=True)
@@ -21,12 +31,15 @@ class Piece:
 
     text: str = field(compare=False)
     variable: str
-    kind: Literal["plain", "expression", "poly", "spline"] = "plain"
+    kind: Kind = "plain"
     formula: str = "x"
     degree: int = 1
-    natural: bool = False
     knots: tuple[float, ...] = ()  # inner knots, as amounts of the variable
     df: int | None = None  # columns of a spline whose knots are to come from the data
+
+    @property
+    def natural(self) -> bool:
+        return self.kind in ("spline", "ns")
 
 
 FormulaTerm = tuple[Piece, ...]
@@ -36,6 +49,7 @@ FormulaTerm = tuple[Piece, ...]
 class Formula:
     text: str
     terms: tuple[FormulaTerm, ...]  # main effects first; the intercept is implied
+    categorical: tuple[str, ...] = ()  # the variables written as C(x) or factor(x), which must have levels
 
     @property
     def variables(self) -> list[str]:
@@ -47,7 +61,9 @@ def parse_formula(text: str) -> Formula:
         raise InputError("write only the right-hand side. The response goes under `response:`.")
     if len(text) > 50 * MAX_LENGTH:
         raise InputError(f"a formula may have {50 * MAX_LENGTH:,} characters.")
-    return Formula(" ".join(text.split()), tuple(sorted(filter(None, _terms(" ".join(text.split()))), key=len)))
+    text = " ".join(text.split())
+    terms = sorted(filter(None, _terms(_FACTOR.sub(r"\1", text))), key=len)
+    return Formula(text, tuple(terms), tuple(name.strip("`") for name in _FACTOR.findall(text)))
 
 
 def _split(text: str, separator: str) -> list[str]:
@@ -67,19 +83,46 @@ def _split(text: str, separator: str) -> list[str]:
 
 
 def _terms(text: str) -> list[FormulaTerm]:
-    for operator in "+*:":
+    terms: list[FormulaTerm] = []
+    for part in _split(text, "+"):
+        added, *removed = _split(part, "-")
+        if removed and not all(map(_NAME.search, [added, *removed])):
+            raise InputError(f'"{part}": {_JOINS}')
+        terms = _joined(terms, _product(added), "+")
+        for each in removed:
+            terms = _without(terms, each)
+    return terms
+
+
+def _without(terms: list[FormulaTerm], text: str) -> list[FormulaTerm]:
+    """R passes over a term that is not there. Here it is refused, since arithmetic may have been meant."""
+    removed = {frozenset(term) for term in _product(text)}
+    if not removed <= {frozenset(term) for term in terms if term}:
+        raise InputError(f'"- {text}" removes a term that is not before it. Put arithmetic in I(...).')
+    return [term for term in terms if frozenset(term) not in removed]
+
+
+def _product(text: str) -> list[FormulaTerm]:
+    for operator in "*:":
         if len(parts := _split(text, operator)) > 1:
-            terms = _terms(parts[0])
-            for part in parts[1:]:
-                terms = _joined(terms, _terms(part), operator)
-            return terms
+            return reduce(partial(_joined, operator=operator), map(_product, parts))
     if not text:
         raise InputError("a +, * or : has nothing on one side.")
-    if len(_split(text, "-")) > 1 or len(_split(text, "/")) > 1 or text == "0":
-        raise InputError(f'"{text}": terms join with +, * and :, and the intercept stays. Put arithmetic in I(...).')
-    if text.startswith("(") and len(_split(text.replace(")", "),"), ",")) == 2 and text.endswith(")"):
-        return _terms(text[1:-1].strip())
-    return [()] if text == "1" else [(_piece(text),)]
+    if len(_split(text, "/")) > 1 or text == "0":
+        raise InputError(f'"{text}": {_JOINS}')
+    return [()] if text == "1" else _group(text) or [(_piece(text),)]
+
+
+def _group(text: str) -> list[FormulaTerm] | None:
+    """The terms of `(a + b)` or `(a + b + c)^2`. None for anything else, such as `(age - 40)^2`."""
+    base, *powers = _split(text.replace("**", "^"), "^")
+    if not (base.startswith("(") and base.endswith(")")):
+        return None
+    if not powers:
+        return _terms(text[1:-1])
+    if len(powers) > 1 or sum(bool(_NAME.search(part)) for part in _split(base[1:-1], "+")) < 2:
+        return None
+    return reduce(partial(_joined, operator="*"), [_terms(base[1:-1])] * _whole(powers[0], MAX_ORDER))
 
 
 def _joined(left: list[FormulaTerm], right: list[FormulaTerm], operator: str) -> list[FormulaTerm]:
@@ -96,26 +139,25 @@ def _joined(left: list[FormulaTerm], right: list[FormulaTerm], operator: str) ->
 
 def _piece(text: str) -> Piece:
     call = re.fullmatch(r"(\w+)\s*\((.*)\)", text)
-    if not call or call[1] not in ("poly", "C", "factor", *_SPLINES):
-        variable, formula = parse_expression(text)
-        return Piece(text, variable, "plain" if formula == "x" else "expression", formula)
-    inner, *arguments = _split(call[2], ",")
+    if call and call[1] in ("C", "factor"):
+        raise InputError(f'"{text}": write just the variable. Its levels and its base go under `variables`.')
+    if call and call[1] in _OPTIONS:
+        return _curve(text, cast(Kind, call[1]), *_split(call[2], ","))
+    variable, formula = parse_expression(text)
+    return Piece(text, variable, "plain" if formula == "x" else "expression", formula)
+
+
+def _curve(text: str, kind: Kind, inner: str, *arguments: str) -> Piece:
     variable, formula = parse_expression(inner)
-    options = _options(arguments, "degree" if call[1] == "poly" else "df")
-    allowed = {"poly": {"degree", "raw"}, "bs": {"df", "knots", "degree"}}.get(call[1], {"df", "knots"})
-    if call[1] not in ("poly", *_SPLINES):
-        raise InputError(f'"{text}": write just {variable}. Its entry under `variables` says that it has levels.')
-    if not options or not options.keys() <= allowed or options.keys() >= {"df", "knots"}:
+    options = _options(arguments, "degree" if kind == "poly" else "df")
+    if not options or not options.keys() <= _OPTIONS[kind] or options.keys() >= {"df", "knots"}:
         raise InputError(f'"{text}": write poly(age, 3), spline(age, df=4) or spline(age, knots=[25, 40, 60]).')
-    degree = _whole(options.get("degree", "3"), 10)
-    if call[1] == "poly":
-        return Piece(text, variable, "poly", formula, degree)
     knots = sorted({number(knot) for knot in options.get("knots", "").strip("c[]()").split(",") if knot.strip()})
     df = _whole(options["df"], 100) if "df" in options else None
-    return Piece(text, variable, "spline", formula, degree, _SPLINES[call[1]], tuple(knots), df)
+    return Piece(text, variable, kind, formula, _whole(options.get("degree", "3"), 10), tuple(knots), df)
 
 
-def _options(arguments: list[str], first: str) -> dict[str, str]:
+def _options(arguments: tuple[str, ...], first: str) -> dict[str, str]:
     """`name=value` arguments. A bare list is the knots, and a bare number is `first`."""
     pairs = [argument.rpartition("=") for argument in arguments]
     options = {name.strip() or ("knots" if value.startswith("[") else first): value.strip() for name, _, value in pairs}
