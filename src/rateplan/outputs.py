@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 FILES = {  # each is called with the build and the path
     "plan.json": "rateplan.outputs:write_plan",
     "summary.json": "rateplan.outputs:write_summary",
-    "engine.xlsx": "rateplan.workbooks.engine:write_engine",
-    "engine_tables": "rateplan.workbooks.engine:write_engine_tables",
-    "review.xlsx": "rateplan.workbooks.review:write_review",
+    "engine.xlsx": "rateplan.workbooks.engine.writer:write_engine",
+    "engine_tables": "rateplan.workbooks.engine.writer:write_engine_tables",
+    "review.xlsx": "rateplan.workbooks.review.writer:write_review",
 }
 DOCUMENTS = {  # each is called with the build, and gives a Document
     "manual": ("rateplan.documents.manual:manual", (".md", ".xlsx", ".pdf")),

@@ -106,7 +106,7 @@ def open_plan(source: PlanLike, chain: tuple[Path, ...] = ()) -> tuple[Plan, tup
         if path.suffix.lower() == ".json":
             return read_plan(path), (path,)
         if path.suffix.lower() in WORKBOOKS:
-            from rateplan.workbooks.engine_reader import read_engine
+            from rateplan.workbooks.engine.reader import read_engine
 
             return read_engine(path), (path,)
         if path.resolve() in chain or len(chain) > MAX_CHAIN:
@@ -144,9 +144,9 @@ def _select(spec: Spec, layout: Layout, plan: Plan, evidence: Evidence) -> Plan:
         with located(spec.place("selections", position)):
             before = plan
             if selection.review:
-                from rateplan.workbooks.review_reader import apply_reviews
+                from rateplan.workbooks.review.reader import apply_reviews
 
-                plan = apply_reviews(plan, selection.review)
+                plan = apply_reviews(plan, selection.review, selection.reason)
             else:
                 plan = select(plan, selection, evidence)
             _require_stated_bases(layout, before, plan)

@@ -15,8 +15,8 @@ import numpy as np
 import xlsxwriter
 
 import rateplan
-from rateplan.workbooks.engine import write_engine
-from rateplan.workbooks.review import write_review
+from rateplan.workbooks.engine.writer import write_engine
+from rateplan.workbooks.review.writer import write_review
 
 FIXTURE = Path(__file__).parents[2] / "fixtures/homeowners"
 WIDTH = 20

@@ -7,8 +7,8 @@ import pytest
 from reviewing import Reviewer, current, experience, revision, two_perils
 
 import rateplan
-from rateplan.workbooks.review import write_review
-from rateplan.workbooks.review_reader import apply_reviews
+from rateplan.workbooks.review.reader import apply_reviews
+from rateplan.workbooks.review.writer import write_review
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ from reviewing import ZONES, Reviewer, experience, revision, spec, two_perils
 
 import rateplan
 from rateplan import InputError
-from rateplan.workbooks.review import write_review
-from rateplan.workbooks.review_reader import apply_reviews
+from rateplan.workbooks.review.reader import apply_reviews
+from rateplan.workbooks.review.writer import write_review
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +51,12 @@ def test_a_returned_workbook_is_filed_balanced_and_in_the_trail(built, sent, tmp
     assert "Too steep (ann.xlsx)" in list(again.trail["reason"])
     assert again.dislocation.change == pytest.approx(0.05, abs=1e-4)
     assert again.plan.base_rates != built.plan.base_rates
+
+
+def test_a_reason_in_the_spec_joins_the_reviewers_own(sent, tmp_path):
+    ann = Reviewer(sent).select("Zone", "A", 1.8, "Too steep").save(tmp_path / "ann.xlsx")
+    again = revision(selections=[{"file": ann, "reason": "March meeting."}])
+    assert "March meeting: Too steep (ann.xlsx)" in list(again.trail["reason"])
 
 
 @settings(max_examples=5)

@@ -93,14 +93,14 @@ def read_rows(
     return replace(first, frame=frame, lines=np.concatenate(lines))
 
 
-def read_grids(path: Path, sheet: str | None = None) -> dict[str, Grid]:
-    """The raw cells of a small file: of each sheet, or of the one named. A text file has one entry."""
+def read_grids(path: Path, sheet: str | None = None, *, skip: Collection[str] = ()) -> dict[str, Grid]:
+    """The raw cells of a small file: of the sheet named, or of all but those to skip. A text file has one entry."""
     with _readable(path):
         if path.suffix.lower() not in WORKBOOKS:
             return {path.name: read_grid(path)}
         from rateplan.files.sheets import read_sheets
 
-        return read_sheets(path, sheet)
+        return read_sheets(path, sheet, skip)
 
 
 def choose_sheet(path: Path, sheet: str | None, columns: Collection[str] = ()) -> Grid:

@@ -1,44 +1,39 @@
-"""The look that the engine and review workbooks share."""
+"""How the engine and review workbooks are opened, and the look that they share."""
 
+import gc
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 from xlsxwriter import Workbook
-from xlsxwriter.format import Format
-from xlsxwriter.utility import quote_sheetname
 from xlsxwriter.worksheet import Worksheet
 
-from rateplan.documents.excel import CAPTION, HEADER, LINE, LINK, NOTE, PORTRAIT, TALLEST, TITLE, Style
+from rateplan.documents.excel import LINE, PORTRAIT, TALLEST, Style
 from rateplan.documents.palette import MUTED
-
-__all__ = ["CAPTION", "HEADER", "LINK", "NOTE", "TITLE", "Style"]  # shared with the documents
+from rateplan.files.workbook import new_workbook
 
 INPUT: Style = {"bg_color": "#fffbe6", "font_color": "#0000cc", "border": 1, "border_color": MUTED}
 LEFT: Style = {"align": "left", "indent": 1}
 RIGHT: Style = {"align": "right"}
 
 
-class Styles:
-    """A workbook's cell formats, each made once. Later parts override earlier ones."""
-
-    def __init__(self, workbook: Workbook) -> None:
-        self._workbook = workbook
-        self._made: dict[tuple[tuple[str, object], ...], Format] = {}
-
-    def __call__(self, *parts: Style) -> Format:
-        key = tuple(item for part in parts for item in part.items())
-        if key not in self._made:
-            self._made[key] = self._workbook.add_format({"font_size": 10, "valign": "top", **dict(key)})
-        return self._made[key]
+@contextmanager
+def writing(path: Path) -> Iterator[Workbook]:
+    """A new workbook. Python's collector rests meanwhile, as it would only scan the cells again and again."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with new_workbook(path) as workbook:
+            yield workbook
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def places(decimals: int) -> Style:
     """A number with thousands separators and this many decimals."""
     return {"num_format": "#,##0" + ("." + "0" * decimals if decimals > 0 else "")}
-
-
-def link_to(sheet: str) -> str:
-    return f"internal:{quote_sheetname(sheet)}!A1"
 
 
 def make_room(sheet: Worksheet, row: int, characters: int, width: float) -> None:

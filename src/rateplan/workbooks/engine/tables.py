@@ -1,29 +1,37 @@
-"""A plan as flat tables, which become the engine workbook's sheets and its CSV files.
-
-Every later release reads this layout. Sheets and columns may be added; any other change needs a new VERSION.
-"""
+"""A plan as flat tables, which become the engine workbook's sheets and its CSV files."""
 
 import itertools
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
 
-from xlsxwriter.utility import xl_col_to_name
-
+from rateplan.documents.names import page_title
 from rateplan.files.workbook import sheet_names
 from rateplan.plan.decimals import places_of, spell
 from rateplan.plan.plan import Page, Plan
 from rateplan.plan.steps import Cap, Factor, Floor, Round, Step, describe_step
 from rateplan.plan.store import plan_fingerprint
-from rateplan.plan.tables import Keys, Table
+from rateplan.plan.tables import Keys
 from rateplan.plan.variables import Banded, Categorical, Continuous, Key, Variable
+from rateplan.workbooks.engine.layout import (
+    CALCULATION,
+    CONDITIONS,
+    COVERAGES,
+    FILING,
+    FIXED,
+    FORMAT,
+    LEVELS,
+    MANIFEST,
+    VARIABLES,
+    VERSION,
+    Record,
+    Sheet,
+    Value,
+    discrete_keys,
+    identifiers,
+    key_cells,
+    key_headers,
+    unused,
+)
 
-FORMAT, VERSION = "rateplan engine", 1
-RATER, INDEX, MANIFEST, CALCULATION, COVERAGES = "Rater", "Index", "Manifest", "Calculation", "Base rates"
-CONDITIONS, VARIABLES, LEVELS, TEST_RISKS, WORKINGS = "Conditions", "Variables", "Levels", "Test risks", "Workings"
-FIXED = (RATER, INDEX, MANIFEST, CALCULATION, COVERAGES, CONDITIONS, VARIABLES, LEVELS, TEST_RISKS, WORKINGS)
-FILING = "filing."
 RULES = {
     "order": "Follow Calculation for each coverage that the risk has, then for the policy.",
     "conditions": "A risk has a coverage if, for each of that coverage's variables in Conditions, its level is listed.",
@@ -38,91 +46,6 @@ RULES = {
     "rounding": "Decimal, with a half going up. Nothing is rounded except where Calculation says so.",
     "cap": "A cap limits the change in a policy's premium at renewal. The Rater and the test risks are uncapped.",
 }
-
-Value: TypeAlias = str | float | None
-Record: TypeAlias = dict[str, Value]
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A header in row 1, then the rows. Methods count those rows from 0."""
-
-    name: str
-    contents: str
-    columns: dict[str, Sequence[Value]]
-    decimals: dict[str, int] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, name: str, contents: str, headers: str, records: Iterable[Record]) -> "Sheet":
-        rows = list(records)
-        return cls(name, contents, {header: [row.get(header) for row in rows] for header in headers.split()})
-
-    @property
-    def count(self) -> int:
-        return len(next(iter(self.columns.values())))
-
-    def rows(self, **wanted: Value) -> range:
-        """From the first row that holds these values to the last."""
-        values = tuple(wanted.values())
-        held = zip(*(self.columns[header] for header in wanted), strict=True)
-        found = [row for row, own in enumerate(held) if own == values]
-        return range(found[0], found[-1] + 1)
-
-    def cells(self, header: str, rows: range | None = None) -> list[str]:
-        """The address of each of a column's cells."""
-        column = "'" + self.name.replace("'", "''") + f"'!${self._letter(header)}"
-        return [f"{column}${row + 2}" for row in rows or range(self.count)]
-
-    def cell(self, header: str, /, **wanted: Value) -> str:
-        return self.cells(header, self.rows(**wanted)[:1])[0]
-
-    def span(self, header: str, rows: range | None = None) -> str:
-        rows = rows or range(self.count)
-        return f"{self.cells(header, rows[:1])[0]}:${self._letter(header)}${rows.stop + 1}"
-
-    def _letter(self, header: str) -> str:
-        return str(xl_col_to_name(list(self.columns).index(header)))
-
-
-def unused(name: str, taken: Iterable[str]) -> str:
-    """The name, numbered if it is taken in any letter case."""
-    folded = {each.casefold() for each in taken}
-    numbered = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
-    return next(each for each in numbered if each.casefold() not in folded)
-
-
-def identifiers(names: Sequence[str]) -> dict[str, str]:
-    """For each name, a distinct one that suits a named cell or a file. Those that suit already are kept."""
-    plain = {name: "".join(c if c.isalpha() or c in "0123456789" else "_" for c in name[:100]) for name in names}
-    chosen: dict[str, str] = {}
-    for name in sorted(names, key=lambda name: plain[name] != name):
-        chosen[name] = unused(plain[name], chosen.values())
-    return {name: chosen[name] for name in names}
-
-
-def key_headers(variable: Variable) -> list[str]:
-    return [f"{variable.name} from", f"{variable.name} to"] if isinstance(variable, Banded) else [variable.name]
-
-
-def key_cells(variable: Variable, keys: Sequence[Key]) -> list[tuple[Value, ...]]:
-    """What stands under `key_headers` for each of a table's keys."""
-    if isinstance(variable, Banded):
-        return list(itertools.pairwise([*(edge if math.isfinite(edge) else None for edge in variable.edges), None]))
-    return [(key,) for key in keys]
-
-
-def discrete_keys(table: Table) -> Keys:
-    return {name: keys for name, keys in table.keys.items() if name not in table.points}
-
-
-def level_name(variable: Variable, key: Key) -> Key:
-    """A band goes by its label."""
-    return variable.label(key) if isinstance(variable, Banded) else key
-
-
-def first_step(plan: Plan, owner: str | None) -> int:
-    """The number in Calculation of a coverage's first step, or the policy's."""
-    return 2 if owner is None else 2 + len(plan.coverage(owner).tables)
 
 
 class PlanSheets:
@@ -165,10 +88,9 @@ class PlanSheets:
         """The header of a coverage's `factor`, `per` or `add` column."""
         return unused(f"{owner} {word}" if owner and len(self.plan.coverages) > 1 else word, self._key_headers)
 
-    def title(self, page: Page) -> str:
-        names = page.first.variables
-        is_usual = page.first.name == ":".join(names)
-        return " × ".join(self.plan.variables[name].title for name in names) if is_usual else page.first.name
+    def first_step(self, owner: str | None) -> int:
+        """The number in Calculation of a coverage's first step, or the policy's."""
+        return 2 if owner is None else 2 + len(self.plan.coverage(owner).tables)
 
     def _name(self, title: str) -> str:
         self._names = sheet_names([*self._names, title.replace(":", " x ")])
@@ -184,7 +106,7 @@ class PlanSheets:
         tables = {self.header(owner, "factor"): table for owner, table in page.tables.items()}
         columns = self._key_columns(page.first.keys) | {header: table.factors for header, table in tables.items()}
         decimals = {header: table.decimals for header, table in tables.items()}
-        return Sheet(self._name(page.name), f"Factors: {self.title(page)}", columns, decimals)
+        return Sheet(self._name(page.name), f"Factors: {page_title(self.plan, page)}", columns, decimals)
 
     def _additions(self, page: Page) -> Sheet:
         columns = self._key_columns(discrete_keys(page.first))
@@ -192,7 +114,7 @@ class PlanSheets:
             if rule := table.each_additional:
                 columns[self.header(owner, "per")] = [rule.per] * len(rule.add)
                 columns[self.header(owner, "add")] = rule.add
-        contents = f"Each additional amount above the last point: {self.title(page)}"
+        contents = f"Each additional amount above the last point: {page_title(self.plan, page)}"
         return Sheet(self._name(f"{page.name} each additional"), contents, columns)
 
     def _mapping(self, variable: Variable) -> Sheet:
@@ -202,12 +124,17 @@ class PlanSheets:
         return Sheet(self._name(f"{variable.name} mapping"), contents, columns)
 
     def _definition(self, variable: Variable) -> Record:
-        record: Record = {header: getattr(variable, header) for header in ("title", "column", "kind", "description")}
         mapping = self.mappings.get(variable.name)
-        record |= {"variable": variable.name, "input": self.inputs[variable.column]}
-        record |= {"base": level_name(variable, variable.base), "mapping": mapping.name if mapping else None}
-        record |= {"unknown": _meaning(variable, variable.unknown), "missing": _meaning(variable, variable.missing)}
-        return record | _particulars(variable)
+        return {
+            "variable": variable.name,
+            "input": self.inputs[variable.column],
+            "base": _level_name(variable, variable.base),
+            "mapping": mapping.name if mapping else None,
+            "unknown": _meaning(variable, variable.unknown),
+            "missing": _meaning(variable, variable.missing),
+            **{header: getattr(variable, header) for header in ("title", "column", "kind", "description")},
+            **_particulars(variable),
+        }
 
     def _operations(self) -> Iterator[Record]:
         for coverage in self.plan.coverages:
@@ -267,7 +194,7 @@ def _coverages(plan: Plan) -> Sheet:
 
 def _conditions(plan: Plan) -> Sheet:
     records: Iterator[Record] = (
-        {"coverage": coverage.name, "variable": name, "level": level_name(plan.variables[name], level)}
+        {"coverage": coverage.name, "variable": name, "level": _level_name(plan.variables[name], level)}
         for coverage in plan.coverages
         for name, levels in coverage.when.items()
         for level in levels
@@ -297,3 +224,8 @@ def _levels(variable: Variable) -> Iterator[Record]:
     elif isinstance(variable, Banded):
         for level, (low, high) in zip(variable.levels, key_cells(variable, variable.levels), strict=True):
             yield {"variable": variable.name, "level": variable.label(level), "from": low, "to": high}
+
+
+def _level_name(variable: Variable, key: Key) -> Key:
+    """A band goes by its label."""
+    return variable.label(key) if isinstance(variable, Banded) else key

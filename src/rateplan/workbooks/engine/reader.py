@@ -1,19 +1,14 @@
 """An engine workbook read back as a plan. Its visible tables are the truth, and its indicated rates are its filed."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Final, TypeVar, cast
+from typing import Any, Final
 
-from xlsxwriter.utility import xl_rowcol_to_cell
-
-from rateplan.errors import InputError, listing, located, suggest
-from rateplan.files.cells import why_no_number
-from rateplan.files.reader import Grid, read_grids
+from rateplan.errors import InputError, listing, located
+from rateplan.files.reader import read_grids
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import places_of, spell
 from rateplan.plan.design import count_cells
@@ -23,64 +18,15 @@ from rateplan.plan.tables import EachAdditional, Keys, Table
 from rateplan.plan.tabulate import MAX_DECIMALS
 from rateplan.plan.validation import validate
 from rateplan.plan.variables import Banded, Categorical, Continuous, Key, Variable
-from rateplan.workbooks import engine_sheets as layout
-from rateplan.workbooks.engine_sheets import Value, discrete_keys, key_cells, key_headers
+from rateplan.workbooks.engine import layout
+from rateplan.workbooks.engine.layout import Value, discrete_keys, key_cells, key_headers
+from rateplan.workbooks.row import Row
 
-Choice = TypeVar("Choice", bound=str)
 STEPS = ("step_table", "round", "minimum", "fee", "factor", "floor")
 COMPANIONS = {"table": "each_additional", "step_table": "each_additional", "floor": "floor"}  # share a step number
 CLOSED: Final = ("left", "right")
 BELOW: Final = ("refer", "flat")
 ABOVE: Final = ("refer", "flat", "extend")
-
-
-@dataclass(frozen=True)
-class _Row:
-    """A row of a flat sheet. Its errors name the cell."""
-
-    grid: Grid
-    index: int
-
-    def text(self, header: str) -> str:
-        cells, column = self.grid.cells[self.index], self._column(header)
-        return cells[column] if column < len(cells) else ""
-
-    def filled(self, header: str) -> str:
-        if not self.text(header).strip():
-            raise self.error(header, f"{header} is empty. Fill it in.")
-        return self.text(header)
-
-    def number(self, header: str) -> float:
-        if (number := self.grid.number(self.filled(header))) is None:
-            raise self.error(header, f'"{self.text(header)}" {why_no_number(self.text(header))}')
-        return number
-
-    def optional(self, header: str) -> float | None:
-        return self.number(header) if self.text(header).strip() else None
-
-    def positive(self, header: str) -> float:
-        if (number := self.number(header)) <= 0:
-            raise self.error(header, f"{header} is {spell(number)}. It must be above zero.")
-        return number
-
-    def decimals(self, header: str) -> int:
-        if (number := self.number(header)) != int(number) or abs(number) > 20:
-            raise self.error(header, f"{spell(number)} is not a number of decimals. Give a small whole number.")
-        return int(number)
-
-    def one_of(self, header: str, choices: Collection[Choice]) -> Choice:
-        text = self.filled(header)
-        if text not in choices:
-            raise self.error(header, f'"{text}" is not known here. {suggest(text, choices)}')
-        return cast("Choice", text)
-
-    def error(self, header: str, message: str) -> InputError:
-        return InputError(f"{self.grid.source}, cell {xl_rowcol_to_cell(self.index, self._column(header))}: {message}")
-
-    def _column(self, header: str) -> int:
-        if self.grid.cells[0].count(header) != 1:
-            raise InputError(f'{self.grid.source}: row 1 needs exactly one column "{header}". Put the header back.')
-        return self.grid.cells[0].index(header)
 
 
 def read_engine(path: Path) -> Plan:
@@ -91,7 +37,7 @@ def read_engine(path: Path) -> Plan:
 
 class _Reader:
     def __init__(self, path: Path) -> None:
-        self.path, self.grids = path, read_grids(path)
+        self.path, self.grids = path, read_grids(path, skip=(layout.RATER, layout.TEST_RISKS, layout.WORKINGS))
         self.manifest = self._manifest()
         definitions = _by(self.rows(layout.VARIABLES, may_be_empty=True), "variable")
         self.levels = _grouped(self.rows(layout.LEVELS, may_be_empty=True), "variable", definitions)
@@ -100,12 +46,13 @@ class _Reader:
         self.step_tables: dict[str, Table] = {}
 
     def plan(self) -> Plan:
-        rates, stated = _by(self.rows(layout.COVERAGES), "coverage"), self.manifest
+        rates = _by(self.rows(layout.COVERAGES), "coverage")
         rows = self.rows(layout.CALCULATION)
         operations = _grouped([row for row in rows if row.text("coverage")], "coverage", rates)
         conditions = _grouped(self.rows(layout.CONDITIONS, may_be_empty=True), "coverage", rates)
         coverages = tuple(self._coverage(row, operations[name], conditions[name]) for name, row in rates.items())
         _, steps = self._calculation([row for row in rows if not row.text("coverage")], ("sum", *STEPS))
+        stated = self.manifest
         up, down = (stated[item].optional("value") if item in stated else None for item in ("cap_up", "cap_down"))
         filing = {item: row.text("value") for item, row in stated.items() if item.startswith(layout.FILING)}
         return Plan(
@@ -120,15 +67,17 @@ class _Reader:
             factor_decimals=stated["factor_decimals"].decimals("value") if "factor_decimals" in stated else None,
         )
 
-    def rows(self, sheet: str, may_be_empty: bool = False) -> list[_Row]:
+    def rows(self, sheet: str, may_be_empty: bool = False) -> list[Row]:
         if (grid := self.grids.get(sheet)) is None:
             raise InputError(f'{self.path.name}: the sheet "{sheet}" is missing. Put it back.')
-        rows = [_Row(grid, at) for at, row in enumerate(grid.cells) if at and "".join(row).strip()]
+        headers = grid.cells[0] if grid.cells else []
+        columns = {header: at for at, header in enumerate(headers) if headers.count(header) == 1}
+        rows = [Row(grid, at, columns) for at, row in enumerate(grid.cells) if at and "".join(row).strip()]
         if not rows and not may_be_empty:
             raise InputError(f"{grid.source}: it has no rows. Put them back.")
         return rows
 
-    def _manifest(self) -> dict[str, _Row]:
+    def _manifest(self) -> dict[str, Row]:
         grid = self.grids.get(layout.MANIFEST)
         if grid is None or ["format", layout.FORMAT] not in (row[:2] for row in grid.cells):
             raise InputError(
@@ -141,7 +90,7 @@ class _Reader:
             raise version.error("value", f"this release reads format version {layout.VERSION}. Upgrade rateplan.")
         return items
 
-    def _variable(self, row: _Row) -> Variable:
+    def _variable(self, row: Row) -> Variable:
         name, kind = row.filled("variable"), row.one_of("kind", ("categorical", "banded", "continuous"))
         common: dict[str, Any] = {"name": name, "column": row.filled("column"), "title": row.text("title") or name}
         common["description"] = row.text("description")
@@ -157,8 +106,8 @@ class _Reader:
         labels = {level: each.text("label") for level, each in levels.items() if each.text("label")}
         return self._with_meanings(row, Categorical(**common, labels=labels, ordered=row.text("ordered") == "yes"))
 
-    def _with_meanings(self, row: _Row, variable: Variable) -> Variable:
-        def meaning(row: _Row, header: str) -> str:
+    def _with_meanings(self, row: Row, variable: Variable) -> Variable:
+        def meaning(row: Row, header: str) -> str:
             if isinstance(variable, Categorical):
                 return row.one_of(header, variable.positions)
             return spell(row.number(header))
@@ -168,20 +117,21 @@ class _Reader:
         mapping = {value: meaning(each, "rated_as") for value, each in values.items()}
         return replace(variable, mapping=mapping, unknown=unknown, missing=missing)
 
-    def _coverage(self, row: _Row, operations: list[_Row], conditions: list[_Row]) -> Coverage:
+    def _coverage(self, row: Row, operations: list[Row], conditions: list[Row]) -> Coverage:
         if not operations:
             raise row.error("coverage", f'it has no rows on the sheet "{layout.CALCULATION}". Add them, or delete it.')
         tables, steps = self._calculation(operations, ("base_rate", "table", *STEPS))
         rate = row.positive("base_rate")
         when: dict[str, tuple[str, ...]] = {}
         for condition in conditions:
-            keys = self.keys[name := condition.one_of("variable", self.keys)]
-            when[name] = (*when.get(name, ()), keys[condition.one_of("level", keys)])
+            name = condition.one_of("variable", self.keys)
+            level = self.keys[name][condition.one_of("level", self.keys[name])]
+            when[name] = (*when.get(name, ()), level)
         rates: dict[str, Any] = dict.fromkeys(("base_rate", "indicated_rate", "selected_rate", "given_rate"), rate)
         name, title = row.text("coverage"), row.text("title")
         return Coverage(name=name, title=title, when=when, steps=steps, tables=tables, given=tables, **rates)
 
-    def _calculation(self, rows: list[_Row], allowed: tuple[str, ...]) -> tuple[tuple[Table, ...], tuple[Step, ...]]:
+    def _calculation(self, rows: list[Row], allowed: tuple[str, ...]) -> tuple[tuple[Table, ...], tuple[Step, ...]]:
         """The tables and steps of a coverage or the policy. Rows with one step number belong together."""
         tables, steps = [], []
         ordered = sorted(rows, key=lambda row: (row.number("step"), row.text("operation") == "each_additional"))
@@ -199,7 +149,7 @@ class _Reader:
                 tables.append(self._table(first, rest))
         return tuple(tables), tuple(steps)
 
-    def _step(self, operation: str, row: _Row, rest: list[_Row]) -> Step:
+    def _step(self, operation: str, row: Row, rest: list[Row]) -> Step:
         if operation == "step_table":
             if row.filled("table") not in self.step_tables:
                 self.step_tables[row.text("table")] = self._table(row, rest)
@@ -213,7 +163,7 @@ class _Reader:
             return Factor(row.positive("amount"))
         return Minimum(row.number("amount")) if operation == "minimum" else Fee(row.number("amount"))
 
-    def _table(self, entry: _Row, extensions: list[_Row]) -> Table:
+    def _table(self, entry: Row, extensions: list[Row]) -> Table:
         rows, column = self.rows(entry.one_of("sheet", self.grids)), entry.filled("column")
         keys: Keys = {}
         for name, variable in self.variables.items():
@@ -228,7 +178,7 @@ class _Reader:
         rule = self._each_additional(extensions[0], table) if extensions else None
         return replace(table, decimals=decimals, each_additional=rule, typed=True, source=self.path.name)
 
-    def _each_additional(self, entry: _Row, table: Table) -> EachAdditional:
+    def _each_additional(self, entry: Row, table: Table) -> EachAdditional:
         """The `per` column stands just before the `add` column."""
         rows = self._in_order(self.rows(entry.one_of("sheet", self.grids)), discrete_keys(table))
         amounts, headers = tuple(row.number(entry.filled("column")) for row in rows), rows[0].grid.cells[0]
@@ -238,16 +188,16 @@ class _Reader:
                 raise row.error(per, "it differs from the first row's. Give every row the same.")
         return EachAdditional(rows[0].number(per), amounts)
 
-    def _in_order(self, rows: list[_Row], keys: Keys) -> list[_Row]:
+    def _in_order(self, rows: list[Row], keys: Keys) -> list[Row]:
         """The one row of each cell of a table, however the sheet is sorted."""
         count_cells({name: len(axis) for name, axis in keys.items()})
         variables = [self.variables[name] for name in keys]
         axes = [dict(zip(key_cells(each, keys[each.name]), keys[each.name], strict=True)) for each in variables]
-        found: dict[tuple[Key, ...], _Row] = {}
+        found: dict[tuple[Key, ...], Row] = {}
         for row in rows:
             cell = tuple(_key(row, variable, axis) for variable, axis in zip(variables, axes, strict=True))
             if found.setdefault(cell, row) is not row:
-                raise row.error(row.grid.cells[0][0], f"row {found[cell].index + 1} has the same keys. Keep one.")
+                raise row.error(row.grid.cells[0][0], f"row {found[cell].at + 1} has the same keys. Keep one.")
         cells = list(itertools.product(*keys.values()))
         if absent := next((cell for cell in cells if cell not in found), None):
             labels = listing(f"{each.name} {each.label(key)}" for each, key in zip(variables, absent, strict=True))
@@ -255,11 +205,11 @@ class _Reader:
         return [found[cell] for cell in cells]
 
 
-def _points(rows: list[_Row], header: str) -> tuple[float, ...]:
+def _points(rows: list[Row], header: str) -> tuple[float, ...]:
     return tuple(sorted({row.number(header) for row in rows}))
 
 
-def _key(row: _Row, variable: Variable, axis: dict[tuple[Value, ...], Key]) -> Key:
+def _key(row: Row, variable: Variable, axis: dict[tuple[Value, ...], Key]) -> Key:
     if isinstance(variable, Categorical):
         return row.one_of(variable.name, variable.positions)
     headers = key_headers(variable)
@@ -268,22 +218,22 @@ def _key(row: _Row, variable: Variable, axis: dict[tuple[Value, ...], Key]) -> K
     return axis[cells]
 
 
-def _by(rows: Iterable[_Row], header: str) -> dict[str, _Row]:
-    found: dict[str, _Row] = {}
+def _by(rows: Iterable[Row], header: str) -> dict[str, Row]:
+    found: dict[str, Row] = {}
     for row in rows:
         if (first := found.setdefault(row.filled(header), row)) is not row:
-            raise row.error(header, f'"{row.text(header)}" is also in row {first.index + 1}. Keep one.')
+            raise row.error(header, f'"{row.text(header)}" is also in row {first.at + 1}. Keep one.')
     return found
 
 
-def _grouped(rows: Iterable[_Row], header: str, names: Collection[str]) -> dict[str, list[_Row]]:
-    groups: dict[str, list[_Row]] = {name: [] for name in names}
+def _grouped(rows: Iterable[Row], header: str, names: Collection[str]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {name: [] for name in names}
     for row in rows:
         groups[row.one_of(header, names)].append(row)
     return groups
 
 
-def _bands(levels: dict[str, _Row]) -> dict[str, str]:
+def _bands(levels: dict[str, Row]) -> dict[str, str]:
     """The key of each band, rising."""
     edges = {name: -math.inf if (edge := row.optional("from")) is None else edge for name, row in levels.items()}
     names = sorted(edges, key=edges.__getitem__)
@@ -293,7 +243,7 @@ def _bands(levels: dict[str, _Row]) -> dict[str, str]:
     return {name: spell(edges[name]) for name in names}
 
 
-def _continuous(row: _Row, common: dict[str, Any]) -> Continuous:
+def _continuous(row: Row, common: dict[str, Any]) -> Continuous:
     points = [row.grid.number(text) for text in row.text("points").split()]
     return Continuous(
         **common,

@@ -7,14 +7,20 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import quote_sheetname
 
 from rateplan.compiled import Build
-from rateplan.documents.formats import COUNT
+from rateplan.documents.excel import CAPTION, HEADER, LINK, TITLE, Styles, link_to
 from rateplan.documents.measures import MEANINGS
 from rateplan.documents.names import page_title
-from rateplan.files.workbook import new_workbook, sheet_names
-from rateplan.workbooks.review_charts import add_chart, add_matrices
-from rateplan.workbooks.review_format import FORMAT, RECORD_SHEET, VERSION, Identity
-from rateplan.workbooks.review_sheet import EDITS_TOTAL, TableSheet, number_style
-from rateplan.workbooks.styles import CAPTION, HEADER, LINK, RIGHT, TITLE, Styles, link_to, set_up
+from rateplan.files.workbook import sheet_names
+from rateplan.workbooks.review.chart import add_chart
+from rateplan.workbooks.review.layout import (
+    FORMAT,
+    RECORD_SHEET,
+    VERSION,
+    Identity,
+)
+from rateplan.workbooks.review.matrices import add_matrices
+from rateplan.workbooks.review.sheet import EDITS_TOTAL, TableSheet
+from rateplan.workbooks.styles import RIGHT, places, set_up, writing
 
 INDEX_SHEET = "Index"
 HOW_TO = (
@@ -23,9 +29,7 @@ HOW_TO = (
     "Sort, filter, and add columns or sheets as you like. Leave the levels, the base and Indicated as they are.",
     "Save a copy under your own name and return it. The plan is then balanced and rated again.",
 )
-GLOSSARY = MEANINGS | {
-    "Your edits": "The part of the impact that comes from what you typed.",
-}
+GLOSSARY = MEANINGS | {"Your edits": "The part of the impact that comes from what you typed."}
 
 
 def write_review(build: Build, path: Path) -> None:
@@ -33,14 +37,15 @@ def write_review(build: Build, path: Path) -> None:
     titles = [page_title(plan, page) for page in plan.pages]
     grids = [f"Grid {title}" for title in titles]
     names = sheet_names([INDEX_SHEET, RECORD_SHEET, *titles, *grids])[2:]
-    with new_workbook(path) as workbook:
+    with writing(path) as workbook:
         styles, sheets = Styles(workbook), []
         workbook.add_worksheet(INDEX_SHEET)
         for page, title, name, grid_name in zip(plan.pages, titles, names, names[len(titles) :], strict=False):
-            sheets.append(sheet := TableSheet(build, page, title, workbook.add_worksheet(name), styles))
+            sheet = TableSheet(build, page, title, workbook.add_worksheet(name), styles)
             sheet.write()
             add_chart(workbook, sheet)
             add_matrices(workbook, sheet, grid_name)
+            sheets.append(sheet)
         _write_index(workbook, styles, build, sheets)
         _write_record(workbook, build, sheets)
 
@@ -55,11 +60,12 @@ def _write_index(workbook: Workbook, styles: Styles, build: Build, sheets: Seque
         index.write_url(row, 0, link_to(sheet.cells.name), styles(LINK), sheet.title)
         index.write(row, 1, sheet.source, styles())
         counts = [len(sheet.frame), int(sheet.frame["flags"].ne("").sum())]
-        index.write_row(row, 2, counts, styles(number_style(COUNT)))
+        index.write_row(row, 2, counts, styles(places(0)))
         if sheet.takes_edits and "premium" in sheet.frame:
             total = f"={quote_sheetname(sheet.cells.name)}!{EDITS_TOTAL}"
             index.write_formula(row, 4, total, styles(sheet.style("impact")), 0)
-    index.write(below := top + len(sheets) + 2, 0, "What the columns mean", styles(CAPTION))
+    below = top + len(sheets) + 2
+    index.write(below, 0, "What the columns mean", styles(CAPTION))
     index.write_column(below + 1, 0, list(GLOSSARY), styles({"bold": True}))
     index.write_column(below + 1, 1, list(GLOSSARY.values()), styles())
     widest = max((len(sheet.title) for sheet in sheets), default=0)

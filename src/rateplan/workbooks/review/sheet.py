@@ -10,16 +10,22 @@ from xlsxwriter.worksheet import Worksheet
 
 from rateplan.compiled import Build
 from rateplan.documents.cells import BASE_FILL
-from rateplan.documents.excel import LINE
-from rateplan.documents.formats import COUNT, TEXT, Format, fixed
+from rateplan.documents.excel import HEADER, LINE, NOTE, TITLE, Style, Styles
+from rateplan.documents.formats import COUNT, TEXT, fixed
 from rateplan.documents.measures import MEASURES
 from rateplan.errors import InputError, listing
 from rateplan.files.cells import loosely
 from rateplan.files.workbook import MOST_SHEET_ROWS
 from rateplan.plan.plan import Page
 from rateplan.plan.trail import Entry
-from rateplan.workbooks.review_format import AS_SENT, COVERAGE, INDICATED, REASON, SELECTED
-from rateplan.workbooks.styles import HEADER, INPUT, LEFT, NOTE, RIGHT, TITLE, Style, Styles, make_room, set_up
+from rateplan.workbooks.review.layout import (
+    AS_SENT,
+    COVERAGE,
+    INDICATED,
+    REASON,
+    SELECTED,
+)
+from rateplan.workbooks.styles import INPUT, LEFT, RIGHT, make_room, set_up
 
 HEADER_ROW, FIRST_ROW = 3, 4  # counted from 0
 EDITS_TOTAL = "B3"
@@ -33,21 +39,11 @@ COLUMNS = MEASURES | {
     "remarks": ("Flags", TEXT),
 }
 ORDER = (
-    *("exposure", "claims", "one_way", "actual_to_expected", "current", "indicated", "low", "high"),
-    *(
-        "selected",
-        "reason",
-        "combined",
-        "surcharge",
-        "change",
-        "sent",
-        "number",
-        "premium",
-        "impact",
-        "remarks",
-    ),
+    *("exposure", "claims", "one_way", "actual_to_expected", "current", "indicated", "low", "high", "selected"),
+    *("reason", "combined", "surcharge", "change", "sent", "number", "premium", "impact", "remarks"),
 )
 WIDTHS = {"reason": 26, "sent": 0, "number": 0, "premium": 14, "impact": 13, "remarks": 44}
+HIDDEN = {name for name, width in WIDTHS.items() if not width}
 FORMULAS = {  # each name stands for its cell in the same row
     "combined": "={selected}*{main}",
     "surcharge": "={felt}-1",
@@ -55,11 +51,8 @@ FORMULAS = {  # each name stands for its cell in the same row
     "impact": "={premium}*({selected}-{before})/{sent}",
 }
 HIGHLIGHTS = {"selected": "#ffd966", "reason": "#f8b4ae"}
+BASE_ROW: Style = {"bold": True, "bg_color": BASE_FILL}
 WORDS = LEFT | {"text_wrap": True}
-
-
-def number_style(format: Format, currency: str = "") -> Style:
-    return {"num_format": format.excel(currency)}
 
 
 class TableSheet:
@@ -85,7 +78,8 @@ class TableSheet:
         variables = [self.build.plan.variables[name] for name in self.page.first.keys]
         every = [COVERAGE, *(header for header, _ in COLUMNS.values()), *(each.title for each in variables)]
         taken = [loosely(header) for header in every]
-        return [each.title + f" ({each.name})" * (taken.count(loosely(each.title)) > 1) for each in variables]
+        repeated = {header for header in every if taken.count(loosely(header)) > 1}
+        return [f"{each.title} ({each.name})" if each.title in repeated else each.title for each in variables]
 
     @cached_property
     def keys(self) -> dict[str, list[str]]:
@@ -96,7 +90,8 @@ class TableSheet:
     @cached_property
     def places(self) -> dict[str, int]:
         """The position of each further column that this table has."""
-        return {name: at for at, name in enumerate((name for name in ORDER if name in self.frame), len(self.keys))}
+        present = [name for name in ORDER if name in self.frame]
+        return {name: at for at, name in enumerate(present, len(self.keys))}
 
     @property
     def last_row(self) -> int:
@@ -110,13 +105,13 @@ class TableSheet:
     def style(self, name: str) -> Style:
         decimals = max(table.decimals for table in self.page.tables.values())
         format = COLUMNS[name][1] or fixed(max(decimals, 3))
-        return WORDS if format == TEXT else number_style(format, self.build.spec.documents.currency)
+        return WORDS if format == TEXT else {"num_format": format.excel(self.build.spec.documents.currency)}
 
     def write(self) -> None:
         self._write_heading()
         anchors = self.frame["fixed"].tolist()
+        looks = self._looks({"num_format": "@"})
         for column, labels in enumerate(self.keys.values()):
-            looks = self._looks({"num_format": "@"})
             for row, (label, is_base) in enumerate(zip(labels, anchors, strict=True), FIRST_ROW):
                 self.cells.write(row, column, label, looks[is_base])
         for name in self.places:
@@ -149,7 +144,7 @@ class TableSheet:
         for name, column in self.places.items():
             header, format = COLUMNS[name]
             look = self.styles(HEADER, {"valign": "top"}, WORDS if format == TEXT else RIGHT)
-            self.cells.write(HEADER_ROW, column, header + self.page.first.name * (name == "sent"), look)
+            self.cells.write(HEADER_ROW, column, header + self.page.first.name if name == "sent" else header, look)
 
     def _write_totals(self) -> None:
         premium, selected, sent, impact = map(self.span, ("premium", "selected", "sent", "impact"))
@@ -172,12 +167,9 @@ class TableSheet:
         if "premium" in self.places and not self.build.tally:
             yield "With no book, premium is the data's exposure times the filed rate."
 
-    def _looks(self, style: Style, typed_in: bool = False) -> list[object]:
-        """A column's format in an ordinary row, and in a base row."""
-        return [
-            self.styles(style, INPUT if typed_in else {}),
-            self.styles(style, {"bold": True, "bg_color": BASE_FILL}),
-        ]
+    def _looks(self, style: Style, typed_in: bool = False) -> dict[bool, object]:
+        """A column's format, by whether the row is a base row."""
+        return {False: self.styles(style, INPUT if typed_in else {}), True: self.styles(style, BASE_ROW)}
 
     def _write_column(self, name: str, anchors: list[bool]) -> None:
         column, cells = self.places[name], self.cells
@@ -197,19 +189,23 @@ class TableSheet:
                 cells.write_blank(row, column, None, looks[is_base])
 
     def _formulas(self, name: str) -> Iterator[str]:
-        cell = {each: xl_col_to_name(column) + "{0}" for each, column in self.places.items()}
-        cell |= {"felt": cell.get("combined", cell["selected"]), "main": "{1!r}"}
-        patterns = [FORMULAS[name].format(**cell, before=cell.get(each)) for each in ("indicated", "current")]
+        """A row is compared with Current where it has one, and else with Indicated."""
+        cell = {each: xl_col_to_name(column) + "{row}" for each, column in self.places.items()}
+        cell |= {"felt": cell.get("combined", cell["selected"]), "main": "{main!r}"}
+        by_indicated, by_current = (
+            FORMULAS[name].format(**cell, before=cell.get(each)) for each in ("indicated", "current")
+        )
         frame = self.frame.reindex(columns=["current", "combined", "selected"])
-        rows = zip(frame["current"].notna(), (frame["combined"] / frame["selected"]).round(12), strict=True)
-        return (patterns[known].format(row, main) for row, (known, main) in enumerate(rows, FIRST_ROW + 1))
+        mains = (frame["combined"] / frame["selected"]).round(12)
+        for row, (has_current, main) in enumerate(zip(frame["current"].notna(), mains, strict=True), FIRST_ROW + 1):
+            yield (by_current if has_current else by_indicated).format(row=row, main=main)
 
     def _dress(self) -> None:
         widths = [min(max(len(header) + 3, *map(len, set(labels)), 10) + 2, 44) for header, labels in self.keys.items()]
         widths += [WIDTHS.get(name, 10) for name in self.places]
         set_up(self.cells, widths, FIRST_ROW, len(self.keys))
-        for column in (column for column, width in enumerate(widths) if not width):
-            self.cells.set_column(column, column, None, None, {"hidden": True})
+        for name in HIDDEN & self.places.keys():
+            self.cells.set_column(self.places[name], self.places[name], None, None, {"hidden": True})
         self.cells.set_row(HEADER_ROW, 3 * LINE)
         for row, remark in enumerate(self.frame["remarks"].tolist(), FIRST_ROW):
             make_room(self.cells, row, len(remark), WIDTHS["remarks"])

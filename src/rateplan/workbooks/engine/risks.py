@@ -21,7 +21,12 @@ from rateplan.plan.samples import example_value
 from rateplan.plan.steps import named_tables, places_after
 from rateplan.plan.tables import Table
 from rateplan.plan.variables import Banded, Categorical, Continuous, Key, Variable
-from rateplan.workbooks.engine_sheets import TEST_RISKS, Sheet, Value, unused
+from rateplan.workbooks.engine.layout import (
+    TEST_RISKS,
+    Sheet,
+    Value,
+    unused,
+)
 
 Risk = dict[str, str]  # the text of each column, "" where it is empty
 
@@ -43,16 +48,21 @@ def made_up_risks(plan: Plan) -> list[Risk]:
     values = {column: _Values(plan, column) for column in plan.columns()}
     conditions = [_conditions(coverage, values, plan) for coverage in plan.coverages]
     covered = {column: text for risk in conditions for column, text in risk.items()}
-    count = max((len(each.texts) for column, each in values.items() if column not in covered), default=0)
     random = np.random.default_rng(0)
-    shuffled = {column: random.permutation(count) % len(each.texts) for column, each in values.items()}
-    risks = [{column: each.texts[0] for column, each in values.items()}]
-    risks += [{name: values[name].texts[at[row]] for name, at in shuffled.items()} | covered for row in range(count)]
+    base = {column: each.texts[0] for column, each in values.items()}
+    risks = [base, *_shuffled(values, covered, random)]
     groups = list(_needs(plan, values, conditions))
     for dearest in (0.5, 0.01):  # a need that a minimum premium hid is tried again on the dearest risks
         telling = _telling(plan, risks)
         risks += _top_up(groups, telling, telling[-math.ceil(dearest * len(telling)) :], random)
     return risks
+
+
+def _shuffled(values: dict[str, "_Values"], fixed: Risk, random: np.random.Generator) -> list[Risk]:
+    """Just enough risks to hold every value of each column that is not fixed."""
+    count = max((len(each.texts) for column, each in values.items() if column not in fixed), default=0)
+    picks = {column: random.permutation(count) % len(each.texts) for column, each in values.items()}
+    return [{column: values[column].texts[at[row]] for column, at in picks.items()} | fixed for row in range(count)]
 
 
 def _top_up(groups: list[list[Risk]], risks: list[Risk], donors: list[Risk], random: np.random.Generator) -> list[Risk]:
@@ -79,7 +89,8 @@ def expected_premiums(plan: Plan, risks: list[Risk]) -> Sheet:
         texts = [risk[column] for risk in risks]
         columns[column] = texts if column in listed else [float(text) if text else None for text in texts]
     places = {f"premium_{each.name}": places_after(each.steps) for each in plan.coverages}
-    places["premium"], decimals = plan.premium_places, {}
+    places["premium"] = plan.premium_places
+    decimals = {}
     for name, premiums in quote(plan, as_rows(risks), RateOptions(), Faults()).items():
         header = unused(f"expected_{name}", columns)
         columns[header] = premiums.tolist()
@@ -149,7 +160,7 @@ def _needs(plan: Plan, values: dict[str, _Values], conditions: list[Risk]) -> It
         needed, stepped = plan.needs(coverage), named_tables((*coverage.steps, *plan.steps))
         tables = [*coverage.tables, *(table for table in plan.step_tables if table.name in stepped)]
         columns = [plan.variables[name].column for name in plan.variables if name in needed]
-        choices = [_cells(plan, table, values) for table in tables if table.shape[1:] and _is_small(table)]
+        choices = [_cells(plan, table, values) for table in tables if _is_small_grid(table)]
         for choice in choices + [{column: tuple(values[column].texts)} for column in columns]:
             if (key := (*condition.items(), *choice.items())) not in groups:
                 cells = itertools.product(*choice.values())
@@ -157,8 +168,8 @@ def _needs(plan: Plan, values: dict[str, _Values], conditions: list[Risk]) -> It
     return filter(None, groups.values())
 
 
-def _is_small(table: Table) -> bool:
-    return len(table.factors) <= MOST_CELLS
+def _is_small_grid(table: Table) -> bool:
+    return len(table.keys) > 1 and len(table.factors) <= MOST_CELLS
 
 
 def _cells(plan: Plan, table: Table, values: dict[str, _Values]) -> dict[str, tuple[str, ...]]:

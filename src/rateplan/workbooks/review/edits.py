@@ -2,20 +2,25 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from xlsxwriter.utility import xl_rowcol_to_cell
-
 from rateplan.errors import InputError, located, suggest
-from rateplan.files.cells import loosely, why_no_number
+from rateplan.files.cells import loosely
 from rateplan.files.grid import Grid
 from rateplan.plan.decimals import half_up, places_of, spell
 from rateplan.plan.plan import Plan
 from rateplan.plan.tables import Table
 from rateplan.plan.variables import Key, Variable
-from rateplan.workbooks.review_format import AS_SENT, COVERAGE, INDICATED, REASON, SELECTED, TOLERANCE
+from rateplan.workbooks.review.layout import (
+    AS_SENT,
+    COVERAGE,
+    INDICATED,
+    REASON,
+    SELECTED,
+    TOLERANCE,
+)
+from rateplan.workbooks.row import Row
 
 MOST_CHANGE = 10  # times, up or down; beyond it, 95 was meant as 95% or 5% as a surcharge
 
@@ -37,29 +42,6 @@ class Edit:
         return float(half_up(factor, max(places_of(self.sent), decimals))) == self.sent
 
 
-@dataclass(frozen=True)
-class _Row:
-    grid: Grid
-    at: int
-    columns: dict[str, int]
-
-    def __getitem__(self, header: str) -> str:
-        cells, column = self.grid.cells[self.at], self.columns[header]
-        return cells[column] if column < len(cells) else ""
-
-    def place(self, header: str) -> str:
-        return f"{self.grid.source}, cell {xl_rowcol_to_cell(self.at, self.columns[header])}"
-
-    def refusal(self, header: str, message: str) -> InputError:
-        return InputError(f"{self.place(header)}: {message}")
-
-    def number(self, header: str) -> float:
-        if (number := self.grid.number(self[header])) is None:
-            fault = f'"{self[header]}" {why_no_number(self[header])}'
-            raise self.refusal(header, fault if self[header].strip() else f"{header} is empty. Put its factor back.")
-        return number
-
-
 @dataclass(frozen=True, eq=False)
 class ReturnedSheet:
     """A row that is gone changes nothing. Each faulty row adds a line to `problems`."""
@@ -73,23 +55,16 @@ class ReturnedSheet:
     _seen: dict[tuple[str | None, int], int] = field(default_factory=dict)  # the row of each coverage's cell
 
     def edits(self, key_headers: list[str]) -> Iterator[Edit]:
-        with self._noting():
-            columns = {header: self._find(header) for header in self._headers(key_headers)}
-            for at in range(self.header_row + 1, len(self.grid.cells)):
-                with self._noting():
-                    if edit := self._read(_Row(self.grid, at, columns), key_headers):
-                        yield edit
-
-    @contextmanager
-    def _noting(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self.problems.append(str(error))
-
-    def _headers(self, key_headers: list[str]) -> list[str]:
-        by_coverage = len(self.plan.coverages) > 1 and None not in self._tables
-        return [*[COVERAGE] * by_coverage, *key_headers, INDICATED, SELECTED, REASON, AS_SENT + self.table]
+        headers = [*key_headers, INDICATED, SELECTED, REASON, AS_SENT + self.table]
+        if len(self.plan.coverages) > 1 and None not in self._tables:
+            headers.insert(0, COVERAGE)
+        columns = {header: self._find(header) for header in headers}
+        for at in range(self.header_row + 1, len(self.grid.cells)):
+            try:
+                if edit := self._read(Row(self.grid, at, columns), key_headers):
+                    yield edit
+            except InputError as error:
+                self.problems.append(str(error))
 
     def _find(self, header: str) -> int:
         found = [at for at, text in enumerate(self.grid.cells[self.header_row]) if loosely(text) == loosely(header)]
@@ -118,15 +93,15 @@ class ReturnedSheet:
         variables = [self.plan.variables[name] for name in axes]
         return [(each, {each.label(key): key for key in axes[each.name]}) for each in variables]
 
-    def _read(self, row: _Row, key_headers: list[str]) -> Edit | None:
-        if not row[AS_SENT + self.table].strip():
-            if self.grid.number(row[SELECTED]) is not None:
-                raise row.refusal(SELECTED, "this row was added. Clear it, and type a change into its level's own row.")
+    def _read(self, row: Row, key_headers: list[str]) -> Edit | None:
+        if not row.text(AS_SENT + self.table).strip():
+            if self.grid.number(row.text(SELECTED)) is not None:
+                raise row.error(SELECTED, "this row was added. Clear it, and type a change into its level's own row.")
             return None
         factor, sent = row.number(SELECTED), row.number(AS_SENT + self.table)
         changed = not math.isclose(factor, sent, rel_tol=1e-12)
         if not self._tables and changed:
-            raise row.refusal(SELECTED, f"the spec drops the table {self.table}. Undo this change, or the `drop`.")
+            raise row.error(SELECTED, f"the spec drops the table {self.table}. Undo this change, or the `drop`.")
         if not self._tables:
             return None
         owner, keys = self._owner(row), self._keys(row, key_headers)
@@ -136,55 +111,50 @@ class ReturnedSheet:
         if not changed:
             return None
         if owner is None:
-            raise row.refusal(SELECTED, "a step applies this table, so it is read-only here. Change it under `tables`.")
+            raise row.error(SELECTED, "a step applies this table, so it is read-only here. Change it under `tables`.")
         _require_sensible(row, factor, sent, is_base)
         labels = tuple(variable.label(key) for (variable, _), key in zip(self._labelled, keys, strict=True))
-        reason = " ".join(row[REASON].split())
+        reason = " ".join(row.text(REASON).split())
         return Edit(owner, self.table, cell, labels, factor, sent, reason, self.file, row.place(SELECTED))
 
-    def _owner(self, row: _Row) -> str | None:
+    def _owner(self, row: Row) -> str | None:
         if COVERAGE not in row.columns:
             return next(iter(self._tables))
-        if (name := row[COVERAGE]) not in self._tables:
+        if (name := row.text(COVERAGE)) not in self._tables:
             hint = suggest(name, map(str, self._tables), "coverages")
-            raise row.refusal(COVERAGE, f'"{name}" is not a coverage with this table. {hint}')
+            raise row.error(COVERAGE, f'"{name}" is not a coverage with this table. {hint}')
         return name
 
-    def _keys(self, row: _Row, headers: list[str]) -> tuple[Key, ...]:
+    def _keys(self, row: Row, headers: list[str]) -> tuple[Key, ...]:
         """A level goes by its label or, if the spec has reworded that since, by what precedes the wording."""
         keys = []
         for header, (variable, known) in zip(headers, self._labelled, strict=True):
-            if (key := known.get(row[header])) is None:
+            if (key := known.get(row.text(header))) is None:
                 with located(row.place(header)):
-                    key = variable.key(row[header].partition(" (")[0])
+                    key = variable.key(row.text(header).partition(" (")[0])
             keys.append(key)
         return tuple(keys)
 
-    def _cell(self, row: _Row, owner: str | None, keys: tuple[Key, ...], header: str) -> tuple[int, bool]:
+    def _cell(self, row: Row, owner: str | None, keys: tuple[Key, ...], header: str) -> tuple[int, bool]:
         if keys not in self._cells[owner]:
-            raise row.refusal(header, "this is not a point of the curve. Select it with `set` in the spec instead.")
+            raise row.error(header, "this is not a point of the curve. Select it with `set` in the spec instead.")
         cell, is_base = self._cells[owner][keys]
         if (first := self._seen.setdefault((owner, cell), row.at)) != row.at:
-            raise row.refusal(header, f'"{row[header]}" is also in row {first + 1}. Keep one row for each level.')
+            raise row.error(header, f'"{row.text(header)}" is also in row {first + 1}. Keep one row for each level.')
         indicated = self._tables[owner].indicated[cell]
         if not math.isclose(row.number(INDICATED), indicated, rel_tol=TOLERANCE, abs_tol=1e-10):
-            message = f'{INDICATED} is {row[INDICATED]}, but for "{row[header]}" the plan has {indicated:.10g}.'
-            raise row.refusal(INDICATED, f"{message} Put the level or the number back, and type under {SELECTED}.")
+            message = (
+                f'{INDICATED} is {row.text(INDICATED)}, but for "{row.text(header)}" the plan has {indicated:.10g}.'
+            )
+            raise row.error(INDICATED, f"{message} Put the level or the number back, and type under {SELECTED}.")
         return cell, is_base
 
 
-def _require_sensible(row: _Row, factor: float, sent: float, is_base: bool) -> None:
+def _require_sensible(row: Row, factor: float, sent: float, is_base: bool) -> None:
     if is_base:
-        raise row.refusal(
-            SELECTED, f"{spell(factor)} is at the base, which stays 1.000. Change the other rows instead."
-        )
+        raise row.error(SELECTED, f"{spell(factor)} is at the base, which stays 1.000. Change the other rows instead.")
     if not sent / MOST_CHANGE < factor < sent * MOST_CHANGE:
-        raise row.refusal(
-            SELECTED,
-            f"{spell(factor)} is too far from {spell(sent)} to be its factor. Type a 5% credit as 0.95 or 95%. "
-            "If it is meant, select it with `set` in the spec.",
-        )
-    if not row[REASON].strip():
-        raise row.refusal(
-            REASON, f"the change to {spell(factor)} in {row.place(SELECTED).split()[-1]} has no reason. Give one."
-        )
+        way_out = "Type a 5% credit as 0.95 or 95%. If it is meant, select it with `set` in the spec."
+        raise row.error(SELECTED, f"{spell(factor)} is too far from {spell(sent)} to be its factor. {way_out}")
+    if not row.text(REASON).strip():
+        raise row.error(REASON, f"the change to {spell(factor)} in {row.address(SELECTED)} has no reason. Give one.")

@@ -9,15 +9,25 @@ from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
 from rateplan.compiled import Build
+from rateplan.documents.excel import HEADER, LINK, Style, Styles, link_to
 from rateplan.errors import InputError
 from rateplan.files.cells import spelling
-from rateplan.files.workbook import MOST_SHEET_ROWS, new_workbook
+from rateplan.files.workbook import MOST_SHEET_ROWS
 from rateplan.files.writer import write_table
 from rateplan.plan.decimals import places_of
-from rateplan.workbooks.engine_rater import Rater
-from rateplan.workbooks.engine_risks import Risk, expected_premiums, made_up_risks
-from rateplan.workbooks.engine_sheets import INDEX, RATER, WORKINGS, PlanSheets, Sheet, Value, identifiers
-from rateplan.workbooks.styles import HEADER, LEFT, LINK, RIGHT, Style, Styles, link_to, make_room, places, set_up
+from rateplan.workbooks.engine.form import Form
+from rateplan.workbooks.engine.layout import (
+    INDEX,
+    RATER,
+    WORKINGS,
+    Sheet,
+    Value,
+    identifiers,
+)
+from rateplan.workbooks.engine.rater import Rater
+from rateplan.workbooks.engine.risks import Risk, expected_premiums, made_up_risks
+from rateplan.workbooks.engine.tables import PlanSheets
+from rateplan.workbooks.styles import LEFT, RIGHT, make_room, places, set_up, writing
 
 NARROWEST, WIDEST, PAGE_WIDTH = 9, 90, 220  # characters
 GROUPED = 10_000  # a column that reaches this has thousands separators, so a year has none
@@ -26,13 +36,13 @@ TEXT: Style = {"num_format": "@"}  # stays text when someone types in it
 
 def write_engine(build: Build, path: Path) -> None:
     sheets, risks = PlanSheets(build.plan), made_up_risks(build.plan)
-    with new_workbook(path) as workbook:
+    with writing(path) as workbook:
         styles = Styles(workbook)
         workbook.add_worksheet(RATER)
         for table in _tables(sheets, risks).values():
             _write_sheet(workbook.add_worksheet(table.name), table, styles)
         workbook.add_worksheet(WORKINGS).hide()
-        Rater(workbook, styles, sheets, risks[0]).write()
+        Rater(Form(workbook, styles, sheets, risks[0])).write()
 
 
 def write_engine_tables(build: Build, path: Path) -> None:
@@ -77,14 +87,12 @@ def _write_sheet(sheet: Worksheet, table: Sheet, styles: Styles) -> None:
 def _write_column(sheet: Worksheet, column: int, table: Sheet, header: str, styles: Styles) -> float:
     """Write a column so that what is shown is what is stored, and return its width."""
     values, decimals = table.columns[header], table.decimals.get(header)
-    texts = {value for value in values if isinstance(value, str) and value}
-    numbers = {value for value in values if isinstance(value, int | float)}
+    distinct = set(values)
+    texts = {value for value in distinct if isinstance(value, str) and value}
+    numbers = [value for value in distinct if isinstance(value, int | float)]
     align = RIGHT if numbers and not texts else LEFT
-    longest = max(map(len, [*texts, *_texts(list(numbers), decimals)]), default=0)
-    if decimals is None and max(map(abs, numbers), default=0) >= GROUPED:
-        formats: dict[Value, Format] = {number: styles(align, places(places_of(number))) for number in numbers}
-    else:
-        formats = dict.fromkeys(numbers, styles(align, {} if decimals is None else places(decimals)))
+    longest = max(map(len, [*texts, *_texts(numbers, decimals)]), default=0)
+    formats = _number_formats(numbers, decimals, align, styles)
     formats |= dict.fromkeys(texts, styles(align, TEXT, {"text_wrap": longest > WIDEST}))
     sheet.write(0, column, header, styles(HEADER, align))
     # `write` is slower, but keeps text that looks like XlsxWriter's own markup.
@@ -92,6 +100,14 @@ def _write_column(sheet: Worksheet, column: int, table: Sheet, header: str, styl
     for row, value in enumerate(values, 1):
         if style := formats.get(value):
             (write_text if value in texts else sheet.write_number)(row, column, value, style)
-    for row, value in enumerate(values if longest > WIDEST else (), 1):
-        make_room(sheet, row, len(str(value)), WIDEST)
+        if longest > WIDEST:
+            make_room(sheet, row, len(str(value)), WIDEST)
     return min(max(NARROWEST, len(header) + 3, 1.1 * longest + 4), WIDEST)
+
+
+def _number_formats(
+    numbers: Sequence[float], decimals: int | None, align: Style, styles: Styles
+) -> dict[Value, Format]:
+    if decimals is None and max(map(abs, numbers), default=0) >= GROUPED:
+        return {number: styles(align, places(places_of(number))) for number in numbers}
+    return dict.fromkeys(numbers, styles(align, {} if decimals is None else places(decimals)))

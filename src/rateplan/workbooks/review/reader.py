@@ -1,6 +1,7 @@
 """Returned review workbooks: the cells that reviewers changed, checked together and entered in the audit trail."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,13 @@ from rateplan.files.reader import read_grids
 from rateplan.passes.selecting import Selected, Subject
 from rateplan.plan.decimals import spell
 from rateplan.plan.plan import Plan
-from rateplan.workbooks.review_edits import Edit, ReturnedSheet
-from rateplan.workbooks.review_format import AS_SENT, FORMAT, VERSION, Identity
+from rateplan.workbooks.review.edits import Edit, ReturnedSheet
+from rateplan.workbooks.review.layout import (
+    AS_SENT,
+    FORMAT,
+    VERSION,
+    Identity,
+)
 
 MOST_SHOWN = 20
 
@@ -26,48 +32,60 @@ class _Record:
     key_headers: dict[str, list[str]]  # by table
 
 
-def apply_reviews(plan: Plan, paths: Sequence[Path]) -> Plan:
+def apply_reviews(plan: Plan, paths: Sequence[Path], occasion: str = "") -> Plan:
+    """The plan with every reviewer's changes. In the trail, `occasion` stands before each reviewer's reason."""
+    by_reason: dict[tuple[str, str, str], list[Edit]] = {}
+    for (coverage, table, _), alike in sorted(_agreed_edits(plan, paths).items()):
+        reason = "; ".join(dict.fromkeys(f"{edit.reason} ({edit.file})" for edit in alike))
+        by_reason.setdefault((coverage, table, reason), []).append(alike[0])
+    for (coverage, table, reason), edits in by_reason.items():
+        plan = _apply(plan, coverage, table, edits, f"{occasion.rstrip('. ')}: {reason}" if occasion else reason)
+    return plan
+
+
+def _agreed_edits(plan: Plan, paths: Sequence[Path]) -> dict[tuple[str, str, int], list[Edit]]:
+    """The edits by coverage, table and cell, or all their faults in one error."""
     problems: list[str] = []
     identity = Identity.of(plan)
     edits = [edit for path in paths for edit in _read_edits(plan, identity, path, problems)]
     by_cell: dict[tuple[str, str, int], list[Edit]] = {}
     for edit in edits:
         by_cell.setdefault((edit.coverage, edit.table, edit.cell), []).append(edit)
-    problems += _conflicts(list(by_cell.values()))
-    problems += _overruled(plan, edits)
+    problems += [*_conflicts(by_cell.values()), *_overruled(plan, edits)]
+    if len(problems) > MOST_SHOWN:
+        problems[MOST_SHOWN:] = [f"There are {len(problems) - MOST_SHOWN:,} more."]
     if problems:
-        more = [f"There are {len(problems) - MOST_SHOWN:,} more."] * (len(problems) > MOST_SHOWN)
-        raise InputError("\n".join(problems[:MOST_SHOWN] + more))
-    by_reason: dict[tuple[str, str, str], list[Edit]] = {}
-    for (coverage, table, _), alike in sorted(by_cell.items()):
-        reason = "; ".join(dict.fromkeys(f"{edit.reason} ({edit.file})" for edit in alike))
-        by_reason.setdefault((coverage, table, reason), []).append(alike[0])
-    for (coverage, table, reason), together in by_reason.items():
-        plan = _apply(plan, coverage, table, together, reason)
-    return plan
+        raise InputError("\n".join(problems))
+    return by_cell
+
+
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        problems.append(str(error))
 
 
 def _read_edits(plan: Plan, identity: Identity, path: Path, problems: list[str]) -> Iterator[Edit]:
-    try:
+    with _noting(problems):
         grids = read_grids(path)
-        record = _read_record(path, list(grids.values()), identity)
-    except InputError as error:
-        problems.append(str(error))
-        return
-    for name, grid in grids.items():
-        marks = [(row, text) for row, cells in enumerate(grid.cells) for text in cells if text.startswith(AS_SENT)]
-        marks = [(row, table) for row, text in marks if (table := text.removeprefix(AS_SENT)) in record.key_headers]
-        if marks:
-            row, table = marks[0]
-            yield from ReturnedSheet(plan, path.name, grid, row, table, problems).edits(record.key_headers[table])
-        elif name in record.sheets:
-            problems.append(
-                f'{grid.source}: its hidden column "{AS_SENT}..." is gone, so its changes cannot be told. '
-                "Type them into a fresh copy."
-            )
+        record = _read_record(path, grids.values(), identity)
+        marks = {AS_SENT + table: table for table in record.key_headers}
+        for name, grid in grids.items():
+            found = ((row, marks[text]) for row, cells in enumerate(grid.cells) for text in cells if text in marks)
+            if mark := next(found, None):
+                row, table = mark
+                with _noting(problems):
+                    yield from ReturnedSheet(plan, path.name, grid, row, table, problems).edits(
+                        record.key_headers[table]
+                    )
+            elif name in record.sheets:
+                fault = f'its hidden column "{AS_SENT}..." is gone, so its changes cannot be told'
+                problems.append(f"{grid.source}: {fault}. Type them into a fresh copy.")
 
 
-def _read_record(path: Path, grids: list[Grid], identity: Identity) -> _Record:
+def _read_record(path: Path, grids: Iterable[Grid], identity: Identity) -> _Record:
     record = next((grid for grid in grids if grid.cells and grid.cells[0][:1] == [FORMAT]), None)
     if record is None:
         raise InputError(f"{path.name}: this is not a review.xlsx from `rateplan build`, or its hidden sheet is gone.")
@@ -84,7 +102,7 @@ def _read_record(path: Path, grids: list[Grid], identity: Identity) -> _Record:
     return _Record({row[0] for row in listed}, {row[1]: row[2:] for row in listed})
 
 
-def _conflicts(by_cell: list[list[Edit]]) -> Iterator[str]:
+def _conflicts(by_cell: Iterable[list[Edit]]) -> Iterator[str]:
     for first, *others in by_cell:
         for other in (other for other in others if other.factor != first.factor):
             yield (

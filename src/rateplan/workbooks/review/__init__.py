@@ -1,0 +1,1 @@
+"""review.xlsx: written for underwriters, and read back as their selections."""

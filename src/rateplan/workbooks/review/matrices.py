@@ -1,0 +1,60 @@
+"""An interaction's shaded matrices. They read the table's own cells, so they follow what a reviewer types."""
+
+import numpy as np
+from xlsxwriter import Workbook
+from xlsxwriter.utility import quote_sheetname
+from xlsxwriter.worksheet import Worksheet
+
+from rateplan.documents.cells import CREDIT_SHADES, SURCHARGE_SHADES
+from rateplan.documents.excel import CAPTION, HEADER, LINK, TITLE, Style, link_to
+from rateplan.workbooks.review.sheet import FIRST_ROW, HEADER_ROW, TableSheet
+from rateplan.workbooks.styles import RIGHT, set_up
+
+MOST_IN_MATRICES = 20_000  # factors; each cell of a matrix searches the table
+SHADES: Style = {
+    "type": "3_color_scale",
+    "min_type": "num",
+    "min_value": 0.6,
+    "min_color": CREDIT_SHADES[-1],
+    "mid_type": "num",
+    "mid_value": 1,
+    "mid_color": "#ffffff",
+    "max_type": "num",
+    "max_value": 1.6,
+    "max_color": SURCHARGE_SHADES[-1],
+}
+
+
+def add_matrices(workbook: Workbook, sheet: TableSheet, name: str) -> None:
+    """For an interaction, a read-only sheet with the adjustments and, beside them, the combined factors."""
+    if "combined" not in sheet.places or len(sheet.frame) > MOST_IN_MATRICES:
+        return
+    cells, styles, shape = workbook.add_worksheet(name), sheet.styles, sheet.page.first.shape
+    across = len(shape) - 1 - int(np.argmin(shape[::-1]))  # the last of the variables with the fewest keys
+    numbers = np.moveaxis(np.arange(len(sheet.frame)).reshape(-1, *shape), across + 1, -1).reshape(-1, shape[across])
+    down = dict(sheet.keys)
+    tops = down.pop(sheet.key_headers[across])
+    cells.write(0, 0, sheet.title, styles(TITLE))
+    cells.write_url(1, 0, link_to(sheet.cells.name), styles(LINK), "Type changes on the table's own sheet.")
+    cells.write_row(HEADER_ROW, 0, list(down), styles(HEADER))
+    for column, labels in enumerate(down.values()):
+        cells.write_column(FIRST_ROW, column, [labels[at] for at in numbers[:, 0]], styles({"bold": True}))
+    headers = [tops[at] for at in numbers[0]]
+    for position, (measure, caption) in enumerate({"selected": "Adjustments", "combined": "Combined"}.items()):
+        left = len(down) + position * (len(headers) + 1)
+        cells.write(2, left, f"{caption}, by {sheet.key_headers[across]}", styles(CAPTION))
+        cells.write_row(HEADER_ROW, left, headers, styles(HEADER, RIGHT))
+        _write_matrix(cells, sheet, measure, numbers.tolist(), left)
+    widths = [min(max(*map(len, headers), 36 // len(headers), 8) + 2, 20)] * len(headers)
+    set_up(cells, [*[32] * len(down), *widths, 3, *widths], FIRST_ROW, len(down))
+    cells.protect()
+
+
+def _write_matrix(cells: Worksheet, sheet: TableSheet, column: str, numbers: list[list[int]], left: int) -> None:
+    """Each cell finds its row by number, wherever sorting has put it."""
+    values, look = sheet.frame[column].round(10).tolist(), sheet.styles(sheet.style(column))
+    factors, rows = (f"{quote_sheetname(sheet.cells.name)}!{sheet.span(name)}" for name in (column, "number"))
+    for row, line in enumerate(numbers, FIRST_ROW):
+        for place, at in enumerate(line, left):
+            cells.write_formula(row, place, f"=INDEX({factors},MATCH({at + 1},{rows},0))", look, values[at])
+    cells.conditional_format(FIRST_ROW, left, HEADER_ROW + len(numbers), left + len(numbers[0]) - 1, SHADES)

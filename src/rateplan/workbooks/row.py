@@ -1,0 +1,68 @@
+"""A row of a workbook that has come back. Its errors name the sheet and the cell."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import TypeVar, cast
+
+from xlsxwriter.utility import xl_rowcol_to_cell
+
+from rateplan.errors import InputError, suggest
+from rateplan.files.cells import why_no_number
+from rateplan.files.grid import Grid
+from rateplan.plan.decimals import spell
+
+Choice = TypeVar("Choice", bound=str)
+
+
+@dataclass(frozen=True)
+class Row:
+    grid: Grid
+    at: int  # counted from 0
+    columns: Mapping[str, int]  # the position of each header that the sheet has just once
+
+    def text(self, header: str) -> str:
+        cells, column = self.grid.cells[self.at], self._column(header)
+        return cells[column] if column < len(cells) else ""
+
+    def filled(self, header: str) -> str:
+        if not self.text(header).strip():
+            raise self.error(header, f"{header} is empty. Fill it in.")
+        return self.text(header)
+
+    def number(self, header: str) -> float:
+        if (number := self.grid.number(self.filled(header))) is None:
+            raise self.error(header, f'"{self.text(header)}" {why_no_number(self.text(header))}')
+        return number
+
+    def optional(self, header: str) -> float | None:
+        return self.number(header) if self.text(header).strip() else None
+
+    def positive(self, header: str) -> float:
+        if (number := self.number(header)) <= 0:
+            raise self.error(header, f"{header} is {spell(number)}. It must be above zero.")
+        return number
+
+    def decimals(self, header: str) -> int:
+        if (number := self.number(header)) != int(number) or abs(number) > 20:
+            raise self.error(header, f"{spell(number)} is not a number of decimals. Give a small whole number.")
+        return int(number)
+
+    def one_of(self, header: str, choices: Collection[Choice]) -> Choice:
+        text = self.filled(header)
+        if text not in choices:
+            raise self.error(header, f'"{text}" is not known here. {suggest(text, choices)}')
+        return cast("Choice", text)
+
+    def address(self, header: str) -> str:
+        return str(xl_rowcol_to_cell(self.at, self._column(header)))
+
+    def place(self, header: str) -> str:
+        return f"{self.grid.source}, cell {self.address(header)}"
+
+    def error(self, header: str, message: str) -> InputError:
+        return InputError(f"{self.place(header)}: {message}")
+
+    def _column(self, header: str) -> int:
+        if header not in self.columns:
+            raise InputError(f'{self.grid.source}: row 1 needs exactly one column "{header}". Put the header back.')
+        return self.columns[header]
