@@ -1,0 +1,64 @@
+"""Files that were stored in format version 1. Every release opens them, so they are never written again.
+
+The expected premiums are ironcalc's, from the stored workbook. The indicated rates are R's predictions, with the
+hand-set tables worked out apart from rateplan.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import rateplan
+from rateplan.plan.steps import Cap
+from rateplan.workbooks.review.reader import apply_reviews
+
+STORED = Path(__file__).parents[1] / "fixtures/format_1"
+REVIEWED = [
+    ("fire", "use", ("03 (Café)",), 1.65, "Competitors charge less (review.xlsx)"),
+    ("wind", "territory", ("South",), 1.35, "Nearer the coast (review.xlsx)"),
+]
+
+
+@pytest.fixture(scope="module")
+def risks():
+    return pd.read_csv(STORED / "risks.csv", dtype=str, keep_default_na=False)
+
+
+def reviewed(trail):
+    return [
+        (entry.coverage, entry.table, change.cell, change.after, entry.reason)
+        for entry in trail
+        if entry.action == "review"
+        for change in entry.changes
+    ]
+
+
+@pytest.mark.parametrize("file", ["plan.json", "engine.xlsx"])
+def test_a_stored_plan_charges_what_it_did(file, risks):
+    plan = rateplan.load(STORED / file)
+    assert plan.rate(risks)["premium"].tolist() == list(map(float, risks["expected_premium"]))
+    assert (plan.name, plan.filing["renewals"], plan.cap) == ("Format 1", "2027-08-15", Cap(0.15, 0.1))
+
+
+def test_the_stored_models_give_the_indicated_rates_on_any_base(risks):
+    plan, expected = rateplan.load(STORED / "plan.json"), list(map(float, risks["expected_indicated"]))
+    for each in (plan, plan.rebase(age=40)):
+        assert each.rate(risks, indicated=True)["premium"].tolist() == pytest.approx(expected, rel=1e-11)
+
+
+def test_the_stored_trail_holds_every_selection():
+    trail = rateplan.load(STORED / "plan.json").trail
+    assert [entry.action for entry in trail] == ["set", "drop", "review", "review", "balance"]
+    assert reviewed(trail) == REVIEWED
+
+
+def test_the_stored_review_applies_to_the_stored_plan():
+    plan = rateplan.load(STORED / "plan.json")
+    assert reviewed(apply_reviews(plan, [STORED / "review.xlsx"]).trail[len(plan.trail) :]) == REVIEWED
+
+
+def test_the_spec_with_its_review_builds_the_same_premiums(risks):
+    plan = rateplan.build(STORED / "plan.yaml").plan
+    assert reviewed(plan.trail) == REVIEWED
+    assert plan.rate(risks)["premium"].tolist() == list(map(float, risks["expected_premium"]))
