@@ -7,7 +7,9 @@ from scipy import stats
 import rateplan
 from rateplan.errors import InputError
 from rateplan.evidence import models
-from rateplan.fitting import matrix
+from rateplan.fitting import matrix, merging
+from rateplan.fitting.families import POISSON
+from rateplan.fitting.sample import Sample
 
 
 def classical_test(small, large, family):
@@ -36,6 +38,33 @@ def test_each_drop_test_equals_a_fit_from_scratch(formula, book, fit):
         small = full.without(term)
         assert test.parameters == full.parameters - small.parameters
         assert test.deviance_drop == pytest.approx(small.deviance - full.deviance, abs=1e-6)
+
+
+@pytest.mark.parametrize("family", ["poisson", "gamma", "tweedie", "gaussian", "inverse_gaussian"])
+def test_merging_rows_of_one_risk_changes_no_result(family, book, specs, monkeypatch):
+    book["age"] = book.age // 20 * 20
+    book.loc[(book.zone == "D") & (book.alarm == "Yes"), ["claims", "loss"]] = 0
+    tables = {"walls": {"brick": 1, "frame": 1.3, "steel": 0.9}}
+    spec = specs("zone + alarm * age", family, tables=tables, offset=["walls"], weight="trust")
+
+    def results(fewest_twins):
+        monkeypatch.setattr(merging, "FEWEST_TWINS", fewest_twins)
+        fit = rateplan.fit(spec, data=book)["model"]
+        frames = fit.coefficients, fit.drop_tests(), fit.residuals(), rateplan.interactions(spec, data=book)
+        return len(fit.filed.merged.sample), pd.DataFrame([fit.statistics]), *frames
+
+    (few, *merged), (many, *unmerged) = results(0), results(np.inf)
+    assert few <= 4 * 2 * 5 * 3 < many
+    for ours, theirs in zip(merged, unmerged, strict=True):
+        pd.testing.assert_frame_equal(ours, theirs, rtol=1e-6)
+
+
+def test_risks_stay_apart_when_their_joint_code_would_overflow():
+    first = np.array([0, 1, 0, 1, 0, 1])
+    risks = {"first": first} | {str(at): np.array([255] * 5 + [0]) for at in range(9)}
+    ones = np.ones(600)
+    sample = Sample({name: np.tile(codes, 100) for name, codes in risks.items()}, ones, ones, 0 * ones, np.arange(600))
+    assert list(merging.merge(sample, POISSON).sample.weights) == [300, 200, 100]
 
 
 def test_a_build_leaves_out_slow_refits_and_says_how_to_get_them(book, fit, monkeypatch):

@@ -17,6 +17,7 @@ from rateplan.fitting.columns import Column, Named, make_columns
 from rateplan.fitting.families import Family, NegativeBinomial, Power, likeliest_alpha
 from rateplan.fitting.gaps import Cell, claimless_rows, find_gaps, within
 from rateplan.fitting.matrix import Matrix
+from rateplan.fitting.merging import Merged, merge
 from rateplan.fitting.sample import Misfit, Sample
 from rateplan.fitting.solver import MAX_STEPS, NotConverged, Solver, flat_level
 from rateplan.plan.atoms import Level
@@ -54,13 +55,17 @@ class Problem:
 class Estimate:
     problem: Problem
     whole: Sample
-    sample: Sample  # less the rows in cells with no claims
+    merged: Merged  # less the rows in cells with no claims
     kept: Array  # which columns were estimated
     coefficients: Array
     unscaled: Array  # their covariance at dispersion 1
     eta: Array
     gaps: tuple[Gap, ...]
     aliases: dict[str, list[str]]  # what each aliased column is a combination of, unless a gap explains it
+
+    @property
+    def sample(self) -> Sample:
+        return self.merged.original
 
     @property
     def columns(self) -> list[Column]:
@@ -119,7 +124,7 @@ class Estimate:
 
     def _flat_eta(self) -> Array:
         if isinstance(self.problem.family, Power):
-            return self.sample.offset + flat_level(self.sample, self.problem.family)
+            return self.sample.offset + flat_level(self.merged.sample, self.problem.family)
         solver = Solver(self.problem.matrix(self.sample, self.columns[:1]), self.sample, self.problem.family)
         solver.solve()
         return solver.eta
@@ -131,7 +136,8 @@ def estimate(problem: Problem, whole: Sample) -> Estimate:
         raise InputError("the response is 0 in every row that is fitted. Check `response`, `where` and `holdout`.")
     columns, gaps = problem.columns, find_gaps(problem.terms, problem.variables, whole)
     sample = whole.where(~claimless_rows(problem.terms, problem.variables, whole)) if gaps else whole
-    solver = Solver(problem.matrix(sample, columns), sample, problem.family)
+    merged = merge(sample, problem.family)
+    solver = Solver(problem.matrix(merged.sample, columns), merged.sample, problem.family)
     aliases, solver = _aliases(solver, columns, gaps), solver.without_aliased()
     estimated = set(solver.matrix.columns)
     kept = np.array([column.atoms in estimated for column in columns])
@@ -140,12 +146,13 @@ def estimate(problem: Problem, whole: Sample) -> Estimate:
         solution = _with_alpha(solver) if problem.free_alpha else solver.solve()
         factor = solver.information_factor(solution)
     except NotConverged as failure:
-        _refuse_divergence(problem, solver, columns, failure.direction)
+        _refuse_divergence(problem, merged, solver, columns, failure.direction)
     to_columns, coefficients = solver.matrix.basis.to_columns, np.zeros(len(kept))
     coefficients[kept] = to_columns @ solution
     unscaled = to_columns @ (to_columns @ linear.inverse(factor)).T
     problem = replace(problem, family=solver.family) if problem.free_alpha else problem
-    return Estimate(problem, whole, sample, kept, coefficients, unscaled, solver.eta, tuple(gaps.values()), aliases)
+    eta = merged.original_eta(solver.eta)
+    return Estimate(problem, whole, merged, kept, coefficients, unscaled, eta, tuple(gaps.values()), aliases)
 
 
 def _with_alpha(solver: Solver) -> Array:
@@ -180,13 +187,15 @@ def _involved(solver: Solver, columns: list[Column], direction: Array, share: fl
     return [columns[place].name for place in np.flatnonzero(parts > share * parts.max())]
 
 
-def _refuse_divergence(problem: Problem, solver: Solver, columns: list[Column], direction: Array) -> NoReturn:
+def _refuse_divergence(
+    problem: Problem, merged: Merged, solver: Solver, columns: list[Column], direction: Array
+) -> NoReturn:
     names = listing((f'"{name}"' for name in _involved(solver, columns, direction, 0.01)), 6)
-    drift = solver.matrix.times(direction)
+    sample, drift = merged.original, merged.repeated(solver.matrix.times(direction))
     moving = np.abs(drift) > 1e-3 * np.abs(drift).max()
-    if solver.sample.y[moving].any():
+    if sample.y[moving].any():
         remedy = f"as {names} will not settle. Check the rows for extreme values, or simplify the formula."
-        solver.sample.refuse(problem.rows, moving, "the fit does not converge", remedy)
+        sample.refuse(problem.rows, moving, "the fit does not converge", remedy)
     cause = f"since they have no claims and {names} can single them out."
     remedy = f"{cause} Group levels, move knots, or simplify the formula."
-    solver.sample.refuse(problem.rows, moving, "the fitted rate runs to zero", remedy)
+    sample.refuse(problem.rows, moving, "the fitted rate runs to zero", remedy)

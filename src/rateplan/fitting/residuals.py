@@ -6,14 +6,12 @@ import pandas as pd
 from rateplan.fitting import linear
 from rateplan.fitting.estimate import Estimate
 from rateplan.fitting.solver import Solver
+from rateplan.plan.decimals import Array
 
 
 def residuals(fitted: Estimate) -> pd.DataFrame:
     sample, family, mu = fitted.sample, fitted.problem.family, np.exp(fitted.eta)
-    solver = Solver(fitted.problem.matrix(sample, fitted.columns), sample, family, fitted.eta)
-    inner = np.zeros((len(solver.free), len(solver.free)))
-    inner[np.ix_(solver.free, solver.free)] = linear.inverse(solver.factor)
-    leverage = (family.information(sample.y, sample.weights, fitted.eta) * solver.matrix.quadratic(inner)).clip(0, 1)
+    leverage = (family.information(sample.y, sample.weights, fitted.eta) * _eta_variances(fitted)).clip(0, 1)
     room = np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)  # a row with a parameter to itself has no residual
     pearson = (sample.y - mu) * np.sqrt(sample.weights / (family.variance(mu) * (fitted.dispersion or np.nan) * room))
     columns = {
@@ -26,6 +24,16 @@ def residuals(fitted: Estimate) -> pd.DataFrame:
         "cooks_distance": pearson**2 * leverage / room / fitted.parameters,
     }
     return pd.DataFrame(columns, pd.Index(fitted.problem.rows.row_numbers[sample.positions], name="row"))
+
+
+def _eta_variances(fitted: Estimate) -> Array:
+    """At dispersion 1. They are worked out on the stand-ins, since raw powers would lose their digits."""
+    problem, sample = fitted.problem, fitted.merged.sample
+    eta = problem.eta(fitted.coefficients, sample)
+    solver = Solver(problem.matrix(sample, fitted.columns), sample, problem.family, eta)
+    covariance = np.zeros((len(solver.free), len(solver.free)))
+    covariance[np.ix_(solver.free, solver.free)] = linear.inverse(solver.factor)
+    return fitted.merged.repeated(solver.matrix.quadratic(covariance))
 
 
 def binned_residuals(fitted: Estimate, bins: int) -> pd.DataFrame:

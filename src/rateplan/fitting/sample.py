@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, NoReturn
 
@@ -47,6 +47,10 @@ class Sample:
         rows = np.flatnonzero(kept)
         arrays = (_taken(each, rows) for each in (self.y, self.weights, self.offset, self.positions))
         return Sample(take(self.risks, rows), *arrays)
+
+    def unweighting(self, rows: Array) -> Sample:
+        """The same rows, with no weight on those that a mask picks."""
+        return replace(self, weights=self.weights * ~rows)
 
     def at(self, rows: slice, eta: Array) -> tuple[Array, Array, Array]:
         """What a family needs to know of some rows."""

@@ -11,7 +11,7 @@ from rateplan.errors import counted
 from rateplan.fitting.columns import count_columns
 from rateplan.fitting.fit import Fit
 from rateplan.fitting.gaps import sizes_of
-from rateplan.fitting.significance import TEST_COLUMNS, Refitter, Trial, spread
+from rateplan.fitting.significance import TEST_COLUMNS, Refitter, Trial
 from rateplan.plan.decimals import Array
 from rateplan.plan.design import cell_codes
 from rateplan.progress import report
@@ -43,8 +43,8 @@ class _Screen:
     def __init__(self, fit: Fit) -> None:
         self.fit, self.refitter, self.terms = fit, Refitter(fit.training), fit.spec.formula.terms
         solver = self.refitter.start(self.terms)
-        self.spread, self.base = spread(solver), self.refitter.finish(self.terms, solver)
-        self.claims = self._claims()
+        self.spread, self.base = self.refitter.spread(solver), self.refitter.finish(self.terms, solver)
+        self.claims = self.refitter.merged.added(self._claims())
 
     def _claims(self) -> Array:
         """Each row's claims: its count, the weight of a severity, or else 1 for any loss."""
@@ -74,14 +74,14 @@ class _Screen:
             return row | {"parameters": size}
         terms = (*self.terms, *added)
         solver = self.refitter.start(terms)
-        own_dispersion = (spread(solver) - self.spread) / max(solver.free.sum() - self.base.parameters, 1)
+        own_dispersion = (self.refitter.spread(solver) - self.spread) / max(solver.free.sum() - self.base.parameters, 1)
         trial = self.refitter.finish(terms, solver)
         sizes = sizes_of((first, second), problem.variables)
         row |= self.refitter.test(self.base, trial, own_dispersion)
         return row | self._cells(sizes) | self._holdout(terms, trial, sizes)
 
     def _by_cell(self, sizes: dict[str, int], values: Array | None) -> Array:
-        codes = np.broadcast_to(cell_codes(sizes, self.refitter.sample.risks), len(self.refitter.sample))
+        codes = np.broadcast_to(cell_codes(sizes, self.refitter.merged.sample.risks), len(self.claims))
         return np.bincount(codes, values, math.prod(sizes.values()))
 
     def _cells(self, sizes: dict[str, int]) -> Row:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from rateplan.fitting.estimate import Estimate
 from rateplan.fitting.families import NegativeBinomial
 from rateplan.fitting.gaps import claimless_rows
 from rateplan.fitting.matrix import Matrix
+from rateplan.fitting.merging import merge
 from rateplan.fitting.solver import Solver
 from rateplan.plan.atoms import Atom
 from rateplan.plan.decimals import Array
@@ -41,42 +43,50 @@ class Refitter:
     """Fits other formulas to the rows of an estimate, starting from its predictions."""
 
     def __init__(self, fitted: Estimate) -> None:
-        self.problem, self.sample = fitted.problem, fitted.whole
-        self.curves = Curves(self.problem.variables, self.sample.risks, len(self.sample))
-        self.claimless = fitted.whole is not fitted.sample
-        self.eta = self.problem.eta(fitted.coefficients, self.sample) if self.claimless else fitted.eta
+        self.problem, self.sample, self.family = fitted.problem, fitted.whole, fitted.problem.family
+        self.has_claimless = fitted.whole is not fitted.sample
+        self.merged = merge(self.sample, self.family) if self.has_claimless else fitted.merged
+        self.curves = Curves(self.problem.variables, self.merged.sample.risks, len(self.merged.sample))
+        self.eta = self.problem.eta(fitted.coefficients, self.merged.sample)
         self.enough = DEVIANCE_TOLERANCE * float(np.fmax(fitted.dispersion, 1e-30))
 
-    def matrix(self, terms: Sequence[FormulaTerm]) -> Matrix:
-        return Matrix(self._columns(terms), self.curves)
-
     def start(self, terms: Sequence[FormulaTerm]) -> Solver:
-        return Solver(self.matrix(terms), self.sample, self.problem.family, self.eta)
+        return Solver(Matrix(self._columns(terms), self.curves), self.merged.sample, self.family, self.eta)
 
     def start_within(self, terms: Sequence[FormulaTerm], full: Solver) -> Solver:
         """Reuse a larger model's matrix, unless the stand-ins that remain are mixed with columns that go."""
         wanted = set(self._columns(terms))
         kept = np.array([atoms in wanted for atoms in full.matrix.columns])
-        if self.claimless or kept.sum() < len(wanted) or full.matrix.basis.to_columns[~kept][:, kept].nnz:
+        if self.has_claimless or kept.sum() < len(wanted) or full.matrix.basis.to_columns[~kept][:, kept].nnz:
             return self.start(terms)
         return full.within(kept)
 
     def finish(self, terms: Sequence[FormulaTerm], solver: Solver) -> Trial:
         parameters, sample = int(solver.free.sum()), self.sample
-        if (claimless := claimless_rows(terms, self.problem.variables, sample)).any():
-            sample = replace(sample, weights=sample.weights * ~claimless)
-            solver = Solver(solver.matrix, sample, solver.family, self.eta)
+        if (claimless := claimless_rows(terms, self.problem.variables, solver.sample)).any():
+            sample = sample.unweighting(self.merged.repeated(claimless))
+            solver = Solver(solver.matrix, solver.sample.unweighting(claimless), self.family, self.eta)
         coefficients = solver.matrix.basis.to_columns @ solver.solve(solver.nearest(), self.enough)
-        return Trial(parameters, *sample.misfit(solver.family, solver.eta), coefficients)
+        return Trial(parameters, *sample.misfit(self.family, self.merged.original_eta(solver.eta)), coefficients)
 
     def fit(self, terms: Sequence[FormulaTerm]) -> Trial:
         return self.finish(terms, self.start(terms))
+
+    def spread(self, started: Solver) -> float:
+        """The sum of each parameter's own dispersion, as the squared residuals show it: the trace of the sandwich."""
+        meat = started.matrix.gram(lambda rows: self._squared_scores[rows])
+        return float(np.sum(linear.inverse(started.factor) * meat[np.ix_(started.free, started.free)]))
+
+    @cached_property
+    def _squared_scores(self) -> Array:
+        scores = self.family.loss_and_score(self.sample.y, self.sample.weights, self.merged.original_eta(self.eta))[1]
+        return self.merged.added(scores**2)
 
     @np.errstate(all="ignore")
     def test(self, small: Trial, large: Trial, least_dispersion: float = 0.0) -> dict[str, float]:
         """Chi-square for counts and F otherwise. `scaled_p_value` is F for counts too, allowing for overdispersion."""
         added, drop = large.parameters - small.parameters, max(small.deviance - large.deviance, 0.0)
-        freedom, counts = len(self.sample) - large.parameters, self.problem.family.counts
+        freedom, counts = len(self.sample) - large.parameters, self.family.counts
         tested, estimated = added or np.nan, np.float64(large.pearson) / (freedom or np.nan)
         dispersion = np.max([estimated, least_dispersion, 1 if counts else 0])
         scaled = drop if counts else drop / estimated
@@ -121,10 +131,11 @@ def compare(first: Estimate, second: Estimate) -> pd.Series:
     for label, each in (("first", first), ("second", second)):
         figures |= {f"{label}_{name}": each.statistics.get(name, np.nan) for name in ("deviance", "aic", "bic")}
         figures[f"{label}_parameters"] = each.parameters
-    small, large = (Refitter(each) for each in sorted((first, second), key=lambda each: each.parameters))
+    small, large = sorted((first, second), key=lambda each: each.parameters)
     if nested := _nested(small, large):
-        small.problem = replace(small.problem, family=large.problem.family)  # one alpha for both
-        figures |= large.test(small.fit(small.problem.terms), large.fit(large.problem.terms))
+        one_alpha = replace(small, problem=replace(small.problem, family=large.problem.family))
+        trials = [Refitter(each).fit(each.problem.terms) for each in (one_alpha, large)]
+        figures |= Refitter(large).test(trials[0], trials[1])
     return pd.Series([nested, *figures.values()], ["nested", *figures], dtype=object)
 
 
@@ -132,17 +143,11 @@ def _same_response(first: Estimate, second: Estimate) -> bool:
     return np.allclose(first.whole.y, second.whole.y) and np.allclose(first.whole.weights, second.whole.weights)
 
 
-def _nested(small: Refitter, large: Refitter) -> bool:
+def _nested(small: Estimate, large: Estimate) -> bool:
     """Whether the larger model can reproduce the smaller. So grouped levels are nested in the levels themselves."""
     families = small.problem.family, large.problem.family
     if families[0] != families[1] and not all(isinstance(each, NegativeBinomial) for each in families):
         return False
-    solver = Solver(large.matrix(large.problem.terms), large.sample, families[1], small.eta)
-    return bool(np.allclose(solver.matrix.times(solver.nearest()) + large.sample.offset, small.eta, rtol=0, atol=1e-6))
-
-
-def spread(solver: Solver) -> float:
-    """The sum of each parameter's own dispersion, as the squared residuals show it: the trace of the sandwich."""
-    sample = solver.sample
-    meat = solver.matrix.gram(lambda rows: solver.family.loss_and_score(*sample.at(rows, solver.eta))[1] ** 2)
-    return float(np.sum(linear.inverse(solver.factor) * meat[np.ix_(solver.free, solver.free)]))
+    sample, eta = large.whole, small.problem.eta(small.coefficients, small.whole)
+    solver = Solver(large.problem.matrix(sample, large.problem.columns), sample, families[1], eta)
+    return bool(np.allclose(solver.matrix.times(solver.nearest()) + sample.offset, eta, rtol=0, atol=1e-6))
