@@ -59,6 +59,16 @@ def test_merging_rows_of_one_risk_changes_no_result(family, book, specs, monkeyp
         pd.testing.assert_frame_equal(ours, theirs, rtol=1e-6)
 
 
+@pytest.mark.parametrize("family", ["gamma", "gaussian", "tweedie"])
+@pytest.mark.parametrize("factor", [1, 1.3])
+def test_rounding_noise_is_no_evidence(family, factor, book, specs):
+    book["loss"] = 100 * (book.years if family == "tweedie" else book.claims) * np.where(book.zone == "B", factor, 1)
+    spec = specs("zone + walls + alarm + age", family)
+    assert not rateplan.interactions(spec, data=book).deviance_drop.any()
+    drops = rateplan.fit(spec, data=book)["model"].drop_tests().deviance_drop
+    assert list(drops > 0) == [factor != 1, False, False, False]
+
+
 def test_risks_stay_apart_when_their_joint_code_would_overflow():
     first = np.array([0, 1, 0, 1, 0, 1])
     risks = {"first": first} | {str(at): np.array([255] * 5 + [0]) for at in range(9)}

@@ -25,6 +25,7 @@ from rateplan.plan.decimals import Array
 from rateplan.spec.formula import FormulaTerm
 
 DEVIANCE_TOLERANCE = 1e-7  # in units of the dispersion
+DEVIANCE_NOISE = 1e-12  # of the total information: what rounding can make of a deviance of 0
 TEST_COLUMNS = ["parameters", "deviance_drop", "deviance_drop_pct", "statistic", "p_value", "aic_change", "bic_change"]
 DROP_COLUMNS = [*TEST_COLUMNS, "dispersion", "scaled_p_value", "dropped_with"]
 
@@ -48,7 +49,8 @@ class Refitter:
         self.merged = merge(self.sample, self.family) if self.has_claimless else fitted.merged
         self.curves = Curves(self.problem.variables, self.merged.sample.risks, len(self.merged.sample))
         self.eta = self.problem.eta(fitted.coefficients, self.merged.sample)
-        self.enough = DEVIANCE_TOLERANCE * float(np.fmax(fitted.dispersion, 1e-30))
+        self.noise = DEVIANCE_NOISE * self.family.information(*self.merged.sample.at(slice(None), self.eta)).sum()
+        self.enough = float(np.fmax(DEVIANCE_TOLERANCE * fitted.dispersion, self.noise / 100))
 
     def start(self, terms: Sequence[FormulaTerm]) -> Solver:
         return Solver(Matrix(self._columns(terms), self.curves), self.merged.sample, self.family, self.eta)
@@ -85,7 +87,8 @@ class Refitter:
     @np.errstate(all="ignore")
     def test(self, small: Trial, large: Trial, least_dispersion: float = 0.0) -> dict[str, float]:
         """Chi-square for counts and F otherwise. `scaled_p_value` is F for counts too, allowing for overdispersion."""
-        added, drop = large.parameters - small.parameters, max(small.deviance - large.deviance, 0.0)
+        added, drop = large.parameters - small.parameters, small.deviance - large.deviance
+        drop = drop if drop > self.noise else 0.0
         freedom, counts = len(self.sample) - large.parameters, self.family.counts
         tested, estimated = added or np.nan, np.float64(large.pearson) / (freedom or np.nan)
         dispersion = np.max([estimated, least_dispersion, 1 if counts else 0])
@@ -134,8 +137,8 @@ def compare(first: Estimate, second: Estimate) -> pd.Series:
     small, large = sorted((first, second), key=lambda each: each.parameters)
     if nested := _nested(small, large):
         one_alpha = replace(small, problem=replace(small.problem, family=large.problem.family))
-        trials = [Refitter(each).fit(each.problem.terms) for each in (one_alpha, large)]
-        figures |= Refitter(large).test(trials[0], trials[1])
+        refitter = Refitter(large)
+        figures |= refitter.test(Refitter(one_alpha).fit(small.problem.terms), refitter.fit(large.problem.terms))
     return pd.Series([nested, *figures.values()], ["nested", *figures], dtype=object)
 
 
