@@ -1,5 +1,7 @@
 """Time both workbooks of the 8-peril plan with 5,000 territories against XlsxWriter on as many plain cells.
 
+Then time reading each back.
+
 Run: python tests/benchmarks/workbooks.py [TERRITORIES]
 """
 
@@ -15,7 +17,9 @@ import numpy as np
 import xlsxwriter
 
 import rateplan
+from rateplan.files.reader import read_grids
 from rateplan.workbooks.engine.writer import write_engine
+from rateplan.workbooks.review.reader import apply_reviews
 from rateplan.workbooks.review.writer import write_review
 
 FIXTURE = Path(__file__).parents[2] / "fixtures/homeowners"
@@ -54,6 +58,9 @@ def main(territories=5000):
             baseline = seconds(write_plain, rows, folder / "plain.xlsx")
             print(f"{write.__name__}: {cells:,} cells in {taken:.2f} s; as plain cells {baseline:.2f} s")
             ours, plain = ours + taken, plain + baseline
+        print(f"engine read back in {seconds(rateplan.load, folder / 'write_engine.xlsx'):.2f} s")
+        print(f"review read back in {seconds(apply_reviews, build.plan, [folder / 'write_review.xlsx']):.2f} s")
+        print(f"plain cells read at {cells / seconds(read_grids, folder / 'plain.xlsx'):,.0f} a second")
     print(f"both: {ours:.2f} s, against a target of {2 * plain + 1:.2f} s")
 
 

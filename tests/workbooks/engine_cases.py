@@ -9,6 +9,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 from strategies import random_plan
+from workbooks.spreadsheets import read_sheet
 
 import rateplan
 from rateplan.demo import write_demo
@@ -58,7 +59,7 @@ class Case:
 
 @cache
 def _test_risks(path):
-    header, *rows = openpyxl.load_workbook(path)["Test risks"].values
+    header, *rows = read_sheet(path, "Test risks")
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 

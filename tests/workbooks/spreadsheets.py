@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import closing
 from xml.sax.saxutils import escape
 
 import ironcalc
@@ -39,6 +40,11 @@ End Sub
 """
 LIMIT = 240  # seconds
 SCRIPT = "http://openoffice.org/2000/script"
+
+
+def read_sheet(path, title):
+    with closing(openpyxl.load_workbook(path, read_only=True)) as book:
+        return list(book[title].values)
 
 
 def input_names(book):
@@ -92,7 +98,7 @@ def libreoffice(jobs, folder):
     macro = f"macro:///Standard.Module1.RateAll({folder.as_uri()},{len(jobs)})"
     subprocess.run([*command, macro], check=True, timeout=LIMIT)
     assert not (error := folder / "error.txt").exists(), error.read_text()
-    return [([row[0] for row in openpyxl.load_workbook(copy)["Job"].values][1:], copy) for copy in saved]
+    return [([row[0] for row in read_sheet(copy, "Job")[1:]], copy) for copy in saved]
 
 
 def _with_job(path, risks):

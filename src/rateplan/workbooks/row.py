@@ -2,16 +2,18 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar, cast
 
 from xlsxwriter.utility import xl_rowcol_to_cell
 
 from rateplan.errors import InputError, suggest
-from rateplan.files.cells import why_no_number
+from rateplan.files.cells import parse_number, why_no_number
 from rateplan.files.grid import Grid
 from rateplan.plan.decimals import spell
 
 Choice = TypeVar("Choice", bound=str)
+_parse_number = lru_cache(maxsize=10_000)(parse_number)  # factors repeat
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,11 @@ class Row:
             raise self.error(header, f"{header} is empty. Fill it in.")
         return self.text(header)
 
+    def number_if_any(self, header: str) -> float | None:
+        return _parse_number(self.text(header), self.grid.decimal) if header in self.columns else None
+
     def number(self, header: str) -> float:
-        if (number := self.grid.number(self.filled(header))) is None:
+        if (number := _parse_number(self.filled(header), self.grid.decimal)) is None:
             raise self.error(header, f'"{self.text(header)}" {why_no_number(self.text(header))}')
         return number
 

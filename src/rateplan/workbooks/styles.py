@@ -2,7 +2,7 @@
 
 import gc
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,6 +29,12 @@ def writing(path: Path) -> Iterator[Workbook]:
     finally:
         if was_collecting:
             gc.enable()
+
+
+def text_writer(sheet: Worksheet, texts: Iterable[str]) -> Callable[..., object]:
+    """The quick way to write these texts, unless one needs `write` to keep it from being taken for markup."""
+    write: Callable[..., object] = sheet.write if any(text.startswith("<") for text in texts) else sheet.write_string
+    return write
 
 
 def places(decimals: int) -> Style:

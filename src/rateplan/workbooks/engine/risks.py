@@ -21,12 +21,7 @@ from rateplan.plan.samples import example_value
 from rateplan.plan.steps import named_tables, places_after
 from rateplan.plan.tables import Table
 from rateplan.plan.variables import Banded, Categorical, Continuous, Key, Variable
-from rateplan.workbooks.engine.layout import (
-    TEST_RISKS,
-    Sheet,
-    Value,
-    unused,
-)
+from rateplan.workbooks.engine.layout import TEST_RISKS, Sheet, Value, unused
 
 Risk = dict[str, str]  # the text of each column, "" where it is empty
 

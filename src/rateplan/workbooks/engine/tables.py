@@ -11,26 +11,8 @@ from rateplan.plan.steps import Cap, Factor, Floor, Round, Step, describe_step
 from rateplan.plan.store import plan_fingerprint
 from rateplan.plan.tables import Keys
 from rateplan.plan.variables import Banded, Categorical, Continuous, Key, Variable
-from rateplan.workbooks.engine.layout import (
-    CALCULATION,
-    CONDITIONS,
-    COVERAGES,
-    FILING,
-    FIXED,
-    FORMAT,
-    LEVELS,
-    MANIFEST,
-    VARIABLES,
-    VERSION,
-    Record,
-    Sheet,
-    Value,
-    discrete_keys,
-    identifiers,
-    key_cells,
-    key_headers,
-    unused,
-)
+from rateplan.workbooks.engine import layout
+from rateplan.workbooks.engine.layout import Record, Sheet, Value, discrete_keys, key_cells, key_headers
 
 RULES = {
     "order": "Follow Calculation for each coverage that the risk has, then for the policy.",
@@ -53,16 +35,16 @@ class PlanSheets:
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.variables = plan, [plan.variables[name] for name in plan.used()]
-        self.inputs = {column: f"Xinput_{name}" for column, name in identifiers(plan.columns()).items()}
+        self.inputs = {column: f"Xinput_{name}" for column, name in layout.identifiers(plan.columns()).items()}
         self.pages = {(owner, table.name): page for page in plan.pages for owner, table in page.tables.items()}
         self._key_headers = [header for variable in self.variables for header in key_headers(variable)]
-        self._names = list(FIXED)
+        self._names = list(layout.FIXED)
         self.factors = {page.name: self._factors(page) for page in plan.pages}
         extended = [page for page in plan.pages if any(table.each_additional for table in page.tables.values())]
         self.additions = {page.name: self._additions(page) for page in extended}
         self.mappings = {variable.name: self._mapping(variable) for variable in self.variables if variable.mapping}
         self.calculation = Sheet.of(
-            CALCULATION,
+            layout.CALCULATION,
             "The order of calculation. A row with no coverage is the policy's",
             "coverage step operation table sheet column decimals amount rule",
             self._operations(),
@@ -70,14 +52,14 @@ class PlanSheets:
         self.coverages = _coverages(plan)
         self.conditions = _conditions(plan)
         self.definitions = Sheet.of(
-            VARIABLES,
+            layout.VARIABLES,
             "The rating variables, and the column that each reads",
             "variable title column input kind base mapping unknown missing ordered closed low high below above limit "
             "points description",
             map(self._definition, self.variables),
         )
         levels = (level for variable in self.variables for level in _levels(variable))
-        self.levels = Sheet.of(LEVELS, "Each variable's levels or bands", "variable level label from to", levels)
+        self.levels = Sheet.of(layout.LEVELS, "Each variable's levels or bands", "variable level label from to", levels)
 
     def __iter__(self) -> Iterator[Sheet]:
         yield from (_manifest(self.plan), self.calculation, self.coverages)
@@ -86,7 +68,7 @@ class PlanSheets:
 
     def header(self, owner: str | None, word: str) -> str:
         """The header of a coverage's `factor`, `per` or `add` column."""
-        return unused(f"{owner} {word}" if owner and len(self.plan.coverages) > 1 else word, self._key_headers)
+        return layout.unused(f"{owner} {word}" if owner and len(self.plan.coverages) > 1 else word, self._key_headers)
 
     def first_step(self, owner: str | None) -> int:
         """The number in Calculation of a coverage's first step, or the policy's."""
@@ -138,7 +120,7 @@ class PlanSheets:
 
     def _operations(self) -> Iterator[Record]:
         for coverage in self.plan.coverages:
-            start: Record = {"operation": "base_rate", "sheet": COVERAGES, "rule": "Start with the base rate"}
+            start: Record = {"operation": "base_rate", "sheet": layout.COVERAGES, "rule": "Start with the base rate"}
             tables = [self._look_up("table", coverage.name, table.name) for table in coverage.tables]
             yield from _numbered(coverage.name, [[start], *tables, *map(self._step, coverage.steps)])
         total: Record = {"operation": "sum", "rule": "Add up the coverages"}
@@ -177,19 +159,19 @@ def _numbered(owner: str | None, steps: list[list[Record]]) -> Iterator[Record]:
 
 def _manifest(plan: Plan) -> Sheet:
     cap = plan.cap or Cap()
-    items: Record = {"format": FORMAT, "format_version": VERSION, "name": plan.name}
-    items |= {FILING + key: value for key, value in plan.filing.items()}
+    items: Record = {"format": layout.FORMAT, "format_version": layout.VERSION, "name": plan.name}
+    items |= {layout.FILING + key: value for key, value in plan.filing.items()}
     items |= {"fingerprint": plan_fingerprint(plan), "factor_decimals": plan.factor_decimals}
     items |= {"cap_up": cap.up, "cap_down": cap.down, **RULES}
     stated: Iterator[Record] = ({"item": item, "value": value} for item, value in items.items() if value is not None)
-    return Sheet.of(MANIFEST, "What this plan is, and the rules for reading its tables", "item value", stated)
+    return Sheet.of(layout.MANIFEST, "What this plan is, and the rules for reading its tables", "item value", stated)
 
 
 def _coverages(plan: Plan) -> Sheet:
     rates = list(plan.base_rates.values())
     columns: dict[str, Sequence[Value]] = {"coverage": list(plan.base_rates)}
     columns |= {"title": [coverage.title for coverage in plan.coverages], "base_rate": rates}
-    return Sheet(COVERAGES, "Each coverage's base rate", columns, {"base_rate": max(2, *map(places_of, rates))})
+    return Sheet(layout.COVERAGES, "Each coverage's base rate", columns, {"base_rate": max(2, *map(places_of, rates))})
 
 
 def _conditions(plan: Plan) -> Sheet:
@@ -199,9 +181,8 @@ def _conditions(plan: Plan) -> Sheet:
         for name, levels in coverage.when.items()
         for level in levels
     )
-    return Sheet.of(
-        CONDITIONS, "The levels at which a risk has a coverage, unless all have it", "coverage variable level", records
-    )
+    contents = "The levels at which a risk has a coverage, unless all have it"
+    return Sheet.of(layout.CONDITIONS, contents, "coverage variable level", records)
 
 
 def _meaning(variable: Variable, text: str | None) -> Value:

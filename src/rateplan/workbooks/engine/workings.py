@@ -18,11 +18,7 @@ from rateplan.plan.decimals import spell
 from rateplan.plan.matching import Matcher
 from rateplan.plan.quoting import code_risks
 from rateplan.plan.variables import Banded, Categorical, Variable
-from rateplan.workbooks.engine.layout import (
-    WORKINGS,
-    Sheet,
-    Value,
-)
+from rateplan.workbooks.engine.layout import WORKINGS, Sheet, Value
 from rateplan.workbooks.engine.risks import Risk, as_rows, is_listed
 from rateplan.workbooks.engine.tables import PlanSheets
 

@@ -16,18 +16,11 @@ from rateplan.files.workbook import MOST_SHEET_ROWS
 from rateplan.files.writer import write_table
 from rateplan.plan.decimals import places_of
 from rateplan.workbooks.engine.form import Form
-from rateplan.workbooks.engine.layout import (
-    INDEX,
-    RATER,
-    WORKINGS,
-    Sheet,
-    Value,
-    identifiers,
-)
+from rateplan.workbooks.engine.layout import INDEX, RATER, WORKINGS, Sheet, Value, identifiers
 from rateplan.workbooks.engine.rater import Rater
 from rateplan.workbooks.engine.risks import Risk, expected_premiums, made_up_risks
 from rateplan.workbooks.engine.tables import PlanSheets
-from rateplan.workbooks.styles import LEFT, RIGHT, make_room, places, set_up, writing
+from rateplan.workbooks.styles import LEFT, RIGHT, make_room, places, set_up, text_writer, writing
 
 NARROWEST, WIDEST, PAGE_WIDTH = 9, 90, 220  # characters
 GROUPED = 10_000  # a column that reaches this has thousands separators, so a year has none
@@ -95,8 +88,7 @@ def _write_column(sheet: Worksheet, column: int, table: Sheet, header: str, styl
     formats = _number_formats(numbers, decimals, align, styles)
     formats |= dict.fromkeys(texts, styles(align, TEXT, {"text_wrap": longest > WIDEST}))
     sheet.write(0, column, header, styles(HEADER, align))
-    # `write` is slower, but keeps text that looks like XlsxWriter's own markup.
-    write_text = sheet.write if any(text.startswith("<") for text in texts) else sheet.write_string
+    write_text = text_writer(sheet, texts)
     for row, value in enumerate(values, 1):
         if style := formats.get(value):
             (write_text if value in texts else sheet.write_number)(row, column, value, style)

@@ -14,15 +14,18 @@ from rateplan.plan.tables import Table
 from rateplan.plan.variables import Key, Variable
 from rateplan.workbooks.review.layout import (
     AS_SENT,
+    COMBINED,
     COVERAGE,
     INDICATED,
     REASON,
     SELECTED,
+    SURCHARGE,
     TOLERANCE,
 )
 from rateplan.workbooks.row import Row
 
 MOST_CHANGE = 10  # times, up or down; beyond it, 95 was meant as 95% or 5% as a surcharge
+SHOWN_PRECISION = 0.001  # of a percentage
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class ReturnedSheet:
         if len(self.plan.coverages) > 1 and None not in self._tables:
             headers.insert(0, COVERAGE)
         columns = {header: self._find(header) for header in headers}
+        present = self.grid.cells[self.header_row]
+        columns |= {header: present.index(header) for header in (COMBINED, SURCHARGE) if present.count(header) == 1}
         for at in range(self.header_row + 1, len(self.grid.cells)):
             try:
                 if edit := self._read(Row(self.grid, at, columns), key_headers):
@@ -95,7 +100,7 @@ class ReturnedSheet:
 
     def _read(self, row: Row, key_headers: list[str]) -> Edit | None:
         if not row.text(AS_SENT + self.table).strip():
-            if self.grid.number(row.text(SELECTED)) is not None:
+            if row.number_if_any(SELECTED) is not None:
                 raise row.error(SELECTED, "this row was added. Clear it, and type a change into its level's own row.")
             return None
         factor, sent = row.number(SELECTED), row.number(AS_SENT + self.table)
@@ -109,6 +114,7 @@ class ReturnedSheet:
             return None  # a selection elsewhere on a curve has moved its points
         cell, is_base = self._cell(row, owner, keys, key_headers[0])
         if not changed:
+            _refuse_typed_surcharge(row, COMBINED if len(keys) > 1 and owner else SELECTED)
             return None
         if owner is None:
             raise row.error(SELECTED, "a step applies this table, so it is read-only here. Change it under `tables`.")
@@ -148,6 +154,13 @@ class ReturnedSheet:
             )
             raise row.error(INDICATED, f"{message} Put the level or the number back, and type under {SELECTED}.")
         return cell, is_base
+
+
+def _refuse_typed_surcharge(row: Row, felt: str) -> None:
+    """A credit that was typed over its formula would otherwise be lost."""
+    shown, factor = row.number_if_any(SURCHARGE), row.number_if_any(felt)
+    if shown is not None and factor is not None and abs(factor - 1 - shown) > SHOWN_PRECISION:
+        raise row.error(SURCHARGE, f"{shown:+.1%} was typed over a formula. Type the factor under {SELECTED} instead.")
 
 
 def _require_sensible(row: Row, factor: float, sent: float, is_base: bool) -> None:

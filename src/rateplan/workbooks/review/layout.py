@@ -19,6 +19,7 @@ from rateplan.plan.variables import Continuous
 FORMAT, VERSION = "rateplan review", 1
 RECORD_SHEET = "Record"
 COVERAGE, INDICATED, SELECTED, REASON, AS_SENT = "Coverage", "Indicated", "Selected", "Reason", "As sent: "
+COMBINED, SURCHARGE = "Combined", "Credit or surcharge"
 TOLERANCE = 1e-6  # for the last digits, in which two machines' fits differ
 
 

@@ -14,12 +14,7 @@ from rateplan.passes.selecting import Selected, Subject
 from rateplan.plan.decimals import spell
 from rateplan.plan.plan import Plan
 from rateplan.workbooks.review.edits import Edit, ReturnedSheet
-from rateplan.workbooks.review.layout import (
-    AS_SENT,
-    FORMAT,
-    VERSION,
-    Identity,
-)
+from rateplan.workbooks.review.layout import AS_SENT, FORMAT, VERSION, Identity
 
 MOST_SHOWN = 20
 

@@ -11,21 +11,15 @@ from xlsxwriter.worksheet import Worksheet
 from rateplan.compiled import Build
 from rateplan.documents.cells import BASE_FILL
 from rateplan.documents.excel import HEADER, LINE, NOTE, TITLE, Style, Styles
-from rateplan.documents.formats import COUNT, TEXT, fixed
+from rateplan.documents.formats import CHANGE, COUNT, TEXT, fixed
 from rateplan.documents.measures import MEASURES
 from rateplan.errors import InputError, listing
 from rateplan.files.cells import loosely
 from rateplan.files.workbook import MOST_SHEET_ROWS
 from rateplan.plan.plan import Page
 from rateplan.plan.trail import Entry
-from rateplan.workbooks.review.layout import (
-    AS_SENT,
-    COVERAGE,
-    INDICATED,
-    REASON,
-    SELECTED,
-)
-from rateplan.workbooks.styles import INPUT, LEFT, RIGHT, make_room, set_up
+from rateplan.workbooks.review.layout import AS_SENT, COMBINED, COVERAGE, INDICATED, REASON, SELECTED, SURCHARGE
+from rateplan.workbooks.styles import INPUT, LEFT, RIGHT, make_room, set_up, text_writer
 
 HEADER_ROW, FIRST_ROW = 3, 4  # counted from 0
 EDITS_TOTAL = "B3"
@@ -33,6 +27,8 @@ BY_CELL = ("set", "review")  # other selections move a whole table, and are note
 COLUMNS = MEASURES | {
     "indicated": (INDICATED, None),
     "selected": (SELECTED, None),
+    "combined": (COMBINED, None),
+    "surcharge": (SURCHARGE, CHANGE),
     "reason": (REASON, TEXT),
     "sent": (AS_SENT, None),
     "number": ("Row", COUNT),
@@ -85,7 +81,9 @@ class TableSheet:
     def keys(self) -> dict[str, list[str]]:
         """The labels under each key column."""
         columns = enumerate([COVERAGE, *self.key_headers])
-        return {header: list(self.frame.index.get_level_values(at)) for at, header in columns if at or self.by_coverage}
+        return {
+            header: self.frame.index.get_level_values(at).tolist() for at, header in columns if at or self.by_coverage
+        }
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -112,8 +110,9 @@ class TableSheet:
         anchors = self.frame["fixed"].tolist()
         looks = self._looks({"num_format": "@"})
         for column, labels in enumerate(self.keys.values()):
+            write = text_writer(self.cells, set(labels))
             for row, (label, is_base) in enumerate(zip(labels, anchors, strict=True), FIRST_ROW):
-                self.cells.write(row, column, label, looks[is_base])
+                write(row, column, label, looks[is_base])
         for name in self.places:
             self._write_column(name, anchors)
         self._dress()

@@ -12,12 +12,7 @@ from rateplan.documents.measures import MEANINGS
 from rateplan.documents.names import page_title
 from rateplan.files.workbook import sheet_names
 from rateplan.workbooks.review.chart import add_chart
-from rateplan.workbooks.review.layout import (
-    FORMAT,
-    RECORD_SHEET,
-    VERSION,
-    Identity,
-)
+from rateplan.workbooks.review.layout import FORMAT, RECORD_SHEET, VERSION, Identity
 from rateplan.workbooks.review.matrices import add_matrices
 from rateplan.workbooks.review.sheet import EDITS_TOTAL, TableSheet
 from rateplan.workbooks.styles import RIGHT, places, set_up, writing

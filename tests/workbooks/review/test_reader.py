@@ -119,6 +119,7 @@ FAULTS = {
     "base": ("Zone", "01", {"Selected": 1.1, "Reason": "Why not"}, "Selected", "stays 1.000"),
     "base row": ("Zone by Alarm", ("A", "No"), {"Selected": 1.1, "Reason": "Why not"}, "Selected", "stays 1.000"),
     "indicated": ("Zone", "A", {"Indicated": 1.8}, "Indicated", "type under Selected"),
+    "typed credit": ("Zone", "A", {"Credit or surcharge": -0.05}, "Credit or surcharge", "under Selected"),
     "words": ("Zone", "A", {"Selected": "about 2"}, "Selected", "not a number"),
     "emptied": ("Zone", "A", {"Selected": None}, "Selected", "is empty"),
     "no percent sign": ("Zone", "A", {"Selected": 95, "Reason": "Less"}, "Selected", "0.95 or 95%"),
