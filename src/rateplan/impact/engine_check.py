@@ -39,7 +39,8 @@ class EngineCheck:
         tolerance = np.where(ours < 1, np.abs(ours) * 1e-4, HALF_A_CENT)  # a frequency is not money
         agrees = np.abs(difference) <= tolerance
         differs = ~agrees & ~np.isnan(ours)
-        kept = agrees & (agrees.cumsum() <= MOST_KEPT - self.rows + self.differing)
+        agreeing = self.rows - self.differing
+        kept = agrees & (agrees.cumsum() <= MOST_KEPT - agreeing)
         kept |= differs & (differs.cumsum() <= MOST_KEPT - self.differing)
         if kept.any():
             results = {"row": rows.row_numbers, "ours": ours, "difference": difference, "differs": differs}
@@ -67,8 +68,11 @@ def at_minimum(plan: Plan, factors: Factors) -> Array:
     after = price(plan, factors, explain=True).steps
 
     def held(owner: str | None, steps: tuple[Step, ...]) -> Array:
-        tests = [after[owner][at] == step.amount for at, step in enumerate(steps) if isinstance(step, Minimum)]
-        return np.asarray(np.any([np.zeros(factors.count, dtype=bool), *tests], axis=0))
+        rows = np.zeros(factors.count, dtype=bool)
+        for at, step in enumerate(steps):
+            if isinstance(step, Minimum):
+                rows |= after[owner][at] == step.amount
+        return rows
 
     hidden: Array = held(None, plan.steps) | np.all([held(each.name, each.steps) for each in plan.coverages], axis=0)
     return hidden

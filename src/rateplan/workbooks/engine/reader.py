@@ -151,9 +151,9 @@ class _Reader:
 
     def _step(self, operation: str, row: Row, rest: list[Row]) -> Step:
         if operation == "step_table":
-            if row.filled("table") not in self.step_tables:
-                self.step_tables[row.text("table")] = self._table(row, rest)
-            return Factor(row.text("table"))
+            if (name := row.filled("table")) not in self.step_tables:
+                self.step_tables[name] = self._table(row, rest)
+            return Factor(name)
         if operation == "floor":
             stating = next((each for each in (row, *rest) if each.text("amount")), row)
             return Floor(stating.positive("amount"), tuple(each.filled("table") for each in (row, *rest)))

@@ -81,8 +81,9 @@ class PlanSheets:
     def _key_columns(self, keys: Keys) -> dict[str, Sequence[Value]]:
         variables = [self.plan.variables[name] for name in keys]
         cells = itertools.product(*(key_cells(variable, keys[variable.name]) for variable in variables))
-        columns = zip(*(sum(cell, ()) for cell in cells), strict=True)
-        return dict(zip((header for each in variables for header in key_headers(each)), columns, strict=True))
+        rows = (itertools.chain(*cell) for cell in cells)
+        headers = [header for variable in variables for header in key_headers(variable)]
+        return dict(zip(headers, zip(*rows, strict=True), strict=True))
 
     def _factors(self, page: Page) -> Sheet:
         tables = {self.header(owner, "factor"): table for owner, table in page.tables.items()}

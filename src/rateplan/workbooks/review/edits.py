@@ -86,10 +86,11 @@ class ReturnedSheet:
     @cached_property
     def _cells(self) -> dict[str | None, dict[tuple[Key, ...], tuple[int, bool]]]:
         """By coverage and keys: the cell's position, and whether it must stay 1.000."""
-        return {
-            owner: dict(zip(table.cells, enumerate(table.anchors(self.plan.variables).tolist()), strict=True))
-            for owner, table in self._tables.items()
-        }
+        cells = {}
+        for owner, table in self._tables.items():
+            is_base = table.anchors(self.plan.variables).tolist()
+            cells[owner] = {keys: (at, is_base[at]) for at, keys in enumerate(table.cells)}
+        return cells
 
     @cached_property
     def _labelled(self) -> list[tuple[Variable, dict[str, Key]]]:
@@ -105,9 +106,9 @@ class ReturnedSheet:
             return None
         factor, sent = row.number(SELECTED), row.number(AS_SENT + self.table)
         changed = not math.isclose(factor, sent, rel_tol=1e-12)
-        if not self._tables and changed:
-            raise row.error(SELECTED, f"the spec drops the table {self.table}. Undo this change, or the `drop`.")
         if not self._tables:
+            if changed:
+                raise row.error(SELECTED, f"the spec drops the table {self.table}. Undo this change, or the `drop`.")
             return None
         owner, keys = self._owner(row), self._keys(row, key_headers)
         if keys not in self._cells[owner] and not changed and self._tables[owner].points:
