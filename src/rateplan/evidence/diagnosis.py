@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rateplan.compiled import Build
 from rateplan.errors import InputError
 from rateplan.evidence.outcome import Outcome, find_outcome
 from rateplan.evidence.tables import table_evidence
@@ -19,6 +18,7 @@ from rateplan.plan.plan import Page
 from rateplan.plan.tables import Table
 
 if TYPE_CHECKING:
+    from rateplan.compiled import Build
     from rateplan.evidence.models import ModelEvidence
 
 

@@ -55,7 +55,7 @@ class ModelEvidence:
         if count and self._work(passes=2, factorings=4 * count) > MOST_WORK:
             raise InputError(self._too_slow(count, "by_period"))
         periods, cell = self.fit.by_period(), ["table", "cell"]
-        overall = by_period(self.fit.filed, {"": self.fit.model})[[*cell, "relativity"]]
+        overall = by_period(self.fit.filed, {"": self.fit.model} if count else {})[[*cell, "relativity"]]
         frame = periods.merge(overall.rename(columns={"relativity": "overall"}), on=cell)
         return frame.assign(departs=(frame["overall"] < frame["low"]) | (frame["overall"] > frame["high"]))
 

@@ -1,12 +1,14 @@
 """What actually happened in the data, in the unit that a coverage's models predict."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rateplan.compiled import Build
 from rateplan.files.faults import Faults
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.decimals import Array
@@ -15,6 +17,9 @@ from rateplan.plan.tables import Table
 from rateplan.plan.variables import Risks, Variables, base_risk, take
 from rateplan.spec.experience import Experience
 from rateplan.spec.fitted import COUNT_FAMILIES, FittedSpec
+
+if TYPE_CHECKING:
+    from rateplan.compiled import Build
 
 COUNT_TITLES = ("poisson", "negative")  # how a count family begins, in any tool's spelling
 
@@ -56,7 +61,7 @@ class Outcome:
             rates *= table.unrounded(risks)
         return rates
 
-    def among(self, chosen: Array) -> "Outcome":
+    def among(self, chosen: Array) -> Outcome:
         """Only the rows that a mask over the whole data picks."""
         kept = chosen[self.rows]
         return replace(self, rows=self.rows[kept], actual=self.actual[kept], exposure=self.exposure[kept])

@@ -4,15 +4,16 @@ They are read off each model's training fit, from the score and the information 
 So they are leads to try, and the next build's tests say whether they hold.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 import yaml
 
-from rateplan.compiled import Build
 from rateplan.errors import listing
 from rateplan.files.faults import Faults
 from rateplan.fitting.columns import round_inner
@@ -21,6 +22,9 @@ from rateplan.plan.atoms import Expression, Spline
 from rateplan.plan.decimals import Array, spell
 from rateplan.plan.lowering import Lowered, model_effects
 from rateplan.plan.variables import Banded, Categorical, Continuous, Discrete
+
+if TYPE_CHECKING:
+    from rateplan.compiled import Build
 
 ALIKE = 1.0  # a chi-square, for each model, under which two levels are not worth telling apart
 CLEAR = 14.0  # a chi-square that the best of some 20 cuts passes by chance about once in 300 times

@@ -1,15 +1,21 @@
 """One table beside all that bears on it: volume, experience, the current plan, the models and the checks."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
-from rateplan.compiled import Build
 from rateplan.evidence.outcome import Outcome
 from rateplan.plan.decimals import Array
 from rateplan.plan.frames import combined, interval, parts
 from rateplan.plan.lowering import Indicated
 from rateplan.plan.tables import Table, grid
 from rateplan.plan.variables import Variables, base_risk
+
+if TYPE_CHECKING:
+    from rateplan.compiled import Build
 
 Columns = dict[str, Array]
 

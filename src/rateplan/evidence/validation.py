@@ -4,19 +4,24 @@ No plan rates on a control, so the outcomes are brought to the controls' bases, 
 year. Each plan is then scaled to the actual total: the test is of its relativities, not of its level.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from rateplan.compiled import Build
 from rateplan.evidence.lift import Ranking
 from rateplan.evidence.outcome import Outcome
 from rateplan.files.faults import Faults
 from rateplan.impact.rollup import counterparts
 from rateplan.plan.decimals import Array
 from rateplan.plan.variables import base_risk
+
+if TYPE_CHECKING:
+    from rateplan.compiled import Build
 
 GROUPS, LORENZ_STEPS = 10, 100
 
