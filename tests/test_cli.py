@@ -122,6 +122,13 @@ def test_compare_writes_the_summary_the_document_and_on_request_the_movers(run, 
     assert "008" not in (tmp_path / "out" / "comparison.md").read_text()
 
 
+def test_a_pdf_that_cannot_be_printed_is_left_out_unless_it_was_asked_for(run, tmp_path):
+    (tmp_path / "plan.yaml").write_text(SPEC.replace("N/A", "\U0010fffd"), encoding="utf-8")
+    assert "manual.pdf was not written" in run("build plan.yaml --only manual")
+    assert sorted(path.name for path in tmp_path.glob("out/manual.*")) == ["manual.md", "manual.xlsx"]
+    run("build plan.yaml --only manual.pdf", code=1)
+
+
 def test_a_plain_build_imports_no_slow_library(tmp_path, pytestconfig):
     coefficients = pytestconfig.rootpath / "fixtures" / "exports" / "textbook" / "table-11.csv"
     (tmp_path / "plan.yaml").write_text(

@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A problem in what the user supplied. The message gives the place, the value and the way out."""
 
 
+class UnprintableError(InputError):
+    """A document cannot be drawn in one format on this machine, though the others can."""
+
+
 @contextmanager
 def located(place: str) -> Iterator[None]:
     """Put `place` in front of any InputError raised inside."""

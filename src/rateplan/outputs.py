@@ -5,13 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from rateplan.compiled import Build
-from rateplan.errors import InputError, suggest
+from rateplan.errors import InputError, UnprintableError, suggest
 from rateplan.files.outputs import staged
 from rateplan.plan.store import to_json
 from rateplan.progress import report
@@ -55,37 +54,39 @@ def choose(only: Collection[str]) -> list[str]:
 
 
 def write(build: Build, folder: Path, only: Collection[str]) -> Written:
+    """A PDF that this machine cannot make is left out with a note, unless it was asked for by name."""
     names, notes = choose(only), []
-    if (
-        any(name.startswith(OF_A_COMPARISON) for name in names)
-        and "plan.json" not in names
-        and (folder / "plan.json").exists()
-    ):
+    is_comparison = "plan.json" not in names and any(name.startswith(OF_A_COMPARISON) for name in names)
+    if is_comparison and (folder / "plan.json").exists():
         raise InputError(f"{folder} holds a build, which a comparison would replace. Write to another folder.")
-    if not find_spec("typst") and (pdfs := [name for name in names if name.endswith(".pdf")]):
-        if set(pdfs) & set(only):
-            raise InputError("A PDF needs the `pdf` extra. Install rateplan again as `.[pdf]`.")
-        notes.append("No PDF was written. The `pdf` extra brings it in: install rateplan again as `.[pdf]`.")
-        names = [name for name in names if name not in pdfs]
     with staged(folder, build.inputs) as stage:
         for name in (name for name in names if name in FILES):
             report(f"Writing {name}")
             resolve_name(FILES[name])(build, stage / name)
         for stem, (view, _) in DOCUMENTS.items():
             if paths := [stage / name for name in names if Path(name).stem == stem and name not in FILES]:
-                notes += _write_document(build, resolve_name(view), paths)
-    return Written([folder / name for name in names], list(dict.fromkeys(notes)))
+                notes += _write_document(build, resolve_name(view), paths, only)
+        files = [folder / name for name in names if (stage / name).exists()]
+    return Written(files, list(dict.fromkeys(notes)))
 
 
-def _write_document(build: Build, view: Callable[[Build], Document], paths: list[Path]) -> list[str]:
+def _write_document(
+    build: Build, view: Callable[[Build], Document], paths: list[Path], only: Collection[str]
+) -> list[str]:
     from rateplan.documents.render import write_document
 
     report(f"Drawing up the {paths[0].stem}")
     document = view(build)
+    notes = list(document.left_out)
     for path in paths:
         report(f"Writing {path.name}")
-        write_document(document, path, build.spec.documents.templates)
-    return list(document.left_out)
+        try:
+            write_document(document, path, build.spec.documents.templates)
+        except UnprintableError as error:
+            if path.name in only:
+                raise
+            notes.append(str(error))
+    return notes
 
 
 def write_plan(build: Build, path: Path) -> None:

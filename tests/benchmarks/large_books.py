@@ -15,12 +15,13 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+COMPARE = "compare current.yaml out/plan.json -o compared --only summary"
 JOBS = {
     "rate, CSV to CSV": "rate out/plan.json book.csv -o rated.csv",
     "rate, Parquet to Parquet": "rate out/plan.json book.parquet -o rated.parquet",
     "rate --policy, Parquet": "rate out/plan.json book.parquet -o rated.parquet --policy policy_id",
-    "compare, CSV": "compare current.yaml out/plan.json --book book.csv -o compared --only summary",
-    "compare --policy, Parquet": "compare current.yaml out/plan.json --book book.parquet --policy policy_id -o compared --only summary",
+    "compare, CSV": f"{COMPARE} --book book.csv",
+    "compare --policy, Parquet": f"{COMPARE} --book book.parquet --policy policy_id",
     "build with balancing, by policy": "build large.yaml -o large --only plan",
 }
 

@@ -7,6 +7,7 @@ import rateplan
 from rateplan import InputError
 from rateplan.spec.json_schema import json_schema
 
+FREQUENCY = {"family": "poisson", "response": "n", "formula": "use"}
 SMALL = "variables: {use: {levels: [a, b]}}\nbase_rate: 100\n"
 
 
@@ -111,7 +112,8 @@ def test_a_hand_set_table_and_a_model_share_a_variable_only_through_an_offset():
     ("more", "message"),
     [
         ({"target": {"loss_ratio": 0.65}}, "claims, not losses"),
-        ({"models": {name: {"family": "poisson", "response": "n", "formula": "use"} for name in "ab"}}, "both are per"),
+        ({"models": {"a": FREQUENCY, "b": FREQUENCY}}, "both are per"),
+        ({"data": {"exposure": "n"}, "models": {"a": FREQUENCY, "b": FREQUENCY | {"family": "gamma"}}}, "both are per"),
         ({"data": {"holdout": "use == 'z'"}}, "no row has"),
         ({"data": {"where": "use == a"}}, 'Write "a" for text'),
         ({"book": {"policy": "id"}}, "year in 2 rows .* keep one period with `where:`"),
@@ -120,7 +122,7 @@ def test_a_hand_set_table_and_a_model_share_a_variable_only_through_an_offset():
 def test_what_would_give_a_plausible_wrong_level_is_refused(more, message):
     data = pd.DataFrame({"use": list("aabb"), "n": 1, "id": [1, 1, 2, 3], "year": [2025, 2026, 2026, 2026]})
     spec = {"data": {"period": "year"}, "variables": {"use": {}}}
-    spec["models"] = {"frequency": {"family": "poisson", "response": "n", "formula": "use"}}
+    spec["models"] = {"frequency": FREQUENCY}
     with pytest.raises(InputError, match=message):
         rateplan.build(spec | more, data=data, book=data)
 

@@ -3,6 +3,7 @@
 import json
 import math
 import unicodedata
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +13,7 @@ import numpy as np
 from rateplan.documents.cells import WIDEST, PrintedColumn, printed
 from rateplan.documents.templating import Content, Data, fill, grid
 from rateplan.documents.view import Document, Table
-from rateplan.errors import InputError
+from rateplan.errors import InputError, UnprintableError
 from rateplan.plan.decimals import Array
 
 PAGE, GUTTER = 504, 14  # points between the margins, and between the parts of a table that stand abreast
@@ -29,6 +30,8 @@ GLYPH_TEST = "#set document(date: datetime(year: 2000, month: 1, day: 1))\n#sys.
 
 
 def write_pdf(document: Document, path: Path, templates: Path | None) -> None:
+    if not find_spec("typst"):
+        raise UnprintableError('No PDF was written. The `pdf` extra brings them in: pip install ".[pdf]".')
     import typst
 
     content = Content(document, "pictures", _fitted)
@@ -57,9 +60,9 @@ def _check_glyphs(text: str, source: Path, path: Path) -> None:
     except typst.TypstError as error:
         for letter in letters:
             if letter in error.message or f"{{{ord(letter):x}}}" in error.message:
-                raise InputError(
-                    f'{path.name}: no font on this machine can print "{letter}" (U+{ord(letter):04X}). Install one '
-                    f"that can, such as Noto, or leave the PDF out, as with --only {path.stem}.md,{path.stem}.xlsx."
+                raise UnprintableError(
+                    f'{path.name} was not written: no font on this machine can print "{letter}" (U+{ord(letter):04X}). '
+                    "Install one that can, such as Noto."
                 ) from None
 
 

@@ -1,22 +1,15 @@
-"""Workbooks, read as the text of their cells.
+"""Workbooks, read as the text of their cells."""
 
-The sheets' XML is read here, in one pass. openpyxl gives either formulas or their saved values, at a third of the
-speed. The fast libraries give an error cell or an unsaved formula as a blank, and drop number formats.
-"""
-
-import posixpath
 import re
+import warnings
+import zipfile
 from collections.abc import Collection, Iterator
-from datetime import datetime
-from functools import lru_cache
+from contextlib import closing
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError, iterparse
-from zipfile import ZipFile
+from typing import cast
 
-from defusedxml import ElementTree as Defused
-from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
-from openpyxl.utils.cell import column_index_from_string
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
+from openpyxl import Workbook, load_workbook
+from openpyxl.cell.read_only import ReadOnlyCell
 
 from rateplan.errors import InputError, suggest
 from rateplan.files.cells import LIKELY_POINT, UNKNOWN_MARK, decimal_mark, loosely, parse_number, spelling
@@ -25,155 +18,81 @@ from rateplan.files.grid import Grid
 SAMPLE_ROWS = 2_000
 MOST_UNPACKED_BYTES = 500_000_000
 MOST_CELLS = 15_000_000
-_TEXT_KINDS = ("s", "str", "inlineStr")
-_PADDED = re.compile("00+")
-_ESCAPED = re.compile("_x(00[01][0-9A-F]|005F)_")  # a control character, or an underscore
 
 
 def read_sheets(path: Path, sheet: str | None, skip: Collection[str]) -> dict[str, Grid]:
     """Every sheet, or the one named. A formula gives its saved value or, if it has none, its own text."""
-    with ZipFile(path) as archive:
+    with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
             raise _too_large(path, f"{MOST_UNPACKED_BYTES // 10**6:,} MB unpacked")
-        try:
-            book = _Workbook(path, archive)
-            chosen = [title for title in book.sheets if sheet is None or loosely(title) == loosely(sheet)]
+    try:
+        with warnings.catch_warnings(action="ignore"), _opened(path, values=False) as book:
+            titles = [each.title for each in book.worksheets]
+            chosen = [title for title in titles if sheet is None or loosely(title) == loosely(sheet)]
             if not chosen:
-                hint = suggest(str(sheet), book.sheets, "sheets")
+                hint = suggest(str(sheet), titles, "sheets")
                 raise InputError(f'{path.name}: there is no sheet "{sheet}". {hint}')
-            return {title: book.grid(title) for title in chosen if title not in skip}
-        except (ParseError, OverflowError) as error:
-            raise InputError(f"{path.name}: the workbook is damaged ({error}). Save it again.") from None
+            return {title: _grid(path, book, title) for title in chosen if title not in skip}
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl has no error type of its own for a damaged file
+        raise InputError(f"{path.name}: the workbook is damaged ({error}). Save it again.") from None
 
 
-class _Workbook:
-    def __init__(self, path: Path, archive: ZipFile) -> None:
-        self._path, self._archive = path, archive
-        (main,) = self._linked("", "officeDocument").values()
-        parts = self._linked(main, "worksheet")
-        self.sheets = {
-            sheet.attrib["name"]: parts[link]
-            for sheet in self._elements(main, "sheet")
-            for attribute, link in sheet.items()
-            if attribute.endswith("}id") and link in parts
-        }
-        is_mac = any(each.get("date1904") in ("1", "true") for each in self._elements(main, "workbookPr"))
-        self._epoch = MAC_EPOCH if is_mac else WINDOWS_EPOCH
-        self._strings = [
-            _string(each)
-            for part in self._linked(main, "sharedStrings").values()
-            for each in self._elements(part, "si")
-        ]
-        self._formats = {
-            str(style): code
-            for part in self._linked(main, "styles").values()
-            for sheet in self._elements(part, "styleSheet")
-            for style, code in enumerate(_number_formats(sheet))
-            if _PADDED.fullmatch(code) or is_date_format(code)
-        }
-
-    def grid(self, title: str) -> Grid:
-        cells: list[list[str]] = []
-        typed: set[str] = set()
-        width = 10  # a short row counts as this many cells
-        for row in self._elements(self.sheets[title], "row"):
-            number, texts = int(float(row.get("r", len(cells) + 1))), self._texts(row)
-            if number <= len(cells):
-                raise ParseError(f"row {number} of {title} is out of order")
-            if number * (width := max(width, len(texts))) > MOST_CELLS:
-                raise _too_large(self._path, f"{MOST_CELLS:,} cells in a sheet")
-            cells += [*([] for _ in range(len(cells) + 1, number)), texts]
-            if number < SAMPLE_ROWS:
-                typed.update(self._text(cell, _namespace(row)) for cell in row if cell.get("t") in _TEXT_KINDS)
-        source = f'{self._path.name}, sheet "{title}"' if len(self.sheets) > 1 else self._path.name
-        return Grid(cells, source, _decimal(typed))
-
-    def _texts(self, row: Element) -> list[str]:
-        """The row up to its last filled cell: formatting alone may run to the edge of the sheet."""
-        texts: list[str] = []
-        namespace, column = _namespace(row), 0
-        for cell in row:
-            address = cell.get("r")
-            column = column_index_from_string(address.rstrip("0123456789")) if address else column + 1
-            if text := self._text(cell, namespace):
-                texts += [""] * (column - len(texts))
-                texts[column - 1] = text
-        return texts
-
-    def _text(self, cell: Element, namespace: str) -> str:
-        kind, value = cell.get("t", "n"), cell.findtext(namespace + "v")
-        if kind == "inlineStr":
-            return "".join(map(_string, cell.findall(namespace + "is")))
-        if not value:
-            formula = cell.findtext(namespace + "f")
-            is_empty_text = kind == "str" and value is not None
-            return "" if formula is None or is_empty_text else f"={formula}"
-        match kind:
-            case "n":
-                return _number(value, self._formats.get(cell.get("s", "0")), self._epoch)
-            case "s":
-                return self._strings[int(value)]
-            case "b":
-                return str(value not in ("0", "false"))
-            case "d":
-                return spelling(from_ISO8601(value))
-        return value  # a formula's text, or an error such as #N/A
-
-    def _linked(self, part: str, kind: str) -> dict[str, str]:
-        """The archive's files of one kind that a part of it links to, by the link's name."""
-        folder, name = posixpath.split(part)
-        return {
-            link.attrib["Id"]: posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
-            for link in self._elements(posixpath.join(folder, "_rels", f"{name}.rels"), "Relationship")
-            if link.attrib["Type"].endswith(f"/{kind}")
-        }
-
-    def _elements(self, part: str, name: str) -> Iterator[Element]:
-        """Each is emptied after its turn. The slow, defused parser sees just the start, where entities are declared."""
-        with self._archive.open(part) as stream:
-            _, root = next(Defused.iterparse(stream, ("start",), forbid_dtd=True))
-            stream.seek(0)
-            tag = _namespace(root) + name
-            for _, element in iterparse(stream):
-                if element.tag == tag:
-                    yield element
-                    element.clear()
+def _opened(path: Path, values: bool) -> "closing[Workbook]":
+    return closing(load_workbook(path, read_only=True, data_only=values, keep_links=False))
 
 
 def _too_large(path: Path, limit: str) -> InputError:
     return InputError(f"{path.name}: over the limit of {limit} for a workbook. Save it as CSV or Parquet.")
 
 
-def _namespace(element: Element) -> str:
-    return element.tag[: element.tag.find("}") + 1]
+def _grid(path: Path, book: Workbook, title: str) -> Grid:
+    cells, formulas, typed = [], set(), set()
+    for row in _rows(path, book, title):
+        cells.append(_texts(row))
+        formulas |= {(cell.row, cell.column) for cell in row if cell.data_type == "f"}
+        if len(cells) < SAMPLE_ROWS:
+            typed |= {cell.value for cell in row if isinstance(cell.value, str)}
+    if len(cells) * max(map(len, cells), default=0) > MOST_CELLS:
+        raise _too_large(path, f"{MOST_CELLS:,} cells in a sheet")
+    if formulas:
+        with _opened(path, values=True) as saved:
+            for cell in (cell for row in _rows(path, saved, title) for cell in row):
+                has_value = cell.value is not None or cell.data_type == "str"
+                if has_value and (cell.row, cell.column) in formulas:
+                    cells[cell.row - 1][cell.column - 1] = _text(cell)
+    source = f'{path.name}, sheet "{title}"' if len(book.worksheets) > 1 else path.name
+    return Grid(cells, source, _decimal(typed))
 
 
-def _string(element: Element) -> str:
-    """Plain text, or the runs of rich text, without any phonetic guide."""
-    pieces = (piece for child in element if not child.tag.endswith("rPh") for piece in child.iter())
-    text = "".join(piece.text or "" for piece in pieces if piece.tag.endswith("}t"))
-    return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), text)
+def _rows(path: Path, book: Workbook, title: str) -> Iterator[tuple[ReadOnlyCell, ...]]:
+    """The rows as stored, whatever size the sheet claims. A short row counts as ten cells."""
+    book[title].reset_dimensions()
+    count = 0
+    for row in book[title].iter_rows():
+        count += max(len(row), 10)
+        if count > MOST_CELLS:
+            raise _too_large(path, f"{MOST_CELLS:,} cells in a sheet")
+        yield cast("tuple[ReadOnlyCell, ...]", row)
 
 
-def _number_formats(styles: Element) -> list[str]:
-    """The format code of each cell style."""
-    own = {int(each.attrib["numFmtId"]): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/*")}
-    codes = BUILTIN_FORMATS | own
-    return [codes.get(int(style.get("numFmtId", 0)), "") for style in styles.iterfind("{*}cellXfs/*")]
+def _texts(row: tuple[ReadOnlyCell, ...]) -> list[str]:
+    """The row up to its last filled cell: formatting alone may run to the edge of the sheet."""
+    texts = [_text(cell) for cell in row]
+    while texts and not texts[-1]:
+        texts.pop()
+    return texts
 
 
-@lru_cache(maxsize=50_000)
-def _number(value: str, code: str | None, epoch: datetime) -> str:
-    """A number at its shortest or, under a format code, as the date or with the leading zeros that it shows."""
-    text = spelling(int(value) if value.isdecimal() else float(value))
-    if code is None:
-        return text
-    if _PADDED.fullmatch(code):
-        return text.zfill(len(code)) if text.isdecimal() else text
-    try:
-        return spelling(from_excel(float(value), epoch, is_timedelta_format(code)))
-    except (OverflowError, ValueError):
-        return "#VALUE!"
+def _text(cell: ReadOnlyCell) -> str:
+    """What the cell holds, with the leading zeros that its format shows."""
+    value = cell.value
+    if value is None:
+        return ""
+    if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
+        return str(value).zfill(len(cell.number_format))
+    return spelling(getattr(value, "text", value))
 
 
 def _decimal(typed: set[str]) -> str:

@@ -4,17 +4,16 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from rateplan.fitting.chunks import in_threads
 from rateplan.fitting.families import Family, Power
 from rateplan.fitting.sample import Sample
 from rateplan.plan.decimals import Array
-from rateplan.plan.variables import Risks, take
+from rateplan.plan.tables import number_risks
+from rateplan.plan.variables import take
 
 FEWEST_TWINS = 2  # for the average row; with fewer, merging costs more than it saves
 REPEATS_PER_TWIN = 50  # in the rows drawn to estimate that
-MOST_CODES = 2**63
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +39,9 @@ class Merged:
 def merge(sample: Sample, family: Family) -> Merged:
     if not isinstance(family, Power) or _twins(sample) < FEWEST_TWINS:
         return Merged(sample, sample)
-    places = _places(sample.risks, len(sample))
+    places, examples = number_risks(sample.risks, len(sample))
     totals = family.expected_and_actual(sample.y, sample.weights, sample.offset)
     expected, actual = in_threads(lambda each: np.bincount(places, each), totals, len(sample))
-    examples = np.empty(len(expected), dtype=np.intp)
-    examples[places] = np.arange(len(places))
     no_offset = np.broadcast_to(0.0, len(expected))
     merged = Sample(take(sample.risks, examples), actual / expected, expected, no_offset, sample.positions[examples])
     return Merged(sample, merged, places)
@@ -54,22 +51,5 @@ def _twins(sample: Sample) -> float:
     """About how many other rows share a row's risk, or fewer where there are very many."""
     count = min(len(sample), math.isqrt(2 * REPEATS_PER_TWIN * len(sample)))
     some = np.random.default_rng(0).choice(len(sample), count, replace=False)
-    repeats = count - 1 - int(_places(take(sample.risks, some), count).max())
+    repeats = count - len(number_risks(take(sample.risks, some), count)[1])
     return repeats / REPEATS_PER_TWIN
-
-
-def _places(risks: Risks, count: int) -> Array:
-    """Each row's position among the distinct risks."""
-    codes, span = np.zeros(count, dtype=np.int64), 1
-    for own in in_threads(_as_codes, risks.values(), count):
-        size = int(own.max()) + 1
-        if span * size > MOST_CODES:
-            codes, span = pd.factorize(codes)[0], count
-        codes *= size
-        codes += own
-        span *= size
-    return pd.factorize(codes, size_hint=count // 2)[0]
-
-
-def _as_codes(values: Array) -> Array:
-    return pd.factorize(values, size_hint=1000)[0] if values.dtype.kind == "f" else values

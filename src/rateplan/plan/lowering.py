@@ -148,8 +148,7 @@ def _variance(model: Model, weights: "csr_array") -> Array:
     if model.covariance is not None:
         chunks = (weights[start : start + 1000] for start in range(0, weights.shape[0], 1000))
         return np.concatenate([chunk.multiply(chunk @ model.covariance).sum(axis=1) for chunk in chunks]).clip(0)
-    estimated = [not (term.fixed or term.aliased) for term in model.terms]
-    errors = np.array([term.std_error for term in model.terms], dtype=float)[estimated]
-    weights = weights[:, np.flatnonzero(estimated)]
+    used = [at for at in np.unique(weights.indices) if not (model.terms[at].fixed or model.terms[at].aliased)]
+    errors, weights = np.array([model.terms[at].std_error for at in used], dtype=float), weights[:, used]
     weights.eliminate_zeros()
     return np.where(np.diff(weights.indptr) <= 1, weights.power(2) @ errors**2, np.nan)

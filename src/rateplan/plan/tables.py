@@ -13,7 +13,7 @@ import pandas as pd
 
 from rateplan.plan.decimals import WIDE, Array, Decimals, Floats
 from rateplan.plan.design import cell_codes, count_cells
-from rateplan.plan.variables import Key, Risks, Variables
+from rateplan.plan.variables import Key, Risks, Variables, take
 
 Stage = Literal["indicated", "selected", "factors"]
 Keys = dict[str, tuple[Key, ...]]
@@ -143,9 +143,9 @@ class Table:
         floats = Floats()
         factors = floats.round(factors, self.decimals)
         if len(ties := floats.ties[0]):
-            close, codes = distinct_risks(
-                {name: np.broadcast_to(risks[name], factors.shape)[ties] for name in self.keys}
-            )
+            close = {name: np.broadcast_to(risks[name], factors.shape)[ties] for name in self.keys}
+            codes, examples = number_risks(close, len(ties))
+            close = take(close, examples)
             with localcontext(WIDE):
                 exact = self.unrounded(close, at=self.locate(close, Decimals()))
                 factors[ties] = Decimals().round(exact, self.decimals).astype(float)[codes]
@@ -178,12 +178,17 @@ def grid(keys: Mapping[str, Sequence[Key]], variables: Variables) -> Risks:
     return {name: axis.ravel() for name, axis in zip(keys, axes, strict=True)}
 
 
-def distinct_risks(risks: Risks) -> tuple[Risks, Array]:
-    """The distinct risks, and each risk's position among them."""
-    codes = np.zeros(1, dtype=np.intp)
+def number_risks(risks: Risks, count: int) -> tuple[Array, Array]:
+    """Each row's position among the distinct risks, and one row of each."""
+    codes, span = np.zeros(count, dtype=np.int64), 1
     for values in risks.values():
-        own, distinct = pd.factorize(values)
-        codes = pd.factorize(codes * len(distinct) + own)[0]
-    one_of_each = np.empty(codes.max() + 1, dtype=np.intp)
-    one_of_each[codes] = np.arange(len(codes))
-    return {name: values[one_of_each] for name, values in risks.items()}, codes
+        own = pd.factorize(values, size_hint=1000)[0] if values.dtype.kind == "f" else values
+        if span * (size := int(own.max()) + 1) > 2**62:
+            codes, span = pd.factorize(codes)[0], count
+        codes *= size
+        codes += own
+        span *= size
+    codes, distinct = pd.factorize(codes, size_hint=count // 2)
+    examples = np.empty(len(distinct), dtype=np.intp)
+    examples[codes] = np.arange(count)
+    return codes, examples

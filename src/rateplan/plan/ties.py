@@ -10,7 +10,7 @@ import numpy as np
 
 from rateplan.plan.decimals import WIDE, Array, Decimals, Floats
 from rateplan.plan.rating import Factors, Premiums, look_up, price
-from rateplan.plan.tables import distinct_risks
+from rateplan.plan.tables import number_risks
 from rateplan.plan.variables import Risks, take
 
 if TYPE_CHECKING:
@@ -67,8 +67,9 @@ def _in_decimals(
     by_row, by_policy = _Patch(rows, np.arange(len(rows))), _Patch(policies, np.arange(len(policies)))
     if factors.policies is not None:
         members = np.searchsorted(policies, factors.policies[rows])
-    elif risks:
-        risks, sources = distinct_risks(risks)
+    else:
+        sources, examples = number_risks(risks, len(rows))
+        risks = take(risks, examples)
         by_row = by_policy = _Patch(rows, sources)
     with localcontext(WIDE):
         exact = look_up(plan, risks, by_row.sources.max() + 1, members, Decimals())

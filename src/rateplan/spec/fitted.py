@@ -38,10 +38,10 @@ class FittedSpec(Section):
             raise InputError("`alpha` goes only with `family: negative_binomial`.")
         return self
 
-    @property
-    def is_per_exposure(self) -> bool:
-        """Whether it is plainly a frequency or a loss cost, of which a coverage has one."""
-        return self.family in (*COUNT_FAMILIES, "tweedie") and not (self.per or self.average or self.where)
+    def is_per_exposure(self, has_exposure: bool) -> bool:
+        """Whether it is a frequency or a loss cost, of which a coverage has one. Else it may be a cost per row."""
+        on_every_row = self.family in (*COUNT_FAMILIES, "tweedie") and not self.where
+        return not (self.per or self.average) and (has_exposure or on_every_row)
 
     @property
     def columns(self) -> list[str]:

@@ -96,7 +96,7 @@ def _check_coverage(draft: Draft, name: str) -> None:
     if not (spec.models_of(name) or coverage.base_rate or spec.base_rate or draft.broken):
         draft.problems.add(place, "give `models`, or a `base_rate` and `tables`.")
     fitted = [model for each, model in spec.fitted.items() if each in spec.models_of(name)]
-    if sum(model.is_per_exposure for model in fitted) > 1:
+    if sum(model.is_per_exposure(bool(spec.data and spec.data.exposure)) for model in fitted) > 1:
         message = "two models of one coverage multiply, yet both are per exposure. Give the severity `per: CLAIMS`"
         draft.problems.add(("models",), f"{message} or, if they should add, give each its own `coverage:`.")
     goals = [goal for owner, goal in (spec.target.goals if spec.target else {}).items() if owner in (None, name)]

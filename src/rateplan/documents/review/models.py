@@ -47,7 +47,10 @@ def suggestions(build: Build) -> Section | None:
 
 
 def _support(plan: Plan, evidence: ModelEvidence) -> Iterator[Block]:
-    yield from [_drop_tests(evidence)] if len(evidence.drop_tests) else []
+    if evidence.why_no_tests:
+        yield evidence.why_no_tests
+    elif len(evidence.drop_tests):
+        yield _drop_tests(evidence)
     if len(aliasing := evidence.fit.aliasing().rename(columns={"with": "other"})):
         shown = columns(aliasing, term=("Column", TEXT), kind=("Is", TEXT), other=("With", TEXT))
         yield Table([*shown, *columns(aliasing, correlation=("Correlation of estimates", FACTOR))], "Aliasing")
