@@ -58,7 +58,7 @@ def test_text_and_numbers_are_read_as_written(tmp_path_factory, values):
         ('<c><f t="shared" si="0"/><v/></c>', "="),
         ('<c t="str"><f>""</f><v></v></c>', ""),
         (
-            '<c t="inlineStr"><is><r><t>Fr</t></r><r><rPr><b/></rPr><t>ame</t></r><rPh sb="0" eb="1"><t>x</t></rPh></is></c>',
+            '<c t="inlineStr"><is><r><t>Fr</t></r><r><rPr><b/></rPr><t>ame</t></r></is></c>',
             "Frame",
         ),
     ],

@@ -7,13 +7,13 @@ import numpy as np
 from rateplan.parallel import Item, Result, in_parallel
 from rateplan.plan.decimals import Array
 
-CHUNK_ROWS = 1 << 15
+CHUNK_ROWS = 1 << 16
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
     """A trial step may overflow, so floating-point warnings are off."""
     quietly = np.errstate(all="ignore")(work)
-    return in_parallel(quietly, list(items)) if rows > 2 * CHUNK_ROWS else list(map(quietly, items))
+    return in_parallel(quietly, list(items)) if rows > CHUNK_ROWS else list(map(quietly, items))
 
 
 def by_chunk(work: Callable[[slice], Result], rows: int) -> list[Result]:

@@ -19,7 +19,7 @@ from rateplan.fitting.gaps import Cell, claimless_rows, find_gaps, within
 from rateplan.fitting.matrix import Matrix
 from rateplan.fitting.merging import Merged, merge
 from rateplan.fitting.sample import Misfit, Sample
-from rateplan.fitting.solver import MAX_STEPS, NotConverged, Solver, flat_level
+from rateplan.fitting.solver import MAX_STEPS, NotConverged, Solver
 from rateplan.plan.atoms import Level
 from rateplan.plan.decimals import Array
 from rateplan.plan.design import make_blocks
@@ -60,6 +60,7 @@ class Estimate:
     coefficients: Array
     unscaled: Array  # their covariance at dispersion 1
     eta: Array
+    level: float  # the intercept that fits alone
     gaps: tuple[Gap, ...]
     aliases: dict[str, list[str]]  # what each aliased column is a combination of, unless a gap explains it
 
@@ -124,7 +125,7 @@ class Estimate:
 
     def _flat_eta(self) -> Array:
         if isinstance(self.problem.family, Power):
-            return self.sample.offset + flat_level(self.merged.sample, self.problem.family)
+            return self.sample.offset + self.level
         solver = Solver(self.problem.matrix(self.sample, self.columns[:1]), self.sample, self.problem.family)
         solver.solve()
         return solver.eta
@@ -152,7 +153,9 @@ def estimate(problem: Problem, whole: Sample) -> Estimate:
     unscaled = to_columns @ (to_columns @ linear.inverse(factor)).T
     problem = replace(problem, family=solver.family) if problem.free_alpha else problem
     eta = merged.original_eta(solver.eta)
-    return Estimate(problem, whole, merged, kept, coefficients, unscaled, eta, tuple(gaps.values()), aliases)
+    return Estimate(
+        problem, whole, merged, kept, coefficients, unscaled, eta, solver.level, tuple(gaps.values()), aliases
+    )
 
 
 def _with_alpha(solver: Solver) -> Array:

@@ -34,7 +34,11 @@ class Power:
         return _integral(expected, eta, 2 - self.power) - _integral(actual, eta, 1 - self.power), actual - expected
 
     def information(self, y: Array, w: Array, eta: Array) -> Array:
-        return w if self.power == 2 else w * np.exp(eta if self.power == 1 else (2 - self.power) * eta)
+        if self.power == 2:
+            return w
+        weights: Array = np.exp(eta if self.power == 1 else (2 - self.power) * eta)
+        weights *= w
+        return weights
 
     def curvature(self, y: Array, w: Array, eta: Array) -> Array:
         expected, actual = self.expected_and_actual(y, w, eta)

@@ -157,7 +157,7 @@ def cross_table(codes: tuple[Array, Array], shape: tuple[int, int], weights: Arr
 
 def _pair_gram(first: Pack, second: Pack, weights: Array) -> Array:
     if first is second:
-        by_cell = summed(lambda rows: np.bincount(first.codes[rows], weights[rows], first.cells), len(weights))
+        by_cell = coo_array((weights, (first.codes,)), shape=(first.cells,)).toarray()
         entries = first.map.data * by_cell[first.map.indices], first.map.indices, first.map.indptr
         block = csr_array(entries, shape=first.map.shape) @ first.transposed
     else:

@@ -22,7 +22,7 @@ MAX_HALVINGS = 30
 LONG = 1.5  # a longer step asks for a ratio, and its log is the better guess
 SETTLED = 1e-8  # a step this short ends the search
 NEAR = 1e-5  # below it, a step may be rounding noise
-SLOW = 0.1  # a gain above this share of the last one calls for a new Hessian
+SLOW = 0.02  # a gain above this share of the last one calls for a new Hessian
 
 
 class NotConverged(Exception):

@@ -12,6 +12,7 @@ from rateplan.files.cells import parse_number
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
 from rateplan.plan.decimals import WIDE, Array, exact, places_for, spell
+from rateplan.plan.rating import CHUNK
 from rateplan.plan.variables import Continuous, Variable
 from rateplan.spec.fields import number
 
@@ -22,7 +23,9 @@ MAX_NUMERIC_LEVELS = 200  # found in the data; past it, they are more likely amo
 def usual_base(variable: Variable, values: Array, exposure: Array) -> object:
     """The level with the most exposure, or a round amount near the middle of the exposure."""
     if not isinstance(variable, Continuous):
-        return variable.levels[int(np.bincount(values, exposure, 1).argmax())]
+        pieces = (slice(start, start + CHUNK) for start in range(0, len(values), CHUNK))
+        totals = sum(np.bincount(values[rows], exposure[rows], len(variable.levels)) for rows in pieces)
+        return variable.levels[int(np.argmax(totals))]
     some = slice(None, None, 1 + len(values) // 10_000)
     weights = np.fmax(exposure[some], 1e-12)
     middle = np.quantile(np.nan_to_num(values[some]), 0.5, weights=weights, method="inverted_cdf")
