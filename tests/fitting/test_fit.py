@@ -20,8 +20,10 @@ def fit_with_gaps(specs, frame, formula, **options):
     return rateplan.fit(specs(formula, **options) | {"selections": FILLED}, data=frame)["model"]
 
 
+@pytest.mark.parametrize("one_ways_from", [0, 10**9])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_each_family_equals_statsmodels(family, book, fit, oracle):
+def test_each_family_equals_statsmodels_from_either_start(family, one_ways_from, book, fit, oracle, monkeypatch):
+    monkeypatch.setattr("rateplan.fitting.solver.ONE_WAYS_FROM", one_ways_from)
     table, alpha = {"brick": 1, "frame": 1.3, "steel": 0.9}, {"alpha": 0.4} if family == "negative_binomial" else {}
     options = {"weight": "trust", "offset": ["walls"], "tables": {"walls": table}, **alpha}
     ours = fit(book, "zone * alarm + alarm * log(aoi)", family, **options)

@@ -19,7 +19,7 @@ from rateplan.fitting.gaps import Cell, claimless_rows, find_gaps, within
 from rateplan.fitting.matrix import Matrix
 from rateplan.fitting.merging import Merged, merge
 from rateplan.fitting.sample import Misfit, Sample
-from rateplan.fitting.solver import MAX_STEPS, NotConverged, Solver
+from rateplan.fitting.solver import MAX_STEPS, NotConverged, Solver, started
 from rateplan.plan.atoms import Level
 from rateplan.plan.decimals import Array
 from rateplan.plan.design import make_blocks
@@ -138,7 +138,7 @@ def estimate(problem: Problem, whole: Sample) -> Estimate:
     columns, gaps = problem.columns, find_gaps(problem.terms, problem.variables, whole)
     sample = whole.where(~claimless_rows(problem.terms, problem.variables, whole)) if gaps else whole
     merged = merge(sample, problem.family)
-    solver = Solver(problem.matrix(merged.sample, columns), merged.sample, problem.family)
+    solver = started(problem.matrix(merged.sample, columns), merged.sample, problem.family)
     aliases, solver = _aliases(solver, columns, gaps), solver.without_aliased()
     estimated = set(solver.matrix.columns)
     kept = np.array([column.atoms in estimated for column in columns])

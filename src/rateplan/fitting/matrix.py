@@ -108,6 +108,18 @@ class Matrix:
     def transposed_times(self, values: Callable[[slice], Array]) -> Array:
         return self._by_column(summed(lambda rows: self._totals(rows, values(rows)), self.rows))
 
+    def one_ways(self, totals: Callable[[slice], tuple[Array, Array]]) -> Array:
+        """For each row, the sum over the packs of the log of actual to expected in its cell. Thin cells count less."""
+
+        def by_cell(rows: slice) -> Array:
+            return np.array([self._chunks[rows.start // CHUNK_ROWS][1] @ each for each in totals(rows)])
+
+        expected, actual = summed(by_cell, self.rows)
+        plain = np.repeat([pack.scale is None for pack in self.packs], np.diff(self._starts))
+        trace = expected[plain].mean() / 50
+        logs = np.log((actual + trace) / (expected + trace), out=np.zeros(len(plain)), where=plain)
+        return joined(lambda rows: self._chunks[rows.start // CHUNK_ROWS][0] @ logs, self.rows)
+
     def sweep(self, vector: Array, respond: Callable[[slice, Array], tuple[float, Array]]) -> tuple[float, Array]:
         """Give `respond` each chunk of `X vector`. Add up the numbers that it returns, and `X'` times the arrays."""
         product = self._multiplier(vector)

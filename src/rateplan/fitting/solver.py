@@ -22,7 +22,8 @@ MAX_HALVINGS = 30
 LONG = 1.5  # a longer step asks for a ratio, and its log is the better guess
 SETTLED = 1e-8  # a step this short ends the search
 NEAR = 1e-5  # below it, a step may be rounding noise
-SLOW = 0.02  # a gain above this share of the last one calls for a new Hessian
+ONE_WAYS_FROM = 100_000  # rows
+SLOW = 0.05  # a gain above this share of the last one calls for a new Hessian
 
 
 class NotConverged(Exception):
@@ -46,6 +47,7 @@ class Solver:
         self.matrix, self.sample, self.family = matrix, sample, family
         self.level = flat_level(sample, family) if eta is None else 0.0
         self.eta = sample.offset + self.level if eta is None else eta.copy()
+        self.start: Array | None = None  # coefficients, if not the flat level
         self.first_gram = self.gram(family.information)
         self.free, self.factor = linear.independent(self.first_gram)
 
@@ -77,6 +79,7 @@ class Solver:
 
     def solve(self, start: Array | None = None, enough: float = 0.0) -> Array:
         """The coefficients, once they settle or the deviance has less than `enough` left to lose."""
+        start = self.start if start is None else start
         point = self._at(np.eye(1, len(self.factor))[0] * self.level if start is None else start[self.free])
         factor, last_gain, moved = self.factor, np.inf, np.zeros(len(self.factor))
         history: list[tuple[Array, Array]] = []
@@ -137,6 +140,18 @@ class Solver:
         if enough:
             return last
         raise NotConverged(self._widened(moved))
+
+
+def started(matrix: Matrix, sample: Sample, family: Family) -> Solver:
+    """On many rows it pays to start from the one-way results, where the first Hessian serves to the end."""
+    if len(sample) < ONE_WAYS_FROM or not isinstance(family, Power):
+        return Solver(matrix, sample, family)
+    level = flat_level(sample, family)
+    eta = sample.offset + level
+    eta += matrix.one_ways(lambda rows: family.expected_and_actual(*sample.at(rows, eta))).clip(-2, 2)
+    solver = Solver(matrix, sample, family, eta)
+    solver.level, solver.start = level, solver.nearest()
+    return solver
 
 
 def flat_level(sample: Sample, family: Family) -> float:
