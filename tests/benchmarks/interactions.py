@@ -24,7 +24,7 @@ def interaction_columns(frame, first, second):
         cells = frame[first].cat.codes.astype(int) * 1000 + frame[second].cat.codes
         return frame.drop(columns=[first, second]).assign(cell=cells.astype("category"))
     left, right = (pd.get_dummies(frame[[name]], drop_first=True, dtype=float) for name in (first, second))
-    return frame.assign(**{f"{a}:{b}": left[a] * right[b] for a in left for b in right})
+    return frame.join(pd.DataFrame({f"{a}:{b}": left[a] * right[b] for a in left for b in right}))
 
 
 def speed(every):
