@@ -2,7 +2,8 @@
 
 python tests/benchmarks/fit.py french wide [--text] [--tools rateplan glum statsmodels] [--families poisson]
 
-`french` needs RATEPLAN_DATA. `wide` is 2 million rows by 586 parameters, and `huge` is 20 million by 991.
+`french` needs RATEPLAN_DATA. `wide` is 2 million rows by 586 parameters, `claims` is the same with a claim in every
+row, for gamma, and `huge` is 20 million by 989.
 Memory is the process's peak while fitting, less what it held with the data loaded and the tool imported.
 """
 
@@ -32,7 +33,7 @@ def french():
     return frame.assign(**totals), list(frame)
 
 
-def synthetic(rows, sizes, curves):
+def synthetic(rows, sizes, curves, least_claims=0):
     random, frame, eta = np.random.default_rng(1), pd.DataFrame(), np.full(rows, -2.0)
     for at, size in enumerate(sizes):
         shares = random.uniform(0.2, 1, size)
@@ -43,7 +44,7 @@ def synthetic(rows, sizes, curves):
         frame[f"x{at}"] = random.normal(size=rows)
         eta += 0.1 * frame[f"x{at}"].to_numpy()
     exposure = random.uniform(0.1, 1, rows)
-    claims = random.poisson(exposure * np.exp(eta))
+    claims = least_claims + random.poisson(exposure * np.exp(eta))
     loss = random.gamma(claims, 1000 * np.exp(eta / 3))
     return frame.assign(exposure=exposure, claims=claims, paid=claims, loss=loss), list(frame)
 
@@ -51,6 +52,7 @@ def synthetic(rows, sizes, curves):
 BOOKS = {
     "french": french,
     "wide": lambda: synthetic(2_000_000, [300, 100, 60, 50, 30, 20, 12, 10, 6, 5], 2),
+    "claims": lambda: synthetic(2_000_000, [300, 100, 60, 50, 30, 20, 12, 10, 6, 5], 2, least_claims=1),
     "huge": lambda: synthetic(20_000_000, [300, 150, 100, 60] + [30] * 8 + [15] * 8 + [6] * 7 + [2], 2),
 }
 
