@@ -64,7 +64,7 @@ class Build:
     @cached_property
     def changes(self) -> pd.DataFrame | None:
         """Every base rate and factor beside the current plan's."""
-        return side_by_side(self.current, self.plan) if self.current else None
+        return side_by_side(self.current, self.plan, self.current_factors) if self.current else None
 
     @cached_property
     def rule_changes(self) -> pd.DataFrame | None:

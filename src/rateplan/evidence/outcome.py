@@ -55,11 +55,7 @@ class Outcome:
         return self.exposure * self.rates(self.models, self.risks) if self.models or self.judges_plan else None
 
     def rates(self, models: Sequence[Model], risks: Risks) -> Array:
-        logs = sum((model.linear_predictor(self.variables, risks) for model in models), start=np.zeros(len(self.rows)))
-        rates: Array = self.coverage.given_rate * np.exp(logs)
-        for table in self.coverage.given:
-            rates *= table.unrounded(risks)
-        return rates
+        return self.coverage.predicted(self.variables, risks, models) * np.ones(len(self.rows))
 
     def among(self, chosen: Array) -> Outcome:
         """Only the rows that a mask over the whole data picks."""

@@ -1,11 +1,12 @@
 """Two plans side by side: every number and rule that a manual prints."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
-from rateplan.impact.restating import current_factors
-from rateplan.impact.rollup import counterparts
-from rateplan.plan.decimals import places_of, spell
+from rateplan.impact.rollup import proposed_names
+from rateplan.plan.decimals import Array, places_of, spell
 from rateplan.plan.plan import Plan
 from rateplan.plan.steps import describe_step
 from rateplan.plan.tables import Table
@@ -15,17 +16,16 @@ Where = tuple[str, str, str]  # coverage ("" for the whole plan), element, key
 PLACE = ["coverage", "element", "key"]
 
 
-def side_by_side(current: Plan, proposed: Plan) -> pd.DataFrame:
+def side_by_side(current: Plan, proposed: Plan, restate: Callable[[str | None, Table], Array | None]) -> pd.DataFrame:
     """Base rates and factors. `restated` is the current factor on the proposed bases, which `change` is from."""
-    renamed = {old.name: name for name, old in counterparts(current, proposed).items()}
+    renamed = proposed_names(current, proposed)
     old, new = _numbers(current, renamed), _numbers(proposed, {})
     restated = {
         (owner or "", table.name, ", ".join(labels)): factor
         for page in proposed.pages
         for owner, table in page.tables.items()
-        for labels, factor in zip(
-            table.labels(proposed.variables), current_factors(current, proposed, owner, table), strict=True
-        )
+        if (factors := restate(owner, table)) is not None
+        for labels, factor in zip(table.labels(proposed.variables), factors, strict=True)
     }
     absent, rows = (np.nan, 0), []
     order = {element: at for at, element in enumerate(dict.fromkeys(where[1] for where in (*new, *old)))}
@@ -38,7 +38,7 @@ def side_by_side(current: Plan, proposed: Plan) -> pd.DataFrame:
 
 def rule_changes(current: Plan, proposed: Plan) -> pd.DataFrame:
     """Steps, caps, ranges, bases, mappings and the like, in words."""
-    renamed = {old.name: name for name, old in counterparts(current, proposed).items()}
+    renamed = proposed_names(current, proposed)
     old, new = _rules(current, renamed), _rules(proposed, {})
     rows = [(*where, old.get(where), new.get(where)) for where in new | old]
     return _with_status(pd.DataFrame(rows, columns=[*PLACE, "current", "proposed"]))

@@ -134,5 +134,5 @@ def moving_policies(book: Book, plan: Plan) -> Iterator[pd.DataFrame]:
         )
         frame["change"] = amount / np.where(current > 0, current, np.nan)
         if plan.cap:
-            frame["capped"] = plan.cap.apply(current, proposed, plan.premium_places is not None)
+            frame["capped"] = plan.capped(current, proposed)
         yield frame[amount != 0]

@@ -22,6 +22,11 @@ def counterparts(current: Plan, proposed: Plan) -> dict[str, Coverage]:
     return {each.name: each for each in current.coverages if each.name in proposed.base_rates}
 
 
+def proposed_names(current: Plan, proposed: Plan) -> dict[str, str]:
+    """What each current coverage is called in the proposed plan, if it is there."""
+    return {old.name: name for name, old in counterparts(current, proposed).items()}
+
+
 def stages(current: Rated, proposed: Rated) -> Iterator[tuple[str, Premiums]]:
     """The premiums after each changed element, the base rate first. The last are the proposed premiums.
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rateplan.errors import InputError
 from rateplan.impact.book import Batch, Book
-from rateplan.impact.rollup import THE_REST, counterparts, stages
+from rateplan.impact.rollup import THE_REST, proposed_names, stages
 from rateplan.impact.shift import Shift, add_up, movement
 from rateplan.plan.coverage import any_of
 from rateplan.plan.decimals import Array, weighted_sum
@@ -51,9 +51,7 @@ def tally(book: Book, batch: Batch) -> Tally:
     weights, current, proposed = batch.policy_weights, batch.current_by_policy, batch.proposed.premiums.policies
     shifts = {"uncapped": Shift.of(weights, current, proposed)}
     if plan.cap:
-        shifts["capped"] = Shift.of(
-            weights, current, plan.cap.apply(current, proposed, plan.premium_places is not None)
-        )
+        shifts["capped"] = Shift.of(weights, current, plan.capped(current, proposed))
         sums["cap", ""] = _run_off(plan, weights, current, proposed)
     sums |= _by_level(book, batch)
     sums["competitors", ""] = _competitors(book, batch)
@@ -141,10 +139,9 @@ def _levels(variable: Variable, values: Array) -> tuple[Array, list[str]]:
 
 def _run_off(plan: Plan, weights: Array, current: Array, proposed: Array) -> pd.DataFrame:
     """At each renewal, the policies still capped, and the premium that the cap holds back or keeps on."""
-    assert plan.cap
     years: list[list[float]] = []
     while len(current) and len(years) < MAX_YEARS:
-        current = plan.cap.apply(current, proposed, plan.premium_places is not None)
+        current = plan.capped(current, proposed)
         short = movement(current, proposed)
         weights, current, proposed, short = (each[short != 0] for each in (weights, current, proposed, short))
         years.append(
@@ -169,7 +166,7 @@ def _rollup(batch: Batch, chosen: Array) -> tuple[pd.DataFrame, dict[str, Array]
     """The premium after each element: of the book, in total and by coverage, and of the chosen policies."""
     if batch.current is None:
         return pd.DataFrame(), {}
-    renamed = {old.name: name for name, old in counterparts(batch.current.plan, batch.proposed.plan).items()}
+    renamed = proposed_names(batch.current.plan, batch.proposed.plan)
     totals, after = {}, {}
     for element, premiums in stages(batch.current, batch.proposed):
         names = {} if element == THE_REST else renamed

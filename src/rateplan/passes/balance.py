@@ -157,6 +157,6 @@ def _total(held: list[_Held], coverage: str | None, plan: Plan) -> float:
         else:
             premiums = price(plan, each.factors).policies
         if each.current is not None and plan.cap:
-            premiums = plan.cap.apply(each.current, premiums, plan.premium_places is not None)
+            premiums = plan.capped(each.current, premiums)
         total += weighted_sum(each.weights, premiums)
     return total

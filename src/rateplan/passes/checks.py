@@ -55,14 +55,11 @@ class TableCheck:
     def _ordered(self) -> list[tuple[str, Array, Array]]:
         """For each line along an ordered variable: its name, its cells, and its combined factors."""
         variables, table, lines = self.plan.variables, self.table, []
-        for axis, name in enumerate(table.keys):
+        for name in table.keys:
             if is_ordered(variables[name]):
                 factors = combined(variables, self.coverage, table, of=name)
-                cells = np.moveaxis(np.arange(len(factors)).reshape(table.shape), axis, -1).reshape(
-                    -1, table.shape[axis]
-                )
                 anchors = table.anchors(variables)
-                lines += [(name, line, factors[line]) for line in cells if not anchors[line].all()]
+                lines += [(name, line, factors[line]) for line in table.lines(name) if not anchors[line].all()]
         return lines
 
     def _label(self, name: str, position: int) -> str:

@@ -11,7 +11,6 @@ from rateplan.plan.decimals import Array
 from rateplan.plan.lowering import Indicated
 from rateplan.plan.plan import Plan
 from rateplan.plan.samples import sample_risks
-from rateplan.plan.tables import Stage, Table
 from rateplan.plan.variables import Continuous, Risks, base_risk
 
 EXACT = 1e-9  # the tables are within 1e-12 unless the model's own terms cancel by many digits
@@ -42,24 +41,18 @@ def _stages(plan: Plan, coverage: Coverage, risks: Risks, beyond: Risks | None) 
     stages["Interpolated"] = _interpolation(indicated, risks)
     if beyond is not None:
         stages["Above the range"] = _interpolation(indicated, beyond)
-    selected = coverage.selected_rate * _product(coverage.tables, risks, "selected")
+    factors = (table.unrounded(risks, "selected") for table in coverage.tables)
+    selected = coverage.selected_rate * math.prod(factors, start=np.ones(1))
     stages["Selected"] = selected / (exact * stages["Interpolated"])
     stages["Balanced"] = np.full(1, coverage.off_balance)
-    filed = math.prod((table.look_up(risks) for table in coverage.tables), start=np.full(1, coverage.base_rate))
-    stages["Rounded"] = filed / (selected * coverage.off_balance)
+    stages["Rounded"] = coverage.rates(risks) / (selected * coverage.off_balance)
     return stages
 
 
 def _model_rate(plan: Plan, coverage: Coverage, risks: Risks) -> Array:
     """The models' own prediction, with controls at their base, times the hand-set tables."""
     held = risks | base_risk({name: each for name, each in plan.variables.items() if not each.rated})
-    logs = sum((model.linear_predictor(plan.variables, held) for model in coverage.models), start=np.zeros(1))
-    rates: Array = coverage.given_rate * np.exp(logs) * _product(coverage.given, risks, "factors")
-    return rates
-
-
-def _product(tables: tuple[Table, ...], risks: Risks, stage: Stage) -> Array:
-    return math.prod((table.unrounded(risks, stage) for table in tables), start=np.ones(1))
+    return coverage.predicted(plan.variables, held, coverage.models)
 
 
 def _interpolation(indicated: Indicated, risks: Risks) -> Array:

@@ -80,10 +80,8 @@ def selected_points(plan: Plan, selections: Sequence[SelectionSpec]) -> dict[str
 
 
 def _drop(plan: Plan, name: str, reason: str) -> Plan:
-    variable, owners = (
-        plan.variables[name],
-        [each for each in plan.coverages if any(name in t.keys for t in each.tables)],
-    )
+    variable = plan.variables[name]
+    owners = [each for each in plan.coverages if any(name in table.keys for table in each.tables)]
     if not owners:
         raise InputError(f"no coverage has a table of {name}, so there is nothing to drop.")
     for coverage in owners:

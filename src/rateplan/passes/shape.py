@@ -45,11 +45,8 @@ def _along(subject: Subject, selection: SelectionSpec) -> str:
 
 def _by_line(subject: Subject, name: str, logs: Array, shaper: Shaper) -> Array:
     """Shape each line of the table along one variable. A line that is all base stays."""
-    table = subject.table
-    axis = table.variables.index(name)
-    lines = np.moveaxis(np.arange(len(logs)).reshape(table.shape), axis, -1).reshape(-1, table.shape[axis])
     shaped, weights = logs.copy(), subject.weights
-    for line in lines:
+    for line in subject.table.lines(name):
         if not subject.anchors[line].all():
             shaped[line] = shaper(logs[line], weights[line], subject.anchors[line])
     return shaped

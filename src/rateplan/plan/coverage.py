@@ -1,6 +1,7 @@
 """A coverage: what its rates are indicated to be, and the base rate and tables filed for it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -41,6 +42,13 @@ class Coverage:
     def rates(self, risks: Risks) -> Array:
         """The filed base rate times the filed tables, before any steps."""
         return math.prod((table.look_up(risks) for table in self.tables), start=np.full(1, self.base_rate))
+
+    def predicted(self, variables: Variables, risks: Risks, models: Sequence[Model]) -> Array:
+        """Some models' own prediction, with no lowering, times what is given by hand."""
+        logs = sum((model.linear_predictor(variables, risks) for model in models), start=np.zeros(1))
+        given = math.prod((table.unrounded(risks) for table in self.given), start=np.ones(1))
+        rates: Array = self.given_rate * np.exp(logs) * given
+        return rates
 
     def covers(self, variables: Variables, risks: Risks) -> Array | None:
         """Which risks have this coverage, or None if all do."""

@@ -15,6 +15,7 @@ from rateplan.errors import InputError, listing, suggest
 from rateplan.files.faults import Faults
 from rateplan.files.reader import as_source, read_rows
 from rateplan.plan.coverage import Coverage
+from rateplan.plan.decimals import Array
 from rateplan.plan.frames import plan_html, table_frame
 from rateplan.plan.lowering import Indicated
 from rateplan.plan.quoting import RateOptions, join, quote
@@ -151,6 +152,10 @@ class Plan:
         places = [places_after(coverage.steps) for coverage in self.coverages]
         known = [each for each in places if each is not None]
         return places_after(self.steps, max(known) if len(known) == len(places) else None)
+
+    def capped(self, current: Array, proposed: Array) -> Array:
+        """The premiums at renewal."""
+        return self.cap.apply(current, proposed, self.premium_places is not None) if self.cap else proposed
 
     def with_coverage(self, changed: Coverage) -> Plan:
         return replace(self, coverages=tuple(changed if each.name == changed.name else each for each in self.coverages))

@@ -46,11 +46,11 @@ def code_risks(plan: Plan, rows: Rows, faults: Faults, indicated: bool = False) 
     def code(name: str, rows: Rows, faults: Faults) -> Array:
         return plan.variables[name].code(rows, faults, any_of([mask for used, mask in needs if name in used]))
 
-    risks |= side_by_side(code, names, rows, faults)
+    risks |= read_columns(code, names, rows, faults)
     return {name: risks[name] for name in plan.used(indicated)}
 
 
-def side_by_side(
+def read_columns(
     read: Callable[[str, Rows, Faults], Result], names: list[str], rows: Rows, faults: Faults
 ) -> dict[str, Result]:
     """Read long columns in threads, and any with a fault again in turn, so that faults keep their order."""

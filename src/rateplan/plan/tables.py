@@ -103,6 +103,11 @@ class Table:
         edges = np.asarray(at_base.any(axis=1))
         return edges if one[edges].all() else at_base.all(axis=1) & one
 
+    def lines(self, name: str) -> Array:
+        """The cells' positions, with a row for each line of the table along one variable."""
+        axis = self.variables.index(name)
+        return np.moveaxis(np.arange(len(self.factors)).reshape(self.shape), axis, -1).reshape(-1, self.shape[axis])
+
     def labels(self, variables: Variables) -> list[tuple[str, ...]]:
         """Each cell's keys as they are printed."""
         return list(itertools.product(*(map(variables[name].label, keys) for name, keys in self.keys.items())))

@@ -9,7 +9,7 @@ from rateplan.files.reader import read_rows
 from rateplan.files.rows import Rows
 from rateplan.plan.coverage import Coverage, any_of
 from rateplan.plan.decimals import Array
-from rateplan.plan.quoting import side_by_side
+from rateplan.plan.quoting import read_columns
 from rateplan.plan.variables import Risks, Variable
 from rateplan.spec.draft import Draft
 from rateplan.spec.experience import Experience, kept_rows, quantities, require_rows
@@ -126,7 +126,7 @@ def _settle(draft: Draft, rows: Rows | None, exposure: Array, faults: Faults) ->
                 variables[name] = variable if stated.base is None else with_base(variable, stated.base)
 
     for names in (deciding, [name for name in spec.variables if name not in deciding]):
-        side_by_side(settle, names, rows or Rows(pd.DataFrame()), faults)
+        read_columns(settle, names, rows or Rows(pd.DataFrame()), faults)
         draft.problems.raise_any()
     in_order = {name: variables[name] for name in spec.variables}
     return in_order, {name: risks[name] for name in in_order if name in risks}
