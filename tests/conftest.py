@@ -1,9 +1,12 @@
 import os
+import runpy
 import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import rateplan
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)
@@ -25,6 +28,13 @@ def manuals():
     if "RATEPLAN_MANUALS" not in os.environ:
         pytest.skip("RATEPLAN_MANUALS is not set")
     return Path(os.environ["RATEPLAN_MANUALS"])
+
+
+@pytest.fixture(scope="session")
+def connecticut_revision(manuals, tmp_path_factory):
+    """The build of a revision of a filed manual: 8 perils, 23 tables and no model."""
+    write = runpy.run_path(str(Path(__file__).parents[1] / "fixtures/connecticut/revise.py"))["write"]
+    return rateplan.build(write(tmp_path_factory.mktemp("connecticut"), manuals))
 
 
 @pytest.fixture(scope="session")

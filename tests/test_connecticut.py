@@ -60,3 +60,8 @@ def test_what_is_not_offered_gets_no_premium(charges, stated):
 def test_the_cap_holds_the_peril_premium_and_the_charges_follow_it(charges):
     rated = charges.rate(risk(charges, special="Y", computer="Y", paid=200), expiring="paid")
     assert rated["capped_premium"].item() == 247.98  # 220 + (5% of 220 + 17.26) x 0.990
+
+
+def test_the_revision_starts_from_the_filed_premiums(connecticut_revision, manuals):
+    rated = connecticut_revision.current.rate(manuals / "connecticut/book.csv")
+    assert rated["premium"].tolist() == rated["expected"].astype(float).tolist()
