@@ -33,6 +33,7 @@ from rateplan.selections.apply import selected_points
 from rateplan.selections.subject import Evidence
 from rateplan.selections.verify_limits import Applied, hold_limits
 from rateplan.spec.derived_columns import derivations_of
+from rateplan.spec.document_names import check_document_names
 from rateplan.spec.fitted import FittedSpec
 from rateplan.spec.layout import Layout, lay_out
 from rateplan.spec.problems import Problems
@@ -73,6 +74,7 @@ def compile_spec(spec: Spec, chain: tuple[Path, ...] = (), with_book: bool = Tru
     with located(spec.place("checks", "prohibited")):
         refuse_prohibited(plan, spec.checks.prohibited)
     require_gaps_filled(plan)
+    check_document_names(spec, plan, current)
     with _in_the_spec(spec):
         plan = validate(round_plan(plan))
     plan = round_plan(hold_limits(plan, applied, evidence))

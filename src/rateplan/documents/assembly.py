@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,10 +10,13 @@ from PIL import Image
 
 from rateplan import __version__
 from rateplan.diagnosed import Build
+from rateplan.documents.numbering import labels_in_order, own_label
 from rateplan.documents.view import Block, Column, Document, Logo, PrintedTable, Section
 from rateplan.errors import InputError
 from rateplan.files.text import fingerprint
 from rateplan.plan.store import plan_fingerprint
+from rateplan.spec.document_names import table_named
+from rateplan.spec.documents import section_named
 
 Part: TypeAlias = Callable[[Build], Section | str | None]
 """Makes one section. If an input is missing it gives a sentence that says which, and with nothing to say, None."""
@@ -28,7 +32,8 @@ FACTS = {
 
 
 def assemble(build: Build, title: str, parts: Iterable[Part], section_word: str = "Section") -> Document:
-    made = [part(build) for part in parts]
+    """The spec's `omit` and `numbers` apply to a document that is filed, which is one with a `section_word`."""
+    made = _as_filed(build, parts, section_word) if section_word else [part(build) for part in parts]
     plan = build.plan
     branding = build.spec.documents
     filing = {"program": plan.name} | plan.filing
@@ -46,6 +51,38 @@ def assemble(build: Build, title: str, parts: Iterable[Part], section_word: str 
         currency=branding.currency,
         left_out=[sentence for sentence in made if isinstance(sentence, str)],
     )
+
+
+def is_omitted(build: Build, section: str) -> bool:
+    """Whether the spec leaves out the section with this name or title."""
+    return section_named(section) in build.spec.documents.omit
+
+
+def _as_filed(build: Build, parts: Iterable[Part], word: str) -> list[Section | str | None]:
+    """A part goes by its function's name, since some titles vary with the plan."""
+    stated = build.spec.documents.numbers
+    own = {section_named(text): number for text, number in stated.items() if not table_named(text, build.plan)}
+
+    def trimmed(section: Section) -> Section:
+        kept = [each for each in section.sections if each.label or not is_omitted(build, each.title)]
+        return replace(section, sections=[numbered(trimmed(each)) for each in kept])
+
+    def numbered(subsection: Section) -> Section:
+        number = None if subsection.label else own.get(section_named(subsection.title))
+        return replace(subsection, label=own_label(word, number)) if number else subsection
+
+    sections = []
+    numbers = []
+    sentences = []
+    for part in (part for part in parts if not is_omitted(build, part.__name__)):
+        made = part(build)
+        if not isinstance(made, Section):
+            sentences.append(made)
+        elif not is_omitted(build, made.title):
+            sections.append(trimmed(made))
+            numbers.append(own.get(section_named(part.__name__) or section_named(made.title)))
+    labels = labels_in_order(word, numbers)
+    return [*(replace(each, label=label) for each, label in zip(sections, labels, strict=True)), *sentences]
 
 
 def record_of_inputs(build: Build) -> Section:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from rateplan.decimals import places_of
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import SHARE, TEXT, Format, fixed, money, percent
+from rateplan.documents.numbering import labels_in_order
 from rateplan.documents.view import Column
 from rateplan.model.model import Model
 from rateplan.plan.compiler import PREMIUM_LINE
@@ -13,6 +14,7 @@ from rateplan.plan.frames import gap_notes
 from rateplan.plan.lines import line_name
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
+from rateplan.spec.document_names import table_named
 from rateplan.tables.table import Table
 
 
@@ -54,20 +56,33 @@ def page_title(plan: Plan, page: Page) -> str:
     return title if page.name == page.first.name else f"{title} ({coverages_title(plan, page.tables)})"
 
 
-def page_labels(plan: Plan) -> dict[str, str]:
-    """`Table 1`, `Table 2` and so on, by the page's name."""
-    return {page.name: f"Table {number}" for number, page in enumerate(plan.pages, 1)}
+def page_labels(build: Build) -> dict[str, str]:
+    """`Table 1`, `Table 2` and so on, or the company's own numbers, by the page's name."""
+    return dict(zip((page.name for page in build.plan.pages), _table_labels(build), strict=False))
 
 
-def page_headings(plan: Plan) -> Iterator[tuple[Page, str, str]]:
+def page_headings(build: Build) -> Iterator[tuple[Page, str, str]]:
     """Each page with its label and its title."""
-    for page, label in zip(plan.pages, page_labels(plan).values(), strict=True):
-        yield page, label, page_title(plan, page)
+    for page, label in zip(build.plan.pages, page_labels(build).values(), strict=True):
+        yield page, label, page_title(build.plan, page)
 
 
-def lookup_labels(plan: Plan) -> dict[str, str]:
+def lookup_labels(build: Build) -> dict[str, str]:
     """By name, each lookup's label. Their numbers follow those of the pages."""
-    return {table.name: f"Table {number}" for number, table in enumerate(plan.lookups, len(plan.pages) + 1)}
+    labels = _table_labels(build)[len(build.plan.pages) :]
+    return {table.name: label for table, label in zip(build.plan.lookups, labels, strict=True)}
+
+
+def _table_labels(build: Build) -> list[str]:
+    """Of the pages, and then of the lookups. Pages that share a table's name share its number: 4-1, 4-2."""
+    plan = build.plan
+    own = {table_named(text, plan): number for text, number in build.spec.documents.numbers.items()}
+    names = [*(page.first.name for page in plan.pages), *(table.name for table in plan.lookups)]
+    numbers = [own.get(name) for name in names]
+    for position, name in enumerate(names):
+        if name in own and names.count(name) > 1:
+            numbers[position] = f"{own[name]}-{names[: position + 1].count(name)}"
+    return labels_in_order("Table", numbers)
 
 
 def line_titles(plan: Plan) -> dict[str, str]:

@@ -213,13 +213,14 @@ class Heading:
 
     @property
     def text(self) -> str:
-        stop = "" if self.label[0].isdigit() else "."
+        stop = "." if " " in self.label else ""
         return f"{self.label}{stop} {self.section.title}"
 
 
-def _headings(sections: Sequence[Section], parent: tuple[int, ...], word: str) -> Iterator[Heading]:
+def _headings(sections: Sequence[Section], parent: tuple[int, ...], word: str, stem: str = "") -> Iterator[Heading]:
+    """`stem` is the number in the parent's label, such as the C of `Exhibit C`."""
     for position, section in enumerate(sections, 1):
         path = (*parent, position)
-        number = ".".join(map(str, path)) if parent else f"{word} {position}".strip()
-        yield Heading(section, path, section.label or number)
-        yield from _headings(section.sections, path, word)
+        label = section.label or (f"{stem}.{position}" if parent else f"{word} {position}".strip())
+        yield Heading(section, path, label)
+        yield from _headings(section.sections, path, word, label.split()[-1])

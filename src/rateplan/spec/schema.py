@@ -20,6 +20,7 @@ from rateplan.plan.coverage import ONLY_COVERAGE
 from rateplan.plan.plan import Plan
 from rateplan.spec.calculation import InputEntry, LineEntry, ReferEntry
 from rateplan.spec.claims import ClaimsEntry, ClaimsSpec, EarnedSpec, ExposureEntry, TermSpec
+from rateplan.spec.documents import DocumentsSpec
 from rateplan.spec.fields import (
     File,
     FileSection,
@@ -120,14 +121,6 @@ class ProseSpec(SpecSection):
     limitations: Text = ""
     reliances: Text = ""
     signature: Text = ""
-
-
-class DocumentsSpec(SpecSection):
-    templates: File | None = None
-    logo: File | None = None
-    currency: Text = "$"
-    footer: Text = ""
-    examples: list[dict[Text, Text]] = []  # risks to work through, by column; the rest is at its base
 
 
 class ChecksSpec(SpecSection):

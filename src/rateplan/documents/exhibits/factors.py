@@ -32,7 +32,7 @@ def factors(build: Build) -> Section | None:
     made = selections(build.plan)
     pages = [
         Section(title, [*table_maps(build.plan, page), _page(build, page, made)], label=label)
-        for page, label, title in page_headings(build.plan)
+        for page, label, title in page_headings(build)
     ]
     name = "Current, indicated and selected factors" if build.current else "Indicated and selected factors"
     return Section(name, [text], pages) if pages else None

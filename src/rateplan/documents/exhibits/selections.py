@@ -39,7 +39,7 @@ def sources_and_selections(build: Build) -> Section | None:
     made = selections(build.plan)
     applied = ([each.label for each in made if each.on(page.first.name, page.tables)] for page in plan.pages)
     sources = [
-        Column("Table", [f"{label}. {title}" for _, label, title in page_headings(plan)]),
+        Column("Table", [f"{label}. {title}" for _, label, title in page_headings(build)]),
         Column("Source", [_source(plan, page) for page in plan.pages]),
         Column("Selections", [", ".join(each) or "None" for each in applied]),
     ]

@@ -38,7 +38,7 @@ COMBINED_NOTE = (
 def interaction_blocks(build: Build, page: Page) -> list[Block]:
     """A table that several coverages share has no one combined view, and is charted as it stands."""
     plan = build.plan
-    within = tables_within(plan, page)
+    within = tables_within(build, page)
     blocks: list[Block] = [f"These adjustments apply in addition to {phrase(within)}."] if within else []
     blocks.append(factor_table(build, page))
     combines = bool(within) and None not in page.tables and len(titled_owners(plan, page)) == len(page.tables)

@@ -157,12 +157,12 @@ def factor_table(build: Build, page: Page) -> view.PrintedTable:
         shown += layout.factor_columns(table, gaps, layout.across.title if layout.across else title)
         if gaps.any():
             notes = [GAP_NOTE]
-    if page.first.points and not tables_within(plan, page):  # a whole curve is far from 1.000 nearly everywhere
+    if page.first.points and not tables_within(build, page):  # a whole curve is far from 1.000 nearly everywhere
         shown = [replace(column, shaded=False) for column in shown]
     if len(shown) == len(page.first.keys) == 1 and not page.first.points:
         change = percent(min(max(1, page.first.decimals - 2), 3), signed=True)
         shown.append(Column("Credit or surcharge", offered(page.first.array(), page.first.referred) - 1, change))
-    if adjusting := [label for each, label in related(plan, page) if each.first.keys.keys() > page.first.keys.keys()]:
+    if adjusting := [label for each, label in related(build, page) if each.first.keys.keys() > page.first.keys.keys()]:
         notes.append(f"These factors are adjusted by {phrase(adjusting)}.")
     if volume := exposure(build, page):
         shown += layout.volume_columns(volume)
@@ -177,15 +177,15 @@ def lookup_table(plan: Plan, table: Table, title: str) -> view.PrintedTable:
     return layout.beside_keys(shown, "", [])
 
 
-def related(plan: Plan, page: Page) -> list[tuple[Page, str]]:
+def related(build: Build, page: Page) -> list[tuple[Page, str]]:
     """The pages that share a coverage with this one, each with its label."""
-    labels = page_labels(plan)
-    return [(each, labels[each.name]) for each in plan.pages if each.tables.keys() & page.tables.keys()]
+    labels = page_labels(build)
+    return [(each, labels[each.name]) for each in build.plan.pages if each.tables.keys() & page.tables.keys()]
 
 
-def tables_within(plan: Plan, page: Page) -> list[str]:
+def tables_within(build: Build, page: Page) -> list[str]:
     """The labels of the tables that this one adjusts: those of only some of its variables."""
-    return [label for each, label in related(plan, page) if each.first.keys.keys() < page.first.keys.keys()]
+    return [label for each, label in related(build, page) if each.first.keys.keys() < page.first.keys.keys()]
 
 
 def titled_owners(plan: Plan, page: Page) -> dict[str | None, str]:

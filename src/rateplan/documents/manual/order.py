@@ -85,12 +85,13 @@ class _Order:
     """Words the instructions in turn, since a floor names the steps of earlier floors."""
 
     def __init__(self, build: Build) -> None:
+        self.build = build
         self.plan = build.plan
         self.currency = build.spec.documents.currency
         self.wording = Wording(self.plan)
-        self.labels = page_labels(self.plan)
+        self.labels = page_labels(self.build)
         self.page_texts = {
-            page.name: f"Multiply by {label}, {title}" for page, label, title in page_headings(self.plan)
+            page.name: f"Multiply by {label}, {title}" for page, label, title in page_headings(self.build)
         }
         self.hidden = self.plan.coverage_tests
         self.rows: list[NumberedInstruction] = []
@@ -121,7 +122,7 @@ class _Order:
             case "variable" | "line":
                 return self._worked_out(line)
             case "lookup":
-                return f"Look up {self.wording.titles[line.name]} in {lookup_labels(self.plan)[line.subject]}"
+                return f"Look up {self.wording.titles[line.name]} in {lookup_labels(self.build)[line.subject]}"
             case "base_rate":
                 return "Start with the base rate"
             case "rate":

@@ -7,17 +7,17 @@ from rateplan.documents.names import coverage_title, line_titles, lookup_labels,
 from rateplan.documents.view import Block, Column, PrintedTable, Section, Series
 from rateplan.plan.lines import line_name
 from rateplan.plan.pages import Page
-from rateplan.plan.plan import Plan
 
 
 def rate_pages(build: Build) -> Section:
-    pages = [Section(title, _blocks(build, page), label=label) for page, label, title in page_headings(build.plan)]
-    return Section("Rate pages", sections=[_base_rates(build), *pages, *_lookups(build.plan)])
+    pages = [Section(title, _blocks(build, page), label=label) for page, label, title in page_headings(build)]
+    return Section("Rate pages", sections=[_base_rates(build), *pages, *_lookups(build)])
 
 
-def _lookups(plan: Plan) -> list[Section]:
+def _lookups(build: Build) -> list[Section]:
+    plan = build.plan
     titles = line_titles(plan)
-    labels = lookup_labels(plan)
+    labels = lookup_labels(build)
     sections = []
     for table in plan.lookups:
         title = titles[line_name("lookup", table.name)]

@@ -71,13 +71,13 @@ class ExampleWorkings:
 
     def interpolations(self, rows: list[NumberedInstruction]) -> Iterator[str]:
         """For each curve that is read off its printed amounts, the working of the first coverage that reads it."""
-        labels = page_labels(self.plan)
+        labels = page_labels(self.build)
         seen = set()
         for row in rows:
             owners = [owner for owner in row.lines if self.has(owner)]
             if not (owners and (line := self._table_line(row, owners[0]))) or self._has_failed(line):
                 continue
-            where = labels[row.page.name] if row.page else lookup_labels(self.plan)[line.subject]
+            where = labels[row.page.name] if row.page else lookup_labels(self.build)[line.subject]
             if where in seen:
                 continue
             seen.add(where)

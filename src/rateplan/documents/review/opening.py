@@ -128,7 +128,7 @@ def _largest_move(build: Build, page: Page) -> dict[Hashable, object]:
     if len(page.tables) > 1:
         labels.insert(0, coverage_title(plan, owner))
     return frame.iloc[at].to_dict() | {
-        "table": f"{page_title(plan, page)} ({page_labels(plan)[page.name]})",
+        "table": f"{page_title(plan, page)} ({page_labels(build)[page.name]})",
         "cell": ", ".join(labels),
         "moved": frame["impact"].abs().sum(min_count=1),
         "change": frame["change"].iloc[at] if pd.notna(frame["current"].iloc[at]) else 0.0,

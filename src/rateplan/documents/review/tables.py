@@ -26,7 +26,7 @@ COMBINED = (*EXPERIENCE, "combined_indicated", "combined_low", "combined_high", 
 
 
 def tables(build: Build) -> Section | None:
-    labels = page_labels(build.plan)
+    labels = page_labels(build)
     sections = [
         Section(page_title(build.plan, page), list(_blocks(build, page)), label=labels[page.name])
         for page in build.plan.pages

@@ -1,0 +1,113 @@
+"""The `documents` section: branding, the company's own words and numbers, and what to leave out."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
+
+from rateplan.errors import InputError, listing, suggest
+from rateplan.spec.fields import File, Several, SpecSection, Text
+
+# Each section that a spec may omit or number: its name, and its other titles and names.
+SECTIONS: dict[str, tuple[str, ...]] = {
+    "definitions": (),
+    "rules": (),
+    "order_of_calculation": (),
+    "rate_tables": ("rate_pages", "tables"),
+    "base_rates": (),
+    "worked_examples": ("examples",),
+    "dislocation_summary": (),
+    "actuarial_memorandum": ("memorandum",),
+    "still_to_be_written": (),
+    "rate_information": (),
+    "dislocation": ("full_dislocation",),
+    "percent_change": (),
+    "change_in_amount": (),
+    "roll_up_by_element": ("roll_up", "rollup"),
+    "change_by_coverage": (),
+    "change_by_level": (),
+    "run_off_of_the_cap": ("run_off",),
+    "largest_movers": ("movers",),
+    "position_against_competitors": ("competitors",),
+    "premium_profiles": ("profiles", "modelled_rate_profiles"),
+    "sources_and_selections": ("selections",),
+    "factors": (
+        "current_indicated_and_selected_factors",
+        "indicated_and_selected_factors",
+        "current_and_proposed_factors",
+    ),
+    "grouping_into_zones": ("zones",),
+    "from_the_source_files_to_the_fits": ("data", "data_exhibit"),
+    "model_support": ("models",),
+    "credibility_and_smoothing": ("credibility",),
+    "significance": ("significance_of_each_term",),
+    "validation": (),
+    "from_coefficients_to_tables": ("derivation",),
+    "reconciliation": (),
+    "off_balance": (),
+    "expected_loss_ratios": ("loss_ratios",),
+    "plan_checks": ("checks",),
+    "redline": (),
+    "record_of_inputs": (),
+}
+
+
+def snake_case(title: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", title.casefold()))
+
+
+def section_named(text: str) -> str | None:
+    """The name of the section that a title or a name stands for."""
+    spelling = snake_case(text)
+    return next((name for name, others in SECTIONS.items() if spelling in (name, *others)), None)
+
+
+def _section(text: str) -> str:
+    if name := section_named(text):
+        return name
+    hint = suggest(snake_case(text), SECTIONS)
+    near = f"{hint} " if hint.endswith("?") else ""
+    raise InputError(f'"{text}" is not a section. {near}The sections are {listing(SECTIONS, len(SECTIONS))}.')
+
+
+class RuleSpec(SpecSection):
+    """One of the company's own rules, in words."""
+
+    title: Text = ""
+    text: Text
+    number: Text | None = None
+
+
+def _rule(entry: Any) -> Any:
+    """A rule may be its bare text, or `{Title: text}`."""
+    if not isinstance(entry, dict):
+        return {"text": entry}
+    if len(entry) == 1 and entry.keys().isdisjoint(RuleSpec.model_fields):
+        ((title, rule),) = entry.items()
+        return {"title": title} | (rule if isinstance(rule, dict) else {"text": rule})
+    return entry
+
+
+def _rules(stated: Any) -> Any:
+    if isinstance(stated, dict) and "text" not in stated:
+        return [{title: rule} for title, rule in stated.items()]
+    return stated if isinstance(stated, list | tuple) else [stated]
+
+
+OwnRules = Annotated[
+    list[Annotated[RuleSpec, BeforeValidator(_rule)]],
+    BeforeValidator(_rules),
+    WithJsonSchema({"type": ["object", "array", "string"]}),
+]
+
+
+class DocumentsSpec(SpecSection):
+    templates: File | None = None
+    logo: File | None = None
+    currency: Text = "$"
+    footer: Text = ""
+    examples: list[dict[Text, Text]] = []  # risks to work through, by column; the rest is at its base
+    omit: Several[Annotated[Text, AfterValidator(_section)]] = []
+    confidential: Several[Text] = []  # tables, lookups and variables
+    rules: OwnRules = []
+    numbers: dict[Text, Text] = {}  # the company's own, for a table, a lookup or a section
