@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from rateplan.errors import InputError, listing, suggest
 from rateplan.files.text import read_text
 from rateplan.spec.draft import Draft
+from rateplan.spec.fields import SpecSection
 from rateplan.spec.open_choices import refuse_open_choices
 from rateplan.spec.problems import Origin, Problems
 from rateplan.spec.references import check_references
@@ -18,6 +19,7 @@ from rateplan.spec.schema import Spec
 from rateplan.spec.yaml_text import Place, read_yaml
 
 SpecLike: TypeAlias = str | PathLike[str] | Mapping[str, Any]
+Section = TypeVar("Section", bound=SpecSection)
 
 _ENTRIES = ("inputs", "variables", "tables", "lookups", "models", "coverages", "calculation")
 _MAPPING = "expected keys and values, such as {key: value}."
@@ -58,6 +60,18 @@ def read_spec(spec: SpecLike, **replacements: object) -> Spec:
         check_references(Draft(checked, problems, _broken(raw, sound)))
         problems.raise_any()
     return checked
+
+
+def checked_section(model: type[Section], raw: object, origin: Origin) -> Section:
+    """Another file of YAML, checked as a spec is and with the same messages."""
+    problems = Problems(origin)
+    try:
+        return model.model_validate(raw)
+    except ValidationError as error:
+        for each in error.errors(include_url=False):
+            problems.add(_place(raw, each["loc"]), _message(each, model))
+        problems.raise_any()
+        raise
 
 
 def _replaced(raw: dict[str, Any], section: str, value: object) -> dict[str, Any]:
@@ -148,7 +162,7 @@ def _without(raw: Any, place: Place) -> Any:
     return {key: _without(value, place[1:]) if str(key) == place[0] else value for key, value in kept.items()}
 
 
-def _message(error: ErrorDetails) -> str:
+def _message(error: ErrorDetails, model: type[SpecSection] = Spec) -> str:
     kind = error["type"]
     value = error["input"]
     if kind == "value_error":
@@ -156,7 +170,7 @@ def _message(error: ErrorDetails) -> str:
     if kind == "missing":
         return f"`{error['loc'][-1]}` is missing. Add it."
     if kind == "extra_forbidden":
-        hint = suggest(str(error["loc"][-1]), _keys_at(error["loc"][:-1]), "keys here")
+        hint = suggest(str(error["loc"][-1]), _keys_at(model, error["loc"][:-1]), "keys here")
         comma = " If it is part of a number or text with a comma, put that in quotes." if value is None else ""
         return f"unknown key. {hint}{comma}"
     if kind == "literal_error":
@@ -166,9 +180,9 @@ def _message(error: ErrorDetails) -> str:
     return shown + _MESSAGES.get(kind, error["msg"].replace("Input", "it") + ".")
 
 
-def _keys_at(location: tuple[int | str, ...]) -> list[str]:
+def _keys_at(model: type[SpecSection], location: tuple[int | str, ...]) -> list[str]:
     """The keys that the section at a location may have."""
-    schema = Spec.model_json_schema()
+    schema = model.model_json_schema()
 
     def sections(node: dict[str, Any]) -> list[dict[str, Any]]:
         if "$ref" in node:

@@ -77,7 +77,7 @@ class SelectionSpec(SpecSection):
     contiguous: bool = False
     name: Text | None = None  # of the variable that holds the zones
     drop: Text | None = None
-    review: Several[File] | None = None  # review workbooks, as underwriters returned them
+    review: Several[File] | None = None  # review workbooks as they were returned, or edits from `rateplan review`
     refit: bool = False
     reason: Text = ""
 

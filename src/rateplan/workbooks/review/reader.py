@@ -19,6 +19,8 @@ from rateplan.workbooks.review.edits import Edit, ReturnedSheet
 from rateplan.workbooks.review.layout import AS_SENT, FORMAT, INDEX_SHEET, VERSION, Identity
 from rateplan.workbooks.review.originals import Originals, unpack
 from rateplan.workbooks.review.overtyped import is_matrix_sheet, overtyped_matrices
+from rateplan.workbooks.review.saved_edits import saved_edits
+from rateplan.workbooks.review.saved_file import SUFFIXES, SavedFile
 from rateplan.workbooks.review.strays import FreeCells, in_added_columns, in_comments
 
 MAX_SHOWN = 20  # faults in one message
@@ -34,8 +36,11 @@ class _Record:
     originals: Originals
 
 
-def apply_reviews(plan: Plan, paths: Sequence[Path], occasion: str = "") -> Plan:
-    """The plan with every reviewer's changes. In the trail, `occasion` stands before each reviewer's reason."""
+def apply_reviews(plan: Plan, paths: Sequence[Path | SavedFile], occasion: str = "") -> Plan:
+    """The plan with every reviewer's changes. In the trail, `occasion` stands before each reviewer's reason.
+
+    The live page gives its file as it is about to be saved, in place of a path.
+    """
     by_reason: dict[tuple[str, str, str], list[Edit]] = {}
     for (coverage, table, _), alike in sorted(_agreed_edits(plan, paths).items()):
         reason = "; ".join(dict.fromkeys(f"{edit.reason} ({edit.file})" for edit in alike))
@@ -45,7 +50,7 @@ def apply_reviews(plan: Plan, paths: Sequence[Path], occasion: str = "") -> Plan
     return plan
 
 
-def _agreed_edits(plan: Plan, paths: Sequence[Path]) -> dict[tuple[str, str, int], list[Edit]]:
+def _agreed_edits(plan: Plan, paths: Sequence[Path | SavedFile]) -> dict[tuple[str, str, int], list[Edit]]:
     """The edits by coverage, table and cell, or all their faults in one error."""
     problems: list[str] = []
     identity = Identity.of(plan)
@@ -70,7 +75,15 @@ def _noting(problems: list[str]) -> Iterator[None]:
         problems.append(str(error))
 
 
-def _read_edits(plan: Plan, identity: Identity, path: Path, problems: list[str]) -> Iterator[Edit]:
+def _read_edits(plan: Plan, identity: Identity, file: Path | SavedFile, problems: list[str]) -> Iterator[Edit]:
+    if isinstance(file, Path) and file.suffix.lower() not in SUFFIXES:
+        yield from _workbook_edits(plan, identity, file, problems)
+        return
+    with _noting(problems):
+        yield from saved_edits(plan, identity, SavedFile.read(file) if isinstance(file, Path) else file, problems)
+
+
+def _workbook_edits(plan: Plan, identity: Identity, path: Path, problems: list[str]) -> Iterator[Edit]:
     """One workbook's edits. A table's sheet is known by its hidden column, so it may have been renamed."""
     with _noting(problems):
         grids = read_grids(path)

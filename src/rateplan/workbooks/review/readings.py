@@ -23,20 +23,26 @@ WHEN_TYPED = (
 
 
 def require_one_reading(row: Row, factor: float, sent: float) -> None:
-    """Refuse a changed factor that could as well be a credit or a surcharge, and show what each would give."""
-    text = row.text(SELECTED).strip()
+    """Refuse a changed factor that could as well be a credit or a surcharge."""
+    if doubt := second_reading(row.text(SELECTED), factor, sent, row.is_percentage(SELECTED)):
+        raise row.error(SELECTED, doubt)
+
+
+def second_reading(typed: str, factor: float, sent: float, is_percentage: bool) -> str | None:
+    """Why a typed factor may be something else, and what each reading would give. None if it has only one."""
+    text = typed.strip()
     if text.startswith("+") or factor < 0:
-        raise row.error(SELECTED, f'"{text}" has a sign, so it may mean {_as_change(factor, sent)}. {WAY_OUT}')
+        return f'"{text}" has a sign, so it may mean {_as_change(factor, sent)}. {WAY_OUT}'
     if _may_be_change(factor, sent):
-        raise row.error(SELECTED, f"{_both_readings(text, factor, factor, sent)} {WAY_OUT} {IF_MEANT}")
-    if row.is_percentage(SELECTED) and _percentage_may_be_change(factor, sent):
+        return f"{_both_readings(text, factor, factor, sent)} {WAY_OUT} {IF_MEANT}"
+    if is_percentage and _percentage_may_be_change(factor, sent):
         way_out = "Type the factor as a plain number, in a cell that is not formatted as a percentage."
-        raise row.error(SELECTED, f"{_both_readings(f'{100 * factor:g}%', factor, factor, sent)} {way_out}")
+        return f"{_both_readings(f'{100 * factor:g}%', factor, factor, sent)} {way_out}"
     if factor >= BARE_PERCENTAGE and factor > 3 * sent:
-        raise row.error(SELECTED, f"{_both_readings(text, factor, factor / 100, sent)} {WAY_OUT} {IF_MEANT}")
+        return f"{_both_readings(text, factor, factor / 100, sent)} {WAY_OUT} {IF_MEANT}"
     if not sent / MAX_CHANGE < factor < sent * MAX_CHANGE:
-        fault = f"{spell(factor)} is too far from {spell(sent)} to be its factor."
-        raise row.error(SELECTED, f"{fault} {WAY_OUT} {IF_MEANT}")
+        return f"{spell(factor)} is too far from {spell(sent)} to be its factor. {WAY_OUT} {IF_MEANT}"
+    return None
 
 
 def validation_formula(selected: str, sent: str) -> str:
