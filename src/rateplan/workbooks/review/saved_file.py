@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import yaml
 
-from rateplan.decimals import spell
 from rateplan.errors import InputError
 from rateplan.files.text import read_text
 from rateplan.spec.fields import Number, Positive, SpecSection, Text
@@ -93,8 +92,8 @@ class SavedFile:
 
 
 def _entry(edit: SavedEdit) -> dict[str, Any]:
-    entry = edit.model_dump(exclude_none=True) | {"sent": edit.sent, "reason": edit.reason or ""}
-    is_plain = edit.factor.replace(".", "", 1).isdecimal() and spell(float(edit.factor)) == edit.factor
+    entry = edit.model_dump(exclude_none=True) | {"reason": edit.reason or ""}
+    is_plain = edit.factor.replace(".", "", 1).isdecimal() and repr(float(edit.factor)) == edit.factor
     return entry | {"factor": float(edit.factor)} if is_plain else entry
 
 
