@@ -20,6 +20,7 @@ from rateplan.importers.lost_variables import require_every_variable
 from rateplan.model.model import Model
 from rateplan.passes.balance import Balance, balance
 from rateplan.passes.checks import refuse_prohibited
+from rateplan.passes.lock import lock_tables
 from rateplan.passes.tabulate import points_of, round_plan, tabulate
 from rateplan.passes.unestimated_cells import require_gaps_filled
 from rateplan.passes.zoned_tables import by_level
@@ -68,6 +69,7 @@ def compile_spec(spec: Spec, chain: tuple[Path, ...] = (), with_book: bool = Tru
     with _in_the_spec(spec):
         plan = validate(at_stated_rates(spec, tabulate(plan, points, layout.known)))
     require_every_variable(plan, spec)
+    plan = lock_tables(plan, layout.draft.locks)
     evidence = Evidence(layout.experience, book, current, spec.target, tuple(spec.modelled_levels))
     plan, applied = apply_selections(layout, plan, evidence)
     evidence = evidence.with_zones_of(plan)

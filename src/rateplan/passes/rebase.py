@@ -12,6 +12,7 @@ import numpy as np
 from rateplan.errors import InputError, located
 from rateplan.model.lowering import Lowered, table_effect
 from rateplan.model.points import KeptPoints
+from rateplan.passes.lock import require_unlocked
 from rateplan.passes.tabulate import round_plan, tabulate
 from rateplan.passes.zoned_tables import by_level, by_zone
 from rateplan.plan.coverage import Coverage
@@ -32,9 +33,19 @@ def rebase(plan: Plan, bases: Mapping[str, object]) -> Plan:
     if not moved:
         return plan
     fresh = round_plan(_zoned_as(plan, _derived_again(by_level(plan), variables, moved), variables))
+    _require_locks_held(plan, fresh)
     names = ", ".join(f"{name} to {variables[name].label(variables[name].base)}" for name in bases if name in moved)
     effect = f"No indicated rate changes; filed rates move by up to {_shift(plan, fresh):.3%}."
     return fresh.noting(Entry("rebase", f"Moved the base of {names}. {effect}"))
+
+
+def _require_locks_held(old: Plan, new: Plan) -> None:
+    for coverage in old.coverages:
+        for table in (table for table in coverage.tables if table.locked):
+            after = new.coverage(coverage.name).table(table.name)
+            if after is None or after.factors != table.factors:
+                with located("rebase"):
+                    require_unlocked(old, table)
 
 
 def _derived_again(plan: Plan, at_new_bases: dict[str, Variable], moved: set[str]) -> Plan:
@@ -104,10 +115,11 @@ def _selected_points(plan: Plan) -> KeptPoints:
 
 
 def _release(plan: Plan, coverage: Coverage, moved: set[str]) -> Coverage:
-    """Let the hand-set tables of the moved variables be lowered, and so be 1.000 at the new base."""
+    """Let the hand-set tables of the moved variables be lowered, and so be 1.000 at the new base, unless locked."""
+    locked = {table.name for table in coverage.tables if table.locked}
     given = tuple(
         replace(table, typed=False)
-        if moved & set(table.keys) and table.name == table_name(table.keys, plan.variables)
+        if moved & set(table.keys) and table.name == table_name(table.keys, plan.variables) and table.name not in locked
         else table
         for table in coverage.given
     )

@@ -48,6 +48,8 @@ def tabulate(
     for indicated in indications:
         tables = [_table(indicated.lowered, name, keys[name], spreads.get(name)) for name in indicated.lowered.tables]
         tables += indicated.typed.values()
+        locked = {table.name for table in indicated.coverage.tables if table.locked}
+        tables = [replace(table, locked=True) if table.name in locked else table for table in tables]
         tables.sort(key=lambda table: (len(table.keys), [order[name] for name in table.keys]))
         rate = _checked(indicated.base_rate, "The base rate")
         coverages.append(

@@ -109,7 +109,7 @@ def _pack_rows(table: dict[str, Any]) -> None:
     """A row holds a cell's keys, what the manual prints there, and the selected and indicated numbers."""
     parts = {name: table.pop(name) for name in ("keys", *_STAGES, "referred", "unprinted")}
     whole = Table(name=table["name"], levels=table["levels"], **parts)
-    for name in [name for name in ("title", "levels") if not table[name]]:
+    for name in [name for name in ("title", "levels", "locked") if not table[name]]:
         del table[name]
     table["columns"] = [*whole.keys, "filed", "selected", "indicated"]
     rows = zip(whole.cells, whole.cell_values, whole.selected, whole.indicated, strict=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from rateplan.errors import InputError
+from rateplan.passes.lock import require_unlocked
 from rateplan.passes.zoned_tables import by_level
 from rateplan.plan.plan import Plan, variable_names
 from rateplan.selections.drop import drop
@@ -41,6 +42,8 @@ def select(plan: Plan, selection: SelectionSpec, evidence: Evidence) -> Plan:
     if selection.drop:
         return keep_totals(plan, drop(plan, selection.drop, selection.reason), evidence)
     owners = [plan.coverage(name) for name in dict.fromkeys(selection.coverage or plan.base_rates)]
+    for stepped in (each for each in plan.step_tables if each.name == selection.table):
+        require_unlocked(plan, stepped)
     name = plan.find_table(str(selection.table), tuple(table for owner in owners for table in owner.tables)).name
     if selection.set and any(each.variable in variable_names(str(selection.table)) for each in plan.zonings):
         raise InputError(
@@ -50,6 +53,10 @@ def select(plan: Plan, selection: SelectionSpec, evidence: Evidence) -> Plan:
     if selection.coverage and (lacking := [owner.name for owner in owners if not owner.table(name)]):
         raise InputError(f"{lacking[0]} has no table {name}. Take it out of `coverage`.")
     subjects = [Subject(plan, owner, table, evidence) for owner in owners if (table := owner.table(name))]
+    if not selection.coverage:  # it passes over the coverages in which the table is locked, unless that is all of them
+        subjects = [each for each in subjects if not each.table.locked] or subjects
+    for subject in subjects:
+        require_unlocked(plan, subject.table)
     if selection.set is None and any(each.table.has_holes for each in subjects):
         raise InputError(f"{name} has cells that are not offered, or points by level. Use `set`, or edit it by hand.")
     if selection.limit_change:

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from rateplan.errors import InputError, listing
+from rateplan.passes.lock import require_unlocked
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.plan import Plan
 from rateplan.plan.steps import named_tables
@@ -14,6 +15,8 @@ from rateplan.tables.table import Table, grid
 def drop(plan: Plan, name: str, reason: str) -> Plan:
     if any(name in (each.variable, each.name) for each in plan.zonings):
         raise InputError(f"{name} is filed by zones. To drop it, remove the `zones` selection.")
+    for table in (table for page in plan.pages for table in page.tables.values() if name in table.keys):
+        require_unlocked(plan, table)
     owners = [each for each in plan.coverages if any(name in table.keys for table in each.tables)]
     if not owners:
         raise InputError(f"no coverage has a table of {name}, so there is nothing to drop.")

@@ -33,6 +33,7 @@ def refit(plan: Plan, coverage: Coverage, experience: Experience, reason: str) -
     if absent := plan.needs(coverage, indicated=True) - experience.risks.keys():
         raise InputError(f"a refit rates the data, which lacks {listing(sorted(absent))} or has gaps in it. Add it.")
     fixed = {entry.table for entry in plan.trail if entry.coverage == coverage.name and entry.action != "refit"}
+    fixed |= {table.name for table in coverage.tables if table.locked}
     free = [table for table in coverage.tables if not (table.typed or fixed & {table.name, *table.keys})]
     covered = experience.covered(coverage, plan.variables)
     rated = ~in_open_gaps(plan, coverage, base_risk(plan.variables) | experience.risks)

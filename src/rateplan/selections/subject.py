@@ -11,6 +11,7 @@ from rateplan.data.experience import Experience
 from rateplan.decimals import Array
 from rateplan.errors import InputError
 from rateplan.impact.volumes import Exposures, Volume, book_exposures, book_volume, data_volume
+from rateplan.passes.lock import require_unlocked
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.frames import combined
 from rateplan.plan.plan import Plan
@@ -101,6 +102,7 @@ class Subject:
 
     def record(self, selected: Selected, action: str, reason: str) -> Plan:
         """The plan with the new factors, the base left at 1.000, and each moved cell in the trail."""
+        require_unlocked(self.plan, self.table)
         variables = self.plan.variables
         before = self.factors
         after = np.where(

@@ -17,7 +17,7 @@ from rateplan.spec.schema import Spec
 from rateplan.spec.table_files import ByCoverage
 from rateplan.spec.table_reader import TableReader
 from rateplan.spec.table_sheets import file_name
-from rateplan.spec.tables import LookupSpec, TableSpec, WorkbookSpec, nested_numbers
+from rateplan.spec.tables import Lock, LookupSpec, TableSpec, WorkbookSpec, nested_numbers
 from rateplan.spec.typed_factors import (
     LARGEST_BASE,
     Typed,
@@ -58,6 +58,7 @@ class Draft:
         self.given: dict[str, dict[str, Table]] = {coverage: {} for coverage in spec.all_coverages}
         self.step_tables: dict[str, Table] = {}
         self.lookups: dict[str, Table] = {}
+        self.locks: list[Lock] = []
         self.table_names: set[str] = set(broken)
         self._hand_set: list[_HandSet] = []
         self._lookups: list[_HandSet] = []
@@ -125,11 +126,14 @@ class Draft:
     def _read_table(self, name: str, table: TableSpec, coverages: Collection[str], place: Place) -> None:
         names = table.by or variable_names(name)
         name = name if table.by else usual_name(name, self.spec.variables)
-        self.table_names.add(name)
+        if table.locked is not None:
+            self._lock(name, coverages, table.locked, (*place, "locked"))
+        if not table.is_only_a_lock:
+            self.table_names.add(name)
         with self.problems.at(*place):
             if unknown := [each for each in coverages if each not in self.given and each not in self.broken]:
                 raise InputError(f'"{unknown[0]}" is not a coverage. {suggest(unknown[0], self.given, "coverages")}')
-            if not self.require_variables(names):
+            if table.is_only_a_lock or not self.require_variables(names):
                 return
             if len(set(names)) < len(names):
                 raise InputError("it names a variable twice. Keep one.")
@@ -168,6 +172,13 @@ class Draft:
         for names, factors in self._files.every_table(workbook):
             self.table_names.add(":".join(names))
             self._hand_set.append(_HandSet(":".join(names), table, factors, self.given, ("tables",)))
+            if workbook.locked is True:
+                self._lock(":".join(names), self.given, True, ("tables", "locked"))
+        for name, is_locked in workbook.locked.items() if isinstance(workbook.locked, dict) else ():
+            self._lock(name, self.given, is_locked, ("tables", "locked"))
+
+    def _lock(self, table: str, coverages: Collection[str], is_locked: bool, place: Place) -> None:
+        self.locks.append(Lock(table=table, coverages=coverages, is_locked=is_locked, place=self.spec.place(*place)))
 
     def _draft_variable(self, name: str) -> None:
         spec = self.spec.variables[name]

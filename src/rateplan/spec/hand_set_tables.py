@@ -79,6 +79,7 @@ def make_table(name: str, spec: TableSpec, factors: list[Typed], variables: Vari
         Table.of(name, keys, numbers),
         decimals=0 if levels else places,
         typed=True,
+        locked=bool(spec.locked),
         source=spec.source,
         title=spec.title,
         levels=levels,

@@ -1,11 +1,12 @@
 """Hand-set tables: from factors as they were typed to a Table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from rateplan.errors import InputError
 from rateplan.files.cells import parse_number
@@ -14,7 +15,29 @@ from rateplan.spec.fields import Cells, FileOrFrame, Positive, Several, SpecSect
 from rateplan.spec.typed_factors import Typed, refuse_two_readings, typed_factor
 
 MAX_TYPED_DECIMALS = 9  # a factor with more decimals was computed, and a stated `rounding` applies to it
+_LOCKED_FORMS = WithJsonSchema({"type": ["boolean", "string", "array", "object"]})
 CellReader = Callable[[dict[str, str], str, float | None, str], Typed]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lock:
+    """What the spec says of a table under `locked`."""
+
+    table: str
+    coverages: Collection[str]
+    is_locked: bool
+    place: str
+
+
+def _by_table(locked: Any) -> Any:
+    """`true`, or the names of the tables to lock, as whether each is locked."""
+    if isinstance(locked, list | tuple):
+        return dict.fromkeys(map(text, locked), True)
+    return locked if isinstance(locked, dict) or _is_yes_or_no(locked) else {text(locked): True}
+
+
+def _is_yes_or_no(value: object) -> bool:
+    return str(value).lower() in ("true", "false", "yes", "no")
 
 
 class EachAdditionalSpec(SpecSection):
@@ -40,6 +63,7 @@ class WorkbookSpec(SpecSection):
     range: Cells | None = None
     columns: TableColumnsSpec = TableColumnsSpec()
     where: Where | None = None
+    locked: Annotated[bool | dict[Text, bool], BeforeValidator(_by_table), _LOCKED_FORMS] = False  # all, or some
 
     @model_validator(mode="after")
     def _one_list_of_sheets(self) -> Self:
@@ -63,12 +87,19 @@ class TableSpec(SpecSection):
     coverages: Several[Text] | None = None
     each_additional: EachAdditionalSpec | None = None
     as_typed: bool = False  # the numbers are the factors, even those that look like credits or points
+    locked: bool | None = None  # by default, only if it has all the variables of a locked table
     source: Text = "set by hand"
     title: Text = ""
 
+    @property
+    def is_only_a_lock(self) -> bool:
+        """Whether the entry is about a table that comes from elsewhere, such as a model."""
+        return self.locked is not None and self.model_fields_set <= {"locked", "coverages"}
+
     @model_validator(mode="after")
     def _has_factors(self) -> Self:
-        self.one_of("factors", "file")
+        if not self.is_only_a_lock:
+            self.one_of("factors", "file")
         return self
 
     @model_validator(mode="after")
@@ -107,7 +138,12 @@ def _long_form(value: Any) -> Any:
     if not isinstance(value, dict):
         return {"file": value}
     names_a_file = "file" in value and not isinstance(value["file"], dict) and parse_number(str(value["file"])) is None
-    return value if names_a_file or isinstance(value.get("factors"), dict) else {"factors": value}
+    if names_a_file or isinstance(value.get("factors"), dict):
+        return value
+    if not _is_yes_or_no(value.get("locked")):  # with a number, `locked` is a level
+        return {"factors": value}
+    factors = {level: factor for level, factor in value.items() if level != "locked"}
+    return value if factors.keys() <= {"coverages"} else {"factors": factors, "locked": value["locked"]}
 
 
 TableEntry = Annotated[TableSpec, BeforeValidator(_long_form)]

@@ -53,6 +53,7 @@ class Table:
     decimals: int = 3
     each_additional: EachAdditional | None = None
     typed: bool = False  # set by hand, and filed with the digits that were typed
+    locked: bool = False  # no selection or reviewer may change it
     source: str = ""
     title: str = ""  # by default, from its variables' titles or its name
     referred: tuple[int, ...] = ()  # the cells that are not offered; each holds a stand-in

@@ -6,6 +6,7 @@ import numpy as np
 
 from rateplan.decimals import Array
 from rateplan.errors import InputError
+from rateplan.passes.lock import require_unlocked
 from rateplan.passes.unestimated_cells import first_open_gap
 from rateplan.passes.zoned_tables import by_zone
 from rateplan.plan.coverage import Coverage
@@ -60,6 +61,7 @@ def _variable_to_zone(plan: Plan, selection: SelectionSpec) -> Categorical:
 
 def _require_ready(plan: Plan, coverage: Coverage, variable: Categorical) -> None:
     for table in tables_of(coverage, variable):
+        require_unlocked(plan, table)
         if table.has_holes or table.each_additional:
             raise InputError(
                 f'{table.name} has cells that are not offered, points by level or an "each additional" amount, '

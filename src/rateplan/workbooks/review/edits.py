@@ -9,6 +9,7 @@ from rateplan.decimals import half_up, places_of, spell
 from rateplan.errors import InputError, located, suggest
 from rateplan.files.cells import loosely
 from rateplan.files.grid import Grid
+from rateplan.passes.lock import require_unlocked
 from rateplan.plan.frames import combined
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Table
@@ -148,6 +149,8 @@ class ReturnedSheet:
         refuse_overtyped(returned)
         if not changed:
             return None
+        with located(row.place(SELECTED)):
+            require_unlocked(self.plan, self._tables[owner])
         if owner is None:
             raise row.error(SELECTED, "a step applies this table, so it is read-only here. Change it under `tables`.")
         _require_sensible(row, factor, sent, is_base)
