@@ -50,7 +50,7 @@ class Compiled:
     notes: tuple[str, ...] = ()  # what a reader of the dislocation must know
     training_plan: Plan | None = None  # under `final_fit: all`, the same selections on the fits without the holdout
     agreements: dict[str, Agreement] | None = None  # of each fit with statsmodels, if that was asked for
-    _known: dict[tuple[str, str | None, str], Any] = field(default_factory=dict)
+    _known: dict[tuple[str, str | None, str], Any] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         return f"<Build of {self.plan.name!r}>"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -29,7 +29,7 @@ from rateplan.plan.store import read_plan
 from rateplan.plan.validation import validate
 from rateplan.progress import report
 from rateplan.rating_plan import RatingPlan
-from rateplan.selection_order import apply_selections, at_stated_rates, repeat_selections
+from rateplan.selection_order import PartlySelected, apply_selections, at_stated_rates, repeat_selections
 from rateplan.selections.apply import selected_points
 from rateplan.selections.subject import Evidence
 from rateplan.selections.verify_limits import Applied, hold_limits
@@ -51,8 +51,27 @@ PlanLike: TypeAlias = Plan | Build | SpecLike
 MAX_CHAIN = 20  # specs whose `current` is a spec
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tabulated:
+    """A spec as far as no selection bears on it. The live review keeps this, and runs the later stages at each edit."""
+
+    layout: Layout
+    unselected: PartlySelected
+    fits: dict[str, Fit]
+    agreements: dict[str, Agreement] | None
+    current: RatingPlan | None
+    inputs: tuple[Path, ...]
+
+
 def compile_spec(spec: Spec, chain: tuple[Path, ...] = (), with_book: bool = True, verify: bool = False) -> Build:
     """`chain` holds the specs that wait for this one as their current plan."""
+    tabulated = tabulate_spec(spec, chain, verify)
+    selected = apply_selections(tabulated.layout, tabulated.unselected, spec.selections)
+    return complete(file_plan(tabulated, selected, with_training_plan=with_book), with_book)
+
+
+def tabulate_spec(spec: Spec, chain: tuple[Path, ...] = (), verify: bool = False) -> Tabulated:
+    """Read the data, fit or import the models, and make the indicated tables."""
     report("Reading the spec and its data")
     layout = lay_out(spec)
     if layout.experience:
@@ -71,8 +90,24 @@ def compile_spec(spec: Spec, chain: tuple[Path, ...] = (), with_book: bool = Tru
     require_every_variable(plan, spec)
     plan = lock_tables(plan, layout.draft.locks)
     evidence = Evidence(layout.experience, book, current, spec.target, tuple(spec.modelled_levels))
-    plan, applied = apply_selections(layout, plan, evidence)
-    evidence = evidence.with_zones_of(plan)
+    return Tabulated(
+        layout=layout,
+        unselected=PartlySelected(plan, evidence),
+        fits=fits,
+        agreements=agreements,
+        current=current,
+        inputs=(*spec.files, *inputs),
+    )
+
+
+def file_plan(tabulated: Tabulated, selected: PartlySelected, with_training_plan: bool = True) -> Build:
+    """Round and balance the selected plan. The build has no totals of the book yet."""
+    spec = tabulated.layout.draft.spec
+    current = tabulated.current
+    plan = selected.plan
+    applied = selected.applied
+    evidence = selected.evidence.with_zones_of(plan)
+    book = evidence.book
     with located(spec.place("checks", "prohibited")):
         refuse_prohibited(plan, spec.checks.prohibited)
     require_gaps_filled(plan)
@@ -84,22 +119,26 @@ def compile_spec(spec: Spec, chain: tuple[Path, ...] = (), with_book: bool = Tru
     if book and spec.target and spec.target.goals:
         report("Balancing")
         plan, balances = balance(plan, book, spec.target, spec.place("target"))
-    tally = tally_book(book, plan, spec.target) if book and with_book else None
-    build = Build(
+    return Build(
         RatingPlan.of(plan),
         spec=spec,
-        fits=fits,
-        agreements=agreements,
+        fits=tabulated.fits,
+        agreements=tabulated.agreements,
         experience=evidence.experience,
-        known=layout.known,
+        known=tabulated.layout.known,
         current=current,
         book=book,
-        tally=tally,
         notes=book.notes(plan) if book else (),
         balances=tuple(balances),
-        inputs=(*spec.files, *inputs),
-        training_plan=_training_plan(spec, plan, fits, applied, evidence) if with_book else None,
+        inputs=tabulated.inputs,
+        training_plan=_training_plan(spec, plan, tabulated.fits, applied, evidence) if with_training_plan else None,
     )
+
+
+def complete(filed: Build, with_book: bool = True) -> Build:
+    """Rate the book, and verify the tables."""
+    tally = tally_book(filed.book, filed.plan, filed.spec.target) if filed.book and with_book else None
+    build = replace(filed, tally=tally)
     _ = build.reconciliation  # fails the build if the tables do not equal the model
     return build
 
@@ -231,7 +270,7 @@ def _book(spec: Spec, current: Plan | None, laid_out: Plan) -> Book | None:
 
 
 def _training_plan(
-    spec: Spec, filed: Plan, fits: dict[str, Fit], applied: list[Applied], evidence: Evidence
+    spec: Spec, filed: Plan, fits: dict[str, Fit], applied: Sequence[Applied], evidence: Evidence
 ) -> Plan | None:
     """Where the filed models have seen the holdout, the plan that the same selections give without it."""
     if all(fit.training is fit.filed for fit in fits.values()):

@@ -1,7 +1,8 @@
 """Apply a spec's selections in their order."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,10 +19,22 @@ from rateplan.spec.revision import SelectionSpec
 from rateplan.spec.schema import Spec
 
 
-def apply_selections(layout: Layout, plan: Plan, evidence: Evidence) -> tuple[Plan, list[Applied]]:
+@dataclass(frozen=True, eq=False)
+class PartlySelected:
+    """A plan after the first of its spec's selections, or none, or all."""
+
+    plan: Plan
+    evidence: Evidence
+    applied: tuple[Applied, ...] = ()
+
+
+def apply_selections(layout: Layout, start: PartlySelected, selections: Sequence[SelectionSpec]) -> PartlySelected:
+    """The `selections` are those that come next."""
     spec = layout.draft.spec
-    applied = []
-    for position, selection in enumerate(spec.selections):
+    plan = start.plan
+    evidence = start.evidence
+    applied = list(start.applied)
+    for position, selection in enumerate(selections, len(applied)):
         report(f"Selection {position + 1} of {len(spec.selections)}")
         place = spec.place("selections", position)
         before = plan
@@ -37,10 +50,10 @@ def apply_selections(layout: Layout, plan: Plan, evidence: Evidence) -> tuple[Pl
             evidence = evidence.with_zones_of(plan)
             plan = noting_off_balances(before, _finished(spec, before, plan, selection, evidence))
         applied.append(Applied(selection, place, range(len(before.trail), len(plan.trail))))
-    return plan, applied
+    return PartlySelected(plan, evidence, tuple(applied))
 
 
-def repeat_selections(spec: Spec, plan: Plan, filed: Plan, applied: list[Applied], evidence: Evidence) -> Plan:
+def repeat_selections(spec: Spec, plan: Plan, filed: Plan, applied: Sequence[Applied], evidence: Evidence) -> Plan:
     """The selections that gave the `filed` plan, on other indicated tables, as far as they can be made there."""
     for each in applied:
         before = plan

@@ -70,9 +70,7 @@ def tally(book: Book, batch: Batch, losses: LossSources) -> BookTotals:
     weights = batch.policy_weights
     current = batch.current_by_policy
     proposed = batch.proposed.premiums
-    shifts = {"uncapped": PremiumChange.of(weights, current, proposed)}
-    if batch.renewal:
-        shifts["capped"] = PremiumChange.of(weights, batch.renewal.paid, batch.proposed.capped(batch.renewal.expiring))
+    shifts = premium_shifts(batch)
     if batch.renewal and plan.cap:
         sums["cap", ""] = _run_off(batch.proposed, weights, batch.renewal.expiring)
     sums |= _by_level(book, batch)
@@ -85,6 +83,15 @@ def tally(book: Book, batch: Batch, losses: LossSources) -> BookTotals:
     sums["rollup", ""], after = _rollup(batch, chosen)
     figures = {"current": current, "proposed": proposed, **measures}
     return BookTotals(shifts, sums, _movers(batch, chosen, figures, after), _coverage_shifts(batch))
+
+
+def premium_shifts(batch: Batch) -> dict[str, PremiumChange]:
+    """Manual against manual and, where it is known, capped against what was paid."""
+    weights = batch.policy_weights
+    shifts = {"uncapped": PremiumChange.of(weights, batch.current_by_policy, batch.proposed.premiums)}
+    if batch.renewal:
+        shifts["capped"] = PremiumChange.of(weights, batch.renewal.paid, batch.proposed.capped(batch.renewal.expiring))
+    return shifts
 
 
 def amount_bands(variable: Continuous) -> Array:

@@ -86,6 +86,19 @@ class Worksheet:
         doubts = {name: each for name, each in self.doubts.items() if name not in stale}
         return replace(self, known=known | dict(values), given=self.given | values.keys(), doubts=doubts)
 
+    def under(self, calculation: Calculation) -> "Worksheet":
+        """The same rows under a revised plan. Each line is kept unless it differs, or depends on one that does."""
+        earlier = self.calculation.lines
+        stale = calculation.following(
+            name
+            for name, line in calculation.lines.items()
+            if name not in earlier or line.source != earlier[name].source
+        )
+        kept = calculation.lines.keys() - stale
+        known = {name: each for name, each in self.known.items() if name in kept}
+        doubts = {name: each for name, each in self.doubts.items() if name in kept}
+        return replace(self, calculation=calculation, known=known, doubts=doubts, unknown_rows=self.unknown_rows.copy())
+
     def at_rates(self, base_rates: Mapping[str, float]) -> "Worksheet":
         """A what-if with other base rates, by coverage."""
         rates = {line_name("base_rate", name): self.arithmetic.constant(rate) for name, rate in base_rates.items()}
