@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from rateplan.documents.drawing import png, svg
+from rateplan.documents.drawing import svg
+from rateplan.documents.map_drawing import map_png
 from rateplan.documents.view import Map
 from rateplan.tables.variables import Categorical
 
@@ -17,7 +18,7 @@ def places(points):
 def test_a_dear_north_is_red_above_a_cheap_south_in_blue():
     points = [(east, north) for east in range(9) for north in range(9)]
     shown = Map("Factors", places(points), [2.0 if north > 4 else 0.5 for _, north in points])
-    pixels = np.asarray(Image.open(io.BytesIO(png(shown)))).astype(int)
+    pixels = np.asarray(Image.open(io.BytesIO(map_png(shown)))).astype(int)
     height, width, _ = pixels.shape
     redness = pixels[:, width * 2 // 5, 0] - pixels[:, width * 2 // 5, 2]
     assert redness[height // 4] > 50

@@ -14,9 +14,7 @@ from xlsxwriter.utility import quote_sheetname
 from xlsxwriter.worksheet import Worksheet
 
 from rateplan.documents.cells import Cell, PrintedColumn, printed, spans
-from rateplan.documents.drawing import png
 from rateplan.documents.excel_charts import CHART_HEIGHT, DATA_SHEET, ChartData
-from rateplan.documents.map_drawing import HEIGHT as MAP_HEIGHT
 from rateplan.documents.palette import GRID, INK, MUTED
 from rateplan.documents.view import (
     Block,
@@ -173,10 +171,12 @@ class _Sheet:
         self.charted = True
 
     def map(self, shown: Map) -> None:
+        from rateplan.documents.map_drawing import HEIGHT, map_png  # matplotlib is slow to import
+
         self.line(shown.title, CAPTION)
-        options = {"image_data": io.BytesIO(png(shown)), "description": shown.title, "object_position": 2}
+        options = {"image_data": io.BytesIO(map_png(shown)), "description": shown.title, "object_position": 2}
         self.cells.insert_image(self.row, 0, "map.png", options)
-        self.cells.set_row(self.row, MAP_HEIGHT + 4)
+        self.cells.set_row(self.row, HEIGHT + 4)
         self.row += 1
         self.charted = True
 

@@ -1,15 +1,19 @@
 """Maps as pictures. Each pixel takes the colour of its nearest place, so a map of many places stays light."""
 
+import io
+import warnings
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from rateplan.decimals import Array
-from rateplan.documents.palette import MUTED
+from rateplan.documents.lettering import SIZE
+from rateplan.documents.palette import LABEL, MUTED
 from rateplan.documents.view import Map
 from rateplan.tables.neighbours import map_points
 
@@ -26,9 +30,35 @@ LABEL_ROOM = 3.2  # from a label to the edge of its patch, in points
 MAX_BORDERS = 0.15  # the share of the land past which lines between zones would hide their colours
 BORDER = (0.25, 0.25, 0.25, 1)
 NOT_OFFERED = (0.6, 0.6, 0.6, 1)
+STYLE = {
+    "font.size": SIZE,
+    "text.color": LABEL,
+    "text.parse_math": False,
+    "text.hinting": "no_hinting",
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rateplan",
+}
 
 
-def map_figure(shown: Map) -> Figure:
+def map_svg(shown: Map) -> bytes:
+    return _saved(shown, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+
+
+@lru_cache(maxsize=64)
+def map_png(shown: Map) -> bytes:
+    """For a workbook, which has no maps of its own."""
+    return _saved(shown, format="png", dpi=72 * PIXELS, metadata={"Software": None})
+
+
+def _saved(shown: Map, **options: Any) -> bytes:
+    picture = io.BytesIO()
+    with style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # in SVG the reader's fonts draw the text, not matplotlib's
+        _figure(shown).savefig(picture, **options)
+    return picture.getvalue()
+
+
+def _figure(shown: Map) -> Figure:
     placed, points = map_points(shown.places)
     nearest = _nearest_places(points.tobytes())
     values = np.asarray(shown.values)[placed]

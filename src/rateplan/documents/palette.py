@@ -3,6 +3,7 @@
 import numpy as np
 
 INK = "#1f3a5f"
+LABEL = "#333333"
 MUTED = "#6b7280"
 GRID = "#e3e6ea"
 VOLUME = "#d9dde3"
@@ -13,5 +14,9 @@ def series_colours(count: int) -> list[str]:
     """Distinct colours for a few series, and for many a ramp from blue to orange."""
     if count <= len(SERIES):
         return list(SERIES[:count])
-    ramp = np.linspace((31, 95, 166), (240, 140, 20), count).astype(np.uint8)
-    return ["#" + colour.tobytes().hex() for colour in ramp]
+    return ramp((31, 95, 166), (240, 140, 20), count)
+
+
+def ramp(first: tuple[int, int, int], last: tuple[int, int, int], count: int) -> list[str]:
+    """Colours in even steps from one to another, each of which is its red, green and blue."""
+    return ["#" + colour.tobytes().hex() for colour in np.linspace(first, last, count).astype(np.uint8)]

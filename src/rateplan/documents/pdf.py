@@ -7,11 +7,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import matplotlib as mpl
 import numpy as np
 
 from rateplan.decimals import Array
 from rateplan.documents.cells import WIDEST, PrintedColumn, printed
+from rateplan.documents.lettering import FONT_FOLDER
 from rateplan.documents.templating import Content, Data, fill, grid
 from rateplan.documents.view import Document, PrintedTable
 from rateplan.errors import InputError, UnprintableError
@@ -28,7 +28,7 @@ HEADROOM = 1.15  # for the error in a text's estimated width
 MAX_PROSE = 1000  # characters of wrapped text in a table that is kept on one page
 BASE_TAG = 5  # the characters allowed for the tag on a base row
 LONG = 19  # rows; a longer table may break across pages or, if narrow, stand in parts side by side
-FONTS = [str(font) for font in sorted(Path(mpl.get_data_path()).glob("fonts/ttf/DejaVuSans*.ttf"))]
+FONTS = [str(font) for font in sorted(FONT_FOLDER.glob("DejaVuSans*.ttf"))]
 UNSEEN = ("Cc", "Cf", "Zs", "Zl", "Zp")  # controls and spaces
 GLYPH_TEST = "#set document(date: datetime(year: 2000, month: 1, day: 1))\n#sys.inputs.letters"
 
