@@ -100,4 +100,8 @@ def _by_policy(
         if not options.keep_unrated:
             faults.raise_any()
         for rows in read_batches(source, columns, keep_all=True):
-            yield rows, buckets.take({starts.index(rows.row_numbers[0])}) if len(rows) else added.iloc[:0]
+            if len(rows):
+                bucket = starts.index(rows.row_numbers[0])
+                yield rows, buckets.take(range(bucket, bucket + 1))
+            else:
+                yield rows, added.iloc[:0]

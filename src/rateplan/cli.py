@@ -1,5 +1,7 @@
 """The command line. Exit 0 is success, 1 a problem in the input, and 2 wrong usage."""
 
+import atexit
+import gc
 import io
 import json
 import sys
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from rateplan.diagnosed import Build
+
+OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the usual 700, a tenth of the start-up goes in searching for garbage
 
 app = typer.Typer(
     help="Compile GLMs into rating plans: factor tables, manuals and dislocation.",
@@ -119,12 +123,17 @@ def rate(
     from rateplan.files.reader import Source
     from rateplan.files.writer import write_table
     from rateplan.impact.engine_check import EngineCheck
-    from rateplan.pipeline import open_plan
     from rateplan.rating.quoting import RateOptions, unknown_notes
+    from rateplan.stored_plans import is_stored_plan, open_stored_plan
 
     if check and indicated:
         raise typer.BadParameter("--check verifies filed premiums, so it does not go with --indicated.")
-    opened, inputs = open_plan(plan)
+    if is_stored_plan(plan):
+        opened, inputs = open_stored_plan(plan)
+    else:
+        from rateplan.pipeline import open_plan
+
+        opened, inputs = open_plan(plan)
     source = Source(risks, sheet)
     stated = RateOptions(
         indicated=indicated, explain=explain, policy=policy, keep_unrated=keep_unrated, expiring=expiring
@@ -256,6 +265,8 @@ def _pending_movers(built: "Build", path: Path, folder: Path, command: str) -> A
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a drafted spec may be sent to a file
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Python would otherwise search all of pandas for garbage as it exits
     try:
         with shown():
             app()

@@ -2,9 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -40,3 +41,15 @@ def in_chunks(function: Callable[[slice], None], count: int, size: int = CHUNK) 
         return
     for chunk in chunks:
         function(chunk)
+
+
+def one_ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """The same items, none of which is None. From the third on, a thread makes each while the one before is used."""
+    rest = iter(items)
+    yield from islice(rest, 1)  # a caller that wants only the first pays for no other
+    item = next(rest, None)
+    with ThreadPoolExecutor(1) as maker:
+        while item is not None:
+            coming = maker.submit(next, rest, None)
+            yield item
+            item = coming.result()

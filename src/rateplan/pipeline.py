@@ -13,7 +13,6 @@ from rateplan.data.book import Book
 from rateplan.data.current_premium import PremiumColumns
 from rateplan.diagnosed import Build
 from rateplan.errors import InputError, located
-from rateplan.files.reader import WORKBOOKS
 from rateplan.impact.counterparts import with_coverages_renamed
 from rateplan.impact.dislocation import tally_book
 from rateplan.importers.lost_variables import require_every_variable
@@ -25,7 +24,6 @@ from rateplan.passes.tabulate import points_of, round_plan, tabulate
 from rateplan.passes.unestimated_cells import require_gaps_filled
 from rateplan.passes.zoned_tables import by_level
 from rateplan.plan.plan import Plan
-from rateplan.plan.store import read_plan
 from rateplan.plan.validation import validate
 from rateplan.progress import report
 from rateplan.rating_plan import RatingPlan
@@ -42,6 +40,7 @@ from rateplan.spec.questions import question_models
 from rateplan.spec.reading import SpecLike, read_spec
 from rateplan.spec.references import check_applied_once
 from rateplan.spec.schema import Spec
+from rateplan.stored_plans import is_stored_plan, open_stored_plan
 
 if TYPE_CHECKING:
     from rateplan.fitting.fit import Fit
@@ -217,14 +216,8 @@ def open_plan(source: PlanLike, chain: tuple[Path, ...] = ()) -> tuple[RatingPla
         return source.plan, source.inputs
     if isinstance(source, str | PathLike):
         path = Path(source)
-        if path.is_dir():
-            return open_plan(path / "plan.json")
-        if path.suffix.lower() == ".json":
-            return RatingPlan.of(read_plan(path)), (path,)
-        if path.suffix.lower() in WORKBOOKS:
-            from rateplan.workbooks.engine.reader import read_engine
-
-            return RatingPlan.of(read_engine(path)), (path,)
+        if is_stored_plan(path):
+            return open_stored_plan(path)
         if path.resolve() in chain or len(chain) > MAX_CHAIN:
             raise InputError(f"{path.name} leads back to itself through `current`. Point that at a plan.json.")
         chain = (*chain, path.resolve())

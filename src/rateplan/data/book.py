@@ -125,10 +125,10 @@ class Book:
                 return replace(self, policy=plan.policy, period=self.period or plan.period)
         return self
 
-    def in_force(self, batches: Iterable[Rows], *, is_whole: bool = True) -> Iterator[Rows]:
+    def in_force(self, batches: Iterable[Rows], *, is_whole: bool = True, in_policies: bool = True) -> Iterator[Rows]:
         """The rows that `where` keeps, in groups of whole policies. The batches may be only a part of the book."""
         kept = self.where.kept(batches, is_whole=is_whole) if self.where else batches
-        return whole_policies(kept, self.policy)
+        return whole_policies(kept, self.policy, sort_if_large=in_policies)
 
     @property
     def stated_columns(self) -> list[str]:
@@ -140,7 +140,8 @@ class Book:
     def columns(self, plan: Plan) -> list[str]:
         return list(dict.fromkeys([*plan.columns(), *self.stated_columns]))
 
-    def rows(self, columns: list[str]) -> Iterator[Rows]:
+    def rows(self, columns: list[str], in_policies: bool = True) -> Iterator[Rows]:
+        """The rows in force. Without `in_policies`, a large book's batches may split a policy, which saves a sort."""
         for known, held in self._read.items():
             if known.issuperset(columns):
                 yield from held
@@ -151,7 +152,7 @@ class Book:
         is_in_memory = not isinstance(self.source.origin, Path)
         # A book that can be held is read with all that later stages may ask for, so that they need not read it again.
         optional = [*filter(None, [self.period]), *(self.likely_columns if self._read or is_in_memory else ())]
-        for rows in self.in_force(read_batches(self.source, columns, optional=optional)):
+        for rows in self.in_force(read_batches(self.source, columns, optional=optional), in_policies=in_policies):
             count += len(rows)
             held = [*held, rows] if count <= ROWS_IN_MEMORY or is_in_memory else []
             report(f"Rating the book: {count:,} rows")

@@ -1,8 +1,7 @@
 """Batches of whole policies from a file of any size, whatever the order of its rows."""
 
 import math
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -13,40 +12,46 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from rateplan.data.identifiers import hashed_column
 from rateplan.decimals import Array
 from rateplan.errors import InputError
+from rateplan.files.faults import Faults
 from rateplan.files.rows import BATCH_ROWS, Rows
-from rateplan.rating.policies import policy_identifiers
+from rateplan.parallel import one_ahead
 
 ROWS_IN_MEMORY = 1_000_000
 BUCKETS = 256
+PAGE_ROWS = 4096  # the least that is read back from a file
 
 
 class Buckets:
-    """Numbered rows, sorted into buckets on disk: a file for each frame added, with a part for each bucket."""
+    """Numbered rows, sorted into buckets on disk: a file for each frame added, with its rows in order of bucket."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.files: list[tuple[str, list[int]]] = []
-        self.rows: Counter[int] = Counter()
+        self.files: dict[str, Array] = {}  # the number of rows in each of its buckets
+
+    @property
+    def rows(self) -> int:
+        return sum(int(counts.sum()) for counts in self.files.values())
 
     def add(self, frame: pd.DataFrame, row_numbers: Array, buckets: Array) -> None:
         table = pa.Table.from_pandas(frame.set_axis(pd.Index(row_numbers)), preserve_index=True).combine_chunks()
-        table = table.take(np.argsort(buckets, kind="stable"))
-        present, counts = np.unique(buckets, return_counts=True)
-        self.files.append((str(self.folder / f"{len(self.files)}.arrow"), present.tolist()))
-        self.rows.update(dict(zip(present.tolist(), counts.tolist(), strict=True)))
-        with pa.ipc.new_file(self.files[-1][0], table.schema) as file:
-            for end, count in zip(counts.cumsum(), counts, strict=True):
-                file.write_table(table.slice(end - count, count))
+        path = str(self.folder / f"{len(self.files)}.arrow")
+        self.files[path] = np.bincount(buckets)
+        with pa.ipc.new_file(path, table.schema) as file:
+            file.write_table(table.take(np.argsort(buckets, kind="stable")), max_chunksize=PAGE_ROWS)
 
-    def take(self, buckets: Collection[int]) -> pd.DataFrame:
-        """Some buckets' rows in their first order, indexed by their numbers."""
+    def take(self, buckets: range) -> pd.DataFrame:
+        """A run of buckets' rows in their first order, indexed by their numbers. It is empty if they have none."""
         tables = []
-        for path, present in self.files:
-            if parts := [part for part, bucket in enumerate(present) if bucket in buckets]:
-                with pa.OSFile(path) as file:
-                    tables.append(pa.Table.from_batches(map(pa.ipc.open_file(file).get_batch, parts)))
+        for path, counts in self.files.items():
+            start = int(counts[: buckets.start].sum())
+            stop = int(counts[: buckets.stop].sum())
+            with pa.OSFile(path) as file:
+                reader = pa.ipc.open_file(file)
+                pages = map(reader.get_batch, range(start // PAGE_ROWS, math.ceil(stop / PAGE_ROWS)))
+                tables.append(pa.Table.from_batches(pages, reader.schema).slice(start % PAGE_ROWS, stop - start))
         frame: pd.DataFrame = pa.concat_tables(tables, promote_options="permissive").to_pandas()
         return frame.sort_index(kind="stable")
 
@@ -60,8 +65,11 @@ def buckets_on_disk() -> Iterator[Buckets]:
         raise InputError(f"Sorting a large book by policy failed: {error}. Set TMPDIR to a folder with room.") from None
 
 
-def whole_policies(batches: Iterable[Rows], policy: str | None) -> Iterator[Rows]:
-    """The same rows, in batches that each hold all the rows of their policies."""
+def whole_policies(batches: Iterable[Rows], policy: str | None, sort_if_large: bool = True) -> Iterator[Rows]:
+    """The same rows, in batches that each hold all the rows of their policies.
+
+    Without `sort_if_large`, that holds only for rows that fit in memory.
+    """
     batches = iter(batches)
     if policy is None:
         yield from batches
@@ -70,7 +78,8 @@ def whole_policies(batches: Iterable[Rows], policy: str | None) -> Iterator[Rows
     for rows in batches:
         held.append(rows)
         if len(held) > 1 and sum(map(len, held)) > ROWS_IN_MEMORY:
-            yield from _through_disk(chain((held.pop(0) for _ in range(len(held))), batches), policy)
+            every = chain((held.pop(0) for _ in range(len(held))), batches)
+            yield from _through_disk(every, policy) if sort_if_large else every
             return
     if len(held) > 1:
         frame = pd.concat([rows.frame for rows in held], ignore_index=True)
@@ -81,9 +90,9 @@ def whole_policies(batches: Iterable[Rows], policy: str | None) -> Iterator[Rows
 def _through_disk(batches: Iterable[Rows], policy: str) -> Iterator[Rows]:
     with buckets_on_disk() as buckets:
         for rows in batches:
-            hashes = pd.util.hash_array(policy_identifiers(rows, policy).to_numpy(), categorize=False)
+            hashes = hashed_column(rows, policy, Faults())  # a missing identifier is reported when it is rated
             buckets.add(rows.frame, rows.row_numbers, (hashes % BUCKETS).astype(np.uint8))
-        groups = math.ceil(buckets.rows.total() / BATCH_ROWS)
-        for group in np.array_split(sorted(buckets.rows), min(groups, len(buckets.rows))):
-            frame = buckets.take(set(group.tolist()))
+        step = max(BUCKETS * BATCH_ROWS // buckets.rows, 1)
+        groups = (buckets.take(range(start, start + step)) for start in range(0, BUCKETS, step))
+        for frame in one_ahead(filter(len, groups)):
             yield replace(rows, frame=frame, first=frame.index[0], lines=frame.index.to_numpy())

@@ -25,6 +25,7 @@ from rateplan.files.grid import Grid
 from rateplan.files.rows import Rows, find_columns, present
 from rateplan.files.text import reading
 from rateplan.files.totals import without_totals
+from rateplan.parallel import one_ahead
 
 __all__ = ["WORKBOOKS", "Grid", "Source", "choose_sheet", "read_batches", "read_grids", "read_rows"]
 
@@ -79,7 +80,8 @@ def read_batches(
         return {text for rows in read_batches(source, [*columns, name]) for text in rows.distinct(name)[1]}
 
     with _readable(source.origin):
-        for rows in without_totals(_file_batches(source.origin, source.sheet, source.area, columns, choose)):
+        batches = _file_batches(source.origin, source.sheet, source.area, columns, choose)
+        for rows in one_ahead(without_totals(batches)):
             yield replace(rows, frame=rows.frame[choose(rows.headers, rows.source)], whole_column=whole_column)
 
 

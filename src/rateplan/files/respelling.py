@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection
 
 import pandas as pd
+import pyarrow as pa
 
 from rateplan.files.cells import LIKELY_POINT, loosely, parse_number, spelling
+from rateplan.files.guard import holds_any
 from rateplan.files.rows import Rows
 
 MAX_DIGITS = 15  # a float holds this many exactly
@@ -43,10 +45,12 @@ def _marked_texts(rows: Rows, header: str) -> list[str]:
     column = rows.column(header)
     if column.dtype.kind != "O":
         return []
-    marks = "[.,]" if rows.decimal == "," else ","
+    marks = ".," if rows.decimal == "," else ","
     cells = column.cat.categories.to_series() if isinstance(column.dtype, pd.CategoricalDtype) else column
     texts = cells.astype("string[pyarrow]")
-    return list(texts[texts.str.contains(marks, na=False)].unique())
+    if not holds_any(pa.chunked_array(pa.array(texts)), marks):
+        return []
+    return list(texts[texts.str.contains(f"[{marks}]", na=False)].unique())
 
 
 def _is_identifier(text: str) -> bool:

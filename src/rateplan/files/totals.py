@@ -21,6 +21,7 @@ import pyarrow.compute as pc
 
 from rateplan.errors import InputError, listing
 from rateplan.files.cells import loosely
+from rateplan.files.guard import holds_any
 from rateplan.files.rows import Mask, Rows
 from rateplan.files.sums import NEIGHBOURS, Sums, sums_in, texts_of
 
@@ -39,6 +40,7 @@ _LABEL = rf"^\W*(?:all|(?:{_WORD}|{_QUALIFIED})\b.{{0,60}}|.{{0,60}}\b(?:{_WORD}
 _HINT_WORD = r"(?:all|overall|combined|aggregated?|portfolio|insgesamt|(?:state|country|nation|company)[- ]?wide)"
 _HINT = rf"^\W*(?:\w+\W+){{0,2}}{_HINT_WORD}(?:\W+\w+){{0,2}}\W*$"
 _FRAGMENT = "tota|sum|gesamt|ergebnis|all|combined|aggregate|portfolio|wide"  # every label or hint holds one
+_FRAGMENT_VOWELS = "aeiuAEIU"  # every fragment holds one, and numbers and most identifiers hold none
 _FILLER = re.compile(rf"\b(?:{_WORD}|{_QUALIFIED}|overall|all|for|of)\b")
 
 
@@ -348,7 +350,7 @@ def _labels_in(column: pd.Series, pattern: str) -> list[str]:
 def _has_fragment(cells: pa.Array) -> bool:
     """Whether any cell may be a label. The bytes of all cells are searched at once, which is many times faster."""
     content = cells.buffers()[2]
-    if content is None or np.frombuffer(content, np.uint8).max(initial=0) < ord("A"):
+    if not holds_any(pa.chunked_array([cells]), _FRAGMENT_VOWELS):
         return False
     ends = pa.array([0, content.size], pa.int64()).buffers()[1]
     as_one_cell = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, content])

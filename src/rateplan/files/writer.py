@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from rateplan.errors import InputError
 from rateplan.files.cells import loosely, spelling
 from rateplan.files.guard import guarded_column, holds_any
+from rateplan.parallel import one_ahead
 
 TEXT = pa.large_string()
 ENDINGS = (".csv", ".tsv", ".csv.gz", ".parquet", ".xlsx")
@@ -31,7 +32,7 @@ def write_table(path: Path, frames: Iterable[pd.DataFrame], amounts: Collection[
         raise InputError(f"{path.name}: the extension picks the format. Use one of {', '.join(ENDINGS)}.")
     rest = map(_table, frames)
     first = next(rest, pa.table({}))
-    tables = chain([first], rest)
+    tables = one_ahead(chain([first], rest))
     if name.endswith(".parquet"):
         _write_parquet(path, first.schema, tables)
     elif name.endswith(".xlsx"):

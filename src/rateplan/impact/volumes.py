@@ -61,7 +61,7 @@ def data_volume(plan: Plan, experience: Experience | None, coverage: str | None,
 
 def book_exposures(plan: Plan, book: Book, names: Collection[str]) -> Iterator[Exposures]:
     """Some variables of the book, without rating it. A row that cannot be rated is reported when it is."""
-    for rows in book.rows(plan.columns_of(names)):
+    for rows in book.rows(plan.columns_of(names), in_policies=False):
         risks = code_variables(plan, rows, names)[0]
         yield Exposures(risks, np.nan_to_num(quantities(rows, book.weight, Faults())))
 
