@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 from rateplan.documents import formats as f
 from rateplan.documents.render import write_document
@@ -177,3 +178,27 @@ def markdown(tmp_path_factory):
         return path.read_text("utf-8")
 
     return text
+
+
+@pytest.fixture(scope="module")
+def chromium(program):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def visit(chromium):
+    """Opens a file offline. The test fails if the page asks for anything else, or its script fails."""
+    context = chromium.new_context(offline=True, viewport={"width": 1366, "height": 768})
+    faults = []
+
+    def opened(path):
+        page = context.new_page()
+        page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    context.close()
+    assert faults == []

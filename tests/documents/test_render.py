@@ -147,24 +147,6 @@ def test_sections_of_mere_prose_share_a_sheet(tmp_path):
     assert shown == ["Section 1. Memorandum", "1.1 Data", "Five years.", "1.2 Methods", "A GLM."]
 
 
-@needs("chromium")
-def test_the_page_sorts_and_searches_with_no_network(written, tmp_path):
-    page = (written / "manual.html").read_text("utf-8")
-    assert not re.search(r'(src|href)="(?!data:|#)', page)
-    actions = """<script>
-      const levels = () => all("#section-2-1 tbody tr:not([hidden])").map((row) => row.cells[0].textContent);
-      all("#section-2-1 th button")[4].click();
-      const sorted = levels(), box = document.getElementById("search");
-      box.value = "RETAIL";
-      box.dispatchEvent(new Event("input"));
-      document.title = [sorted, levels(), all("section:not([hidden])").length].join("; ");
-    </script>"""
-    (tmp_path / "page.html").write_text(page.replace("</body>", actions), "utf-8")
-    options = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path}"]
-    shown = run("chromium", *options, "--dump-dom", (tmp_path / "page.html").as_uri())
-    assert contents("title", shown) == ["Light manufacturing,Office,Retail,Restaurant; Retail; 1"]
-
-
 @pytest.mark.parametrize("values", [[1.0], [0.0, 0.0], [np.nan, np.nan], [-3.0, -3.0], np.linspace(1, 2, 5000)])
 @pytest.mark.parametrize("x_format", [f.TEXT, f.NUMBER])
 def test_any_values_make_a_chart_with_few_labels(values, x_format, tmp_path):

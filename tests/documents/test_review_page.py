@@ -1,10 +1,8 @@
 import pytest
-from playwright.sync_api import sync_playwright
 from reviewing import current, experience, revision, spec, two_perils
 
 import rateplan
 from rateplan.documents.exhibits import exhibits
-from rateplan.documents.render import write_document
 from rateplan.documents.review import review
 from rateplan.documents.view import Chart, Surface
 
@@ -74,34 +72,6 @@ def test_a_period_that_departs_is_flagged():
     frame = revision(data).diagnosis.models["frequency"].consistency.set_index(["table", "cell", "period"])
     assert frame["departs"]["zone", "1", "2025"]
     assert not frame["departs"]["zone", "01", "2025"]
-
-
-def test_in_a_browser_it_sorts_searches_and_prints_with_no_network(built, program, tmp_path):
-    write_document(review(built), path := tmp_path / "review.html")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=program("chromium"), args=["--disable-gpu", "--disable-quic"]
-        )
-        page, requests, errors = browser.new_page(offline=True), [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(path.as_uri())
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert page.get_by_text("<b>Bold</b> move").is_visible()
-        zone = page.locator("#section-4-1")
-        levels = zone.locator("tbody tr:visible td:first-child")
-        zone.get_by_role("button", name="Credit or surcharge").click()
-        assert levels.all_inner_texts()[::4] == ["=5+ years", "A"]
-        page.get_by_role("searchbox").fill("5+ YEARS")
-        assert levels.all_inner_texts() == ["=5+ years"]
-        assert page.locator("#section-4-2").is_hidden()
-        page.get_by_role("searchbox").fill("")
-        page.emulate_media(media="print")
-        page.set_viewport_size({"width": 680, "height": 900})  # an A4 page within its margins
-        assert page.locator("nav").is_hidden()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 680
-        assert page.pdf().startswith(b"%PDF")
-    assert (requests, errors) == ([path.as_uri()], [])
 
 
 def test_variables_may_be_named_like_the_evidence_columns():

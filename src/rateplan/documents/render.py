@@ -7,6 +7,7 @@ from rateplan.documents.excel import write_workbook
 from rateplan.documents.pdf import write_pdf
 from rateplan.documents.templating import Content, fill
 from rateplan.documents.view import Document
+from rateplan.documents.web_page import page_html
 
 
 def write_document(document: Document, path: Path, templates: Path | None = None) -> None:
@@ -26,9 +27,7 @@ def _write_markdown(document: Document, path: Path, templates: Path | None) -> N
 
 
 def _write_html(document: Document, path: Path, templates: Path | None) -> None:
-    content = Content(document, "pictures")
-    embedded = {name: content.data_uri(name) for name in content.pictures}
-    path.write_bytes(fill("document.html.j2", content.data | {"pictures": embedded}, templates).encode())
+    path.write_bytes(page_html(document, templates).encode())
 
 
 WRITERS: dict[str, Callable[[Document, Path, Path | None], None]] = {

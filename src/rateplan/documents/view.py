@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self, TypeAlias, TypeVar
+from typing import Literal, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,29 @@ Mark: TypeAlias = Literal["base", "total", "flagged", "inserted", "deleted"]
 Marks: TypeAlias = Mapping[Mark, Collection[bool]]  # for each mark, whether each row has it
 Figure: TypeAlias = tuple[object, Format]
 Entry = TypeVar("Entry")
+
+
+class Linked(str):
+    """Text with a `phrase` that refers to the section named `target`. Only a web page makes a link of it."""
+
+    phrase: str
+    target: str
+
+    @classmethod
+    def of(cls, text: str, target: str, phrase: str = "") -> Self:
+        """With no phrase, the whole text is the link."""
+        linked = cls(text)
+        linked.phrase = phrase or text
+        linked.target = target
+        return linked
+
+
+class FactorCell(NamedTuple):
+    """Where a plan keeps a factor that a reviewer may change."""
+
+    table: str
+    coverage: str
+    position: int  # in the table's `factors`
 
 
 @dataclass(frozen=True)
@@ -30,6 +53,7 @@ class Column:
     marks: Marks = field(default_factory=dict)
     group: str = ""
     shaded: bool = False  # coloured by the distance from 1.000
+    factor_cells: Sequence[FactorCell | None] = ()  # of each row, if the column holds factors that may be changed
 
     @classmethod
     def of(cls, header: str, figures: Collection[Figure]) -> Self:
@@ -45,7 +69,8 @@ class Column:
 
         format = self.format if isinstance(self.format, Format) else kept(self.format)
         marks = {mark: kept(mask) for mark, mask in self.marks.items()}
-        return replace(self, values=kept(self.values), format=format, marks=marks)
+        factor_cells = kept(self.factor_cells) if self.factor_cells else ()
+        return replace(self, values=kept(self.values), format=format, marks=marks, factor_cells=factor_cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,12 +194,19 @@ Block: TypeAlias = str | Bullets | Rules | KeyFigures | PrintedTable | Chart | S
 
 @dataclass(frozen=True)
 class Section:
-    """Sections are numbered 1, 1.1, ... unless they carry a `label` of their own, such as `Table 4`."""
+    """Sections are numbered 1, 1.1, ... unless they carry a `label` of their own, such as `Table 4`.
+
+    The fields from `name` on are for a web page alone.
+    """
 
     title: str
     blocks: Sequence[Block] = ()
     sections: Sequence[Self] = ()
     label: str = ""
+    name: str = ""  # what links call it; by default its title, after the name of the section that holds it
+    look: Literal["plain", "opening", "folded", "technical"] = "plain"
+    tags: Sequence[str] = ()  # words beside the title, such as Changed
+    shown_for: Sequence[str] = ()  # the document's `choices` under which it shows; by default all
 
 
 @dataclass(frozen=True)
@@ -197,6 +229,7 @@ class Document:
     logo: Logo | None = None
     currency: str = "$"
     left_out: Sequence[str] = ()  # for each section whose inputs are absent, what would bring it in
+    choices: Sequence[str] = ()  # the views of a web page that its reader may choose from; the first is chosen
 
     def outline(self) -> list["Heading"]:
         """Every section in reading order, numbered."""

@@ -28,7 +28,9 @@ COMBINED = (*EXPERIENCE, "combined_indicated", "combined_low", "combined_high", 
 def tables(build: Build) -> Section | None:
     labels = page_labels(build)
     sections = [
-        Section(page_title(build.plan, page), list(_blocks(build, page)), label=labels[page.name])
+        Section(
+            page_title(build.plan, page), list(_blocks(build, page)), label=labels[page.name], name=f"table {page.name}"
+        )
         for page in build.plan.pages
     ]
     meanings = Bullets([f"{name}: {meaning}" for name, meaning in MEANINGS.items()])
