@@ -30,7 +30,9 @@ def amount_or_date(text):
 
 
 def in_band(amount, label):
+    label = label.split(" (")[0]
     patterns = {
+        r"(-?[\d,]+)": lambda value: amount == value,
         r"(?:under|before) (\S+)": lambda high: amount < high,
         r"(\S+) or (?:less|earlier)": lambda high: amount <= high,
         r"(\S+) to (?:under|before) (\S+)": lambda low, high: low <= amount < high,
@@ -176,7 +178,7 @@ class Rating:
             text = next((cells[-1] for cells in rows if cells[:-1] == parts), None)
         listed = row["Values"]
         is_amount = listed.startswith(("An amount", "A date"))
-        levels = re.sub(r" \(.*?\)", "", listed).split("; ") + listed.split("; ")
+        levels = re.sub(r" \(.*?\)|,(?=\d{3})", "", listed).split("; ") + listed.split("; ")
         if not text or (";" in listed and not is_amount and text not in levels):
             if not stray:
                 raise Refer
@@ -188,11 +190,23 @@ class Rating:
     def in_range(self, title, amount):
         """The amount as it is, if it is rated at all."""
         self.held(title, amount)
-        if "band" in self.manual.variables[title]["Values"] and not any(
-            in_band(amount, each) for each in self.bands(title)
-        ):
-            raise Refer
+        if "band" in self.manual.variables[title]["Values"]:
+            self.band(title, amount)
         return amount
+
+    def band(self, title, amount):
+        """The label of the band that holds the amount. A fraction between two bands takes the lower."""
+        labels = list(self.bands(title))
+
+        def holding(value):
+            return next((each for each in labels if in_band(value, each)), None)
+
+        found = holding(amount)
+        if not found and "takes the lower band" in self.rules and not isinstance(amount, date):
+            found = holding(math.ceil(amount)) and holding(math.floor(amount))
+        if not found:
+            raise Refer
+        return found
 
     def bands(self, title):
         yield from self.manual.variables[title]["Values"].partition(": ")[2].split("; ")
@@ -253,8 +267,8 @@ class Rating:
     def fits(self, title, key):
         value = self.value(title)
         if isinstance(value, str):
-            return value in (key, key.split(" (")[0])
-        return "band" not in self.manual.variables[title]["Values"] or in_band(value, key)
+            return value in (key, key.split(" (")[0], key.split(" (")[0].replace(",", ""))
+        return "band" not in self.manual.variables[title]["Values"] or self.band(title, value) == key
 
     def factor(self, name, owner):
         cells = [(keys, cell) for keys, cell in self.cells(name, owner) if all([*map(self.fits, keys, keys.values())])]

@@ -59,7 +59,7 @@ def test_a_comparison_without_what_was_paid_says_why_it_has_no_capped_figures(bu
 
 
 def test_a_cell_with_no_factor_has_no_number_in_the_evidence_or_the_charts(built):
-    referred = built.diagnosis.table("form:roof_score", "wind").loc["HO6", "0 to under 50"]
+    referred = built.diagnosis.table("form:roof_score", "wind").loc["HO6", "0 to 49"]
     assert referred[["indicated", "selected", "combined", "surcharge", "change"]].isna().all()
     curves = built.diagnosis.table("amount:deductible", "fire")
     assert curves.loc[~curves["printed"], "exposure"].sum() == 0
@@ -75,7 +75,7 @@ def test_the_review_workbook_sends_only_real_factors_and_reads_back(built, tmp_p
     headers = [cell.value for cell in sheet[4]]
     rows = {(row[1].value, row[2].value): row for row in sheet.iter_rows(min_row=5)}
     assert len(rows) == 11
-    assert ("HO6", "0 to under 50") not in rows
+    assert ("HO6", "0 to 49") not in rows
     assert apply_reviews(built.plan, [tmp_path / "review.xlsx"]).trail == built.plan.trail
     rows["HO6", "80 and over"][headers.index("Selected")].value = 0.75
     rows["HO6", "80 and over"][headers.index("Reason")].value = "Too steep."

@@ -188,7 +188,7 @@ def test_tables_print_as_typed_with_no_stand_in_and_no_plumbing(printed):
     for table in list(tables_in(section))[:2]:
         assert table[3]["Plan: Gold"] == "Refer"
         assert table[2]["Plan: Full"] == "—"
-    assert "1900 to under 1980" in text
+    assert "1900 to 1979" in text
     assert "Has extra" not in text
     assert "has_extra" not in text
 

@@ -89,7 +89,7 @@ def test_ties_within_policies_are_settled_exactly():
 def test_a_band_edge_goes_where_its_label_says(closed, expected):
     plan = hand_set({"age": {0: 1, 10: 2}}, {"age": {"bands": [0, 10], "closed": closed}})
     assert premiums(plan, age=[0, 9.999, 10, 10.001]) == expected
-    assert plan.variables["age"].label("0") == {"left": "0 to under 10", "right": "0 to 10"}[closed]
+    assert plan.variables["age"].label("0") == {"left": "0 to 9", "right": "0 to 10"}[closed]
 
 
 def test_outside_the_range_a_risk_is_refused_held_or_extended():

@@ -24,6 +24,7 @@ class Format:
     kind: Literal["text", "number", "money", "percent", "p-value"]
     decimals: int | None = None
     signed: bool = False
+    commas: bool = True
 
     @property
     def _shift(self) -> int:
@@ -61,12 +62,12 @@ class Format:
             return f"{sign}{size.scaleb(2):,f}%"
         if self.kind == "p-value" and not number:
             return f"<{Decimal(1).scaleb(number.adjusted()):f}"
-        return f"{sign}{currency if self.kind == 'money' else ''}{size:,f}"
+        return f"{sign}{currency if self.kind == 'money' else ''}{size:{',' if self.commas else ''}f}"
 
     def excel(self, currency: str, number: Decimal = Decimal(0)) -> str:
         """The number format under which Excel shows what `spell` does."""
         places = places_of(float(number)) if self.decimals is None else self.decimals
-        digits = f"#,##0.{'0' * places}".removesuffix(".")
+        digits = f"{'#,##0' if self.commas else '0'}.{'0' * places}".removesuffix(".")
         if self.kind == "percent":
             digits += "%"
         if self.kind == "money":

@@ -16,6 +16,7 @@ from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.spec.document_names import table_named
 from rateplan.tables.table import Table
+from rateplan.tables.variables import Variable
 
 
 def phrase(words: Iterable[str], last: str = "and") -> str:
@@ -140,6 +141,11 @@ def cell_format(table: Table) -> Format:
     if table.unit == "percent" and (table.decimals >= 2 or not table.points):  # a curve is rounded as it is printed
         return percent(max(table.decimals - 2, 0))
     return money(table.decimals) if table.unit == "money" else fixed(table.decimals)
+
+
+def key_format(variable: Variable) -> Format:
+    """For the amounts of a curve, in a column or on an axis. A year has no comma."""
+    return Format("number", commas=variable.has_commas)
 
 
 def premium_format(plan: Plan) -> Format:

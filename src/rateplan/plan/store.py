@@ -21,7 +21,7 @@ FORMAT = "rateplan"
 VERSION = 2
 _STAGES = ("factors", "selected", "indicated")
 # No premium depends on these.
-_WORDING = ("title", "description", "labels", "ordered", "points", "whole", "example", "coordinates")
+_WORDING = ("title", "description", "labels", "commas", "ordered", "points", "whole", "example", "coordinates")
 _WIDTH = 200
 
 

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
@@ -65,6 +66,21 @@ def with_end(variable: Banded, keys: Sequence[str]) -> Banded:
                 )
             variable = replace(variable, end=label.high, includes_end=label.includes_high is not False)
     return variable
+
+
+def with_labels(variable: Banded, labels: Mapping[str, str]) -> Banded:
+    """The variable with the user's words for its bands. They may not read as the name of another band."""
+    worded = {variable.key(band): words for band, words in labels.items()}
+    for band, words in worded.items():
+        other = band
+        with suppress(InputError):
+            other = variable.key(words)
+        if other != band:
+            raise InputError(
+                f'the label "{words}" of the band {variable.label(band)} names the band {variable.label(other)}. '
+                "Reword it."
+            )
+    return replace(variable, labels=worded)
 
 
 def stand_in(variable: Banded, band: str | None) -> str | None:

@@ -17,7 +17,7 @@ from rateplan.files.dates import DateOrder
 from rateplan.files.faults import Faults
 from rateplan.files.reader import read_rows
 from rateplan.files.rows import Rows
-from rateplan.spec.bands import stand_in, with_bands, with_end
+from rateplan.spec.bands import stand_in, with_bands, with_end, with_labels
 from rateplan.spec.calculation import title_of
 from rateplan.spec.coordinates import Coordinates, PlacesFile, placed_by_file
 from rateplan.spec.fields import FileSection, FormulaText, Number, Several, SpecSection, Text, number, shorthand, text
@@ -69,6 +69,7 @@ class VariableSpec(SpecSection):
     monotone: Literal["increasing", "decreasing"] | None = None
     levels: list[Text] | None = None
     labels: dict[Text, Text] = {}
+    commas: bool | None = None  # by default, amounts have them, and years and codes do not
     ordered: bool | None = None  # by default, only if the levels are rising round amounts, as limits are
     groups: dict[Text, Several[Text]] | None = None
     mapping: Annotated[MappingSpec, shorthand("file")] | None = None
@@ -97,13 +98,17 @@ class VariableSpec(SpecSection):
         self.one_of("groups", "mapping", required=False)
         self.one_of("groups", "range", required=False)
         own = {
-            "categorical": {"labels", "ordered", "coordinates"},
+            "categorical": {"ordered", "coordinates"},
             "banded": {"closed", "order"},
-            "continuous": {"below", "above", "whole"},
+            "continuous": {"below", "above"},
         }
         for kind, keys in own.items():
             if kind != self.kind and (stray := keys & self.model_fields_set):
                 raise InputError(f"`{min(stray)}` is for a {kind} variable, and this one is {self.kind}.")
+        if self.kind == "continuous" and self.labels:
+            raise InputError("`labels` is for levels and bands, and this variable is continuous.")
+        if self.kind == "categorical" and self.whole is not None:
+            raise InputError("`whole` is for bands and ranges, and this variable is categorical.")
         if self.kind != "categorical" and self.unknown is not None and self.mapping is None:
             raise InputError("`unknown` is for levels and mappings. Amounts have `below`, `above` and `missing`.")
         return self
@@ -160,6 +165,7 @@ def draft_variable(name: str, spec: VariableSpec, keys: Sequence[str] = (), rows
         "mapping": _mapping(name, spec),
         "formula": spec.formula,
         "key_columns": spec.key_columns,
+        "commas": spec.commas,
     }
     if spec.kind == "categorical":
         return _with_levels(Categorical(**common, levels=(), base=""), spec, keys, rows)
@@ -167,8 +173,9 @@ def draft_variable(name: str, spec: VariableSpec, keys: Sequence[str] = (), rows
     if spec.bands is not None:
         if not (spec.bands or keys):
             raise InputError("it has no hand-set table or lookup to give its bands. List their lower edges.")
-        empty = Banded(**common, levels=(), base="", closed=spec.closed, order=spec.order)
+        empty = Banded(**common, levels=(), base="", closed=spec.closed, order=spec.order, whole=spec.whole)
         banded = with_end(with_bands(empty, spec.bands or list(dict.fromkeys(keys)), spec.levels or ()), keys)
+        banded = with_labels(banded, spec.labels)
         return replace(banded, unknown=stand_in(banded, spec.unknown), missing=stand_in(banded, spec.missing))
     common |= {key: spell(number(amount)) for key in ("unknown", "missing") if (amount := getattr(spec, key))}
     return _continuous(Continuous(**common, low=0, high=0, base=0), spec, keys, rows)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -18,6 +20,7 @@ from rateplan.files.faults import Faults
 from rateplan.files.matching import Matcher
 from rateplan.files.rows import Rows
 from rateplan.tables.band_labels import read_band_label
+from rateplan.tables.commas import are_round_amounts, are_years, names_a_code, with_commas
 from rateplan.tables.joined_keys import distinct_keys
 
 Key: TypeAlias = str | float
@@ -27,7 +30,7 @@ Risks: TypeAlias = dict[str, Array]
 """For each variable, a level's position or an amount per risk. An array of one entry holds for every risk."""
 
 NAMED_FAULTS = 20
-CALENDAR_YEARS = range(1700, 2101)
+MAKES_FRACTIONS = re.compile(r"[/%^]|\.\d|\b(?:sqrt|log|exp)\(")  # in a formula
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +45,7 @@ class _Variable:
     missing: str | None = None  # what an empty cell is rated as
     formula: str | None = None  # works it out from other names; `column` is then only where the result is put
     key_columns: tuple[str, ...] = ()  # of a key of several columns; `column` is then their joined names
+    commas: bool | None = None  # whether its numbers print as 1,000; by default, unless they are years or codes
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -114,13 +118,22 @@ class _Variable:
             faults.add(rows, faulty, f"{self.column} (such as {self.spelled(amounts[faulty.argmax()])})", remedy)
 
     def spelled(self, amount: float) -> str:
-        return spell(amount, grouped=True)
+        return spell(amount, grouped=self.has_commas)
+
+    @cached_property
+    def has_commas(self) -> bool:
+        return self._holds_amounts() if self.commas is None else self.commas
+
+    def _holds_amounts(self) -> bool:
+        """As against years or codes."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Discrete(_Variable):
     levels: tuple[str, ...]
     base: str
+    labels: dict[str, str] = field(default_factory=dict)  # the user's words for a level
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -148,12 +161,22 @@ class Categorical(_Discrete):
     """Named levels. With a mapping, they are groups of the column's values."""
 
     ordered: bool = False
-    labels: dict[str, str] = field(default_factory=dict)
     coordinates: tuple[tuple[float, float] | None, ...] = ()  # each level's (long, lat); `unknown` may have none
     kind: Literal["categorical"] = "categorical"
 
     def label(self, key: Key) -> str:
-        return f"{key} ({self.labels[str(key)]})" if key in self.labels else str(key)
+        level = with_commas(str(key)) if self.has_commas else str(key)
+        return f"{level} ({self.labels[str(key)]})" if key in self.labels else level
+
+    def key(self, typed: object) -> str:
+        """The level that a user's text or number names, also with the commas that it prints with."""
+        bare = str(typed).replace(",", "")
+        is_as_printed = self.has_commas and bare in self.positions and with_commas(bare) == typed
+        return bare if is_as_printed else super().key(typed)
+
+    def _holds_amounts(self) -> bool:
+        is_code = self.coordinates or self.key_columns or names_a_code(self.name, self.title)
+        return not is_code and are_round_amounts(self.levels)
 
     def code(self, rows: Rows, faults: Faults, needed: Array | None = None) -> Array:
         keys = Matcher(self.mapping) if self.mapping else self.matcher
@@ -178,6 +201,7 @@ class Banded(_Discrete):
     includes_end: bool = True
     of_dates: bool = False
     order: DateOrder | None = None  # of the month and the day, in its column of dates
+    whole: bool | None = None  # whether its bands print as `10 to 24`; by default, if the plan shows no fractions
     kind: Literal["banded"] = "banded"
 
     @property
@@ -200,34 +224,82 @@ class Banded(_Discrete):
     def spelled(self, amount: float) -> str:
         if self.of_dates and np.isfinite(amount):
             return iso_date(amount)
-        return spell(amount, grouped=not self._is_of_years)
+        return super().spelled(amount)
+
+    def _holds_amounts(self) -> bool:
+        return not (self._is_of_years or names_a_code(self.name, self.title))
 
     @cached_property
     def _is_of_years(self) -> bool:
-        """Whether its edges look like calendar years, which print without a comma."""
-        edges = [edge for edge in self.edges if np.isfinite(edge) and edge != 0]
-        return bool(edges) and all(edge in CALENDAR_YEARS for edge in edges)
+        return are_years(self.edges)
+
+    @cached_property
+    def counts_whole(self) -> bool:
+        """Whether its bands print by the whole numbers that they hold. No data decides it, so no label moves with data.
+
+        A fraction is still rated in the band between whose edges it lies, and the manual has a rule that says so.
+        """
+        amounts = [*self.edges, self.tops[-1], *map(self.amount_of, self.mapping.values())]
+        if self.of_dates or any(amount % 1 for amount in amounts if np.isfinite(amount)):
+            return False
+        if self.whole is None:
+            return self.closed == "left" and not MAKES_FRACTIONS.search(self.formula or "")
+        return self.whole
 
     def label(self, key: Key) -> str:
+        """Its ends, and the user's words beside them. Words that give the ends themselves stand alone."""
+        words = self.labels.get(str(key))
         if key in self.named:
-            return str(key)
+            return f"{key} ({words})" if words else str(key)
         position = self.positions[str(key)]
+        ends = self._whole_ends(position) if self.counts_whole else self._exact_ends(position)
+        if not words:
+            return ends
+        return words if words == ends or self._gives_ends(words, position) else f"{ends} ({words})"
+
+    def _gives_ends(self, words: str, position: int) -> bool:
+        """Whether the words begin with a label of this band, as `Under 25 years` does."""
+        parts = words.split()
+        labels = (read_band_label(" ".join(parts[:count])) for count in range(1, len(parts) + 1))
+        band = (self.edges[position], self.tops[position], position == 0)
+        return any(each and each.spans(*band) and each.closings(*band) <= {self.closed} for each in labels)
+
+    def _included_ends(self, position: int) -> tuple[bool, bool]:
+        is_last = position == len(self.edges) - 1
+        return self.closed == "left" or position == 0, self.includes_end if is_last else self.closed == "right"
+
+    def _exact_ends(self, position: int) -> str:
+        """Such as `10 to under 25`."""
         low = self.spelled(self.edges[position])
         high = self.spelled(self.tops[position])
-        excludes_low = self.closed == "right" and position > 0
-        includes_high = self.includes_end if position == len(self.edges) - 1 else self.closed == "right"
+        includes_low, includes_high = self._included_ends(position)
         over, under = ("after", "before") if self.of_dates else ("over", "under")
         if low == "-inf":
             return f"{high} or {'earlier' if self.of_dates else 'less'}" if includes_high else f"{under} {high}"
         if high == "inf":
-            return f"{over} {low}" if excludes_low else f"{low} and {'later' if self.of_dates else 'over'}"
-        start = f"{over} {low}" if excludes_low else low
+            return f"{low} and {'later' if self.of_dates else 'over'}" if includes_low else f"{over} {low}"
+        start = low if includes_low else f"{over} {low}"
         return f"{start} to {high}" if includes_high else f"{start} to {under} {high}"
+
+    def _whole_ends(self, position: int) -> str:
+        """Such as `10 to 24`, or `1`. A bare number is never the lower edge of another band, since that names it."""
+        includes_low, includes_high = self._included_ends(position)
+        if position == len(self.edges) - 1 and not includes_high:  # no band follows to show where a fraction goes
+            return self._exact_ends(position)
+        low = self.edges[position] + (not includes_low)
+        high = self.tops[position] - (not includes_high)
+        if low == -np.inf:
+            return f"{self.spelled(high)} or {'earlier' if self._is_of_years else 'less'}"
+        if high == np.inf:
+            return f"{self.spelled(low)} and {'later' if self._is_of_years else 'over'}"
+        if low == high:
+            return self.spelled(low) if includes_low else f"exactly {self.spelled(low)}"
+        return f"{self.spelled(low)} to {self.spelled(high)}"
 
     def key(self, typed: object) -> str:
         """The band that a lower edge names, or a label such as `10 to under 25`, `10-24`, `<10` or `50+`."""
         text = str(typed).strip().replace("-.inf", "-inf")
-        if text in self._labelled:
+        if text in self._labelled and text not in self.positions:
             return self._labelled[text]
         if self.matcher.match(text) or (label := read_band_label(text)) is None:
             return super().key(text)
@@ -249,7 +321,11 @@ class Banded(_Discrete):
 
     @cached_property
     def _labelled(self) -> dict[str, str]:
-        return {self.label(level): level for level in self.levels}
+        """Each band by its exact ends, its printed label and the user's words, if no other band has those too."""
+        uses = Counter(self.labels.values())
+        worded = {words: level for level, words in self.labels.items() if uses[words] == 1}
+        exact = {self._exact_ends(position): band for position, band in enumerate(self.bands)}
+        return worded | exact | {self.label(level): level for level in self.levels}
 
     def band(self, amounts: Array) -> Array:
         """The position of each amount's band."""
@@ -309,7 +385,10 @@ class Continuous(_Variable):
         return self.high if self.limit is None else self.limit
 
     def label(self, key: Key) -> str:
-        return spell(float(key), grouped=True)
+        return self.spelled(float(key))
+
+    def _holds_amounts(self) -> bool:
+        return not are_years([self.low, self.high])
 
     def key(self, typed: object) -> float:
         """The point that a user's text or number names."""

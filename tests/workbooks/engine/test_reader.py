@@ -94,7 +94,7 @@ def test_a_factor_typed_with_more_decimals_keeps_them(tmp_path):
         ("walls", "A1", "Walls?", 'sheet "walls": row 1 names no variable'),
         ("walls", "B1", "Fire", 'sheet "walls": row 1 needs exactly one column "fire factor"'),
         ("young", "B2", 4, 'sheet "young", cell A2: this band is not on the sheet "Levels"'),
-        ("age x aoi", "C3", 199_000, 'sheet "age x aoi": there is no row for age 0 to under 10, aoi 200,000'),
+        ("age x aoi", "C3", 199_000, 'sheet "age x aoi": there is no row for age 0 to 9, aoi 200,000'),
         ("age x aoi each additional", "C3", 5, 'each additional", cell C3: it differs from the first row'),
         ("territory mapping", "B2", "02", 'sheet "territory mapping", cell B2: "02"'),
         ("territory mapping", "A3", "06001", 'sheet "territory mapping", cell A3: "06001" is also in row 2'),

@@ -11,8 +11,8 @@ import numpy as np
 from rateplan.decimals import Array, places_of, spell
 from rateplan.diagnosed import Build
 from rateplan.documents import view
-from rateplan.documents.formats import COUNT, NUMBER, TEXT, Format, fixed, percent
-from rateplan.documents.names import alike, cell_format, coverage_title, gap_reasons, page_labels, phrase
+from rateplan.documents.formats import COUNT, TEXT, Format, fixed, percent
+from rateplan.documents.names import alike, cell_format, coverage_title, gap_reasons, key_format, page_labels, phrase
 from rateplan.documents.view import Chart, Column, Series
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
@@ -113,7 +113,7 @@ class PageLayout:
     def _key_column(self, name: str, keys: Sequence[Key]) -> Column:
         variable = self.variables[name]
         if name in self.table.points:
-            return Column(variable.title, keys, NUMBER)
+            return Column(variable.title, keys, key_format(variable))
         return Column(variable.title, [variable.label(key) for key in keys])
 
     def _headed(self, shown: list[Column], title: str) -> list[Column]:
@@ -207,4 +207,6 @@ def curve_chart(measure: str, variable: Variable, table: Table, curves: list[Ser
     points = table.points[variable.name]
     wide = bool(points[0] > 0 and points[-1] > 30 * points[0])
     title = f"{measure} by {variable.title}"
-    return Chart(title, points, curves, variable.title, measure, NUMBER, volume=volume, reference=1, log_x=wide)
+    return Chart(
+        title, points, curves, variable.title, measure, key_format(variable), volume=volume, reference=1, log_x=wide
+    )

@@ -6,7 +6,7 @@ from rateplan.diagnosed import Build
 from rateplan.documents.manual.cap import cap_rule
 from rateplan.documents.manual.layout import NOT_OFFERED, NOT_PRINTED
 from rateplan.documents.manual.order import WORKED_OUT, NumberedInstruction, order_rows
-from rateplan.documents.names import charges_premium, coverage_title, coverages_title
+from rateplan.documents.names import charges_premium, coverage_title, coverages_title, phrase
 from rateplan.documents.view import Rules, Section
 from rateplan.documents.wording import coverage_condition, formula_words
 from rateplan.formulas.tree import Apply, nodes
@@ -25,6 +25,8 @@ STANDARD = {
     "variables. Combined views and exposures are for information, and are not used in rating.",
     "Bands": "Take the band that holds the amount, without rounding it. A band includes the ends that it names, "
     'except after "over" or "under". Refer an amount below the first band to the company.',
+    "Fractions in bands": "An amount that falls between two bands, as 24.5 does between one that ends at 24 and one "
+    "that starts at 25, takes the {side}.",
     "Bands of dates": 'A band of dates includes the days that it names, except following "after" or "before". Refer '
     "a date that no band holds to the company. Dates are written as year, month and day.",
     "The last band": "Where the last band has an end, refer anything beyond it to the company.",
@@ -80,6 +82,7 @@ def _standard(build: Build, variables: list[Variable], order: list[NumberedInstr
         "Not yet a premium": not charges_premium(build),
         "Tables of several variables": any(len(table.keys) > 1 for table in factors),
         "Bands": any(not each.of_dates for each in banded),
+        "Fractions in bands": any(each.counts_whole for each in banded),
         "Bands of dates": any(each.of_dates for each in banded),
         "The last band": any(each.end is not None for each in banded),
         "Levels beside bands": any(each.named for each in banded),
@@ -95,7 +98,15 @@ def _standard(build: Build, variables: list[Variable], order: list[NumberedInstr
         "Steps of the policy": bool(plan.calculation.of_kind("shared")),
         "No rounding": operators.isdisjoint(["round", "floor", "ceil"]),
     }
-    return ((name, text) for name, text in STANDARD.items() if needed.get(name, True))
+    side = _side_of_fractions([each for each in banded if each.counts_whole])
+    return ((name, text.format(side=side)) for name, text in STANDARD.items() if needed.get(name, True))
+
+
+def _side_of_fractions(variables: list[Banded]) -> str:
+    upward = [each.title for each in variables if each.closed == "right"]
+    if not upward:
+        return "lower band"
+    return "higher band" if len(upward) == len(variables) else f"lower band, but for {phrase(upward)} the higher"
 
 
 def _has_formula(row: NumberedInstruction) -> bool:

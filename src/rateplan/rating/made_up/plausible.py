@@ -11,7 +11,8 @@ from rateplan.formulas.tree import Name
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.choices import Choices, Risk
 from rateplan.rating.made_up.trial import Trial
-from rateplan.tables.variables import CALENDAR_YEARS, Categorical, Continuous
+from rateplan.tables.commas import CALENDAR_YEARS
+from rateplan.tables.variables import Categorical, Continuous
 
 LEADING_DIGITS = (1, 2, 2.5, 5, 7.5)
 ROUND_AMOUNTS = [round(digits * 10.0**power, 3) for power in range(-2, 8) for digits in LEADING_DIGITS]

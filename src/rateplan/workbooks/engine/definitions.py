@@ -140,7 +140,7 @@ def variables_sheet(variables: Sequence[Variable], mappings: Mapping[str, Sheet]
         layout.VARIABLES,
         "The rating variables, and the columns or formula that each reads",
         (_definition(variable, mappings.get(variable.name)) for variable in variables),
-        editable="title base ordered points whole description",
+        editable="title base ordered points whole commas description",
     )
 
 
@@ -158,7 +158,7 @@ def rated_as(variable: Variable, text: str | None) -> Value:
 
 def level_name(variable: Variable, key: Key) -> Key:
     """A band goes by its label."""
-    return variable.label(key) if isinstance(variable, Banded) else key
+    return variable.label(key) if isinstance(variable, Banded) and key not in variable.named else key
 
 
 def _definition(variable: Variable, mapping: Sheet | None) -> Record:
@@ -166,12 +166,18 @@ def _definition(variable: Variable, mapping: Sheet | None) -> Record:
         "variable": variable.name,
         "key_columns": SEPARATOR.join(variable.key_columns),
         "base": level_name(variable, variable.base),
+        "commas": _answer(variable.commas),
         "mapping": mapping.name if mapping else None,
         "unknown": rated_as(variable, variable.unknown),
         "missing": rated_as(variable, variable.missing),
         **{header: getattr(variable, header) for header in ("title", "column", "formula", "kind", "description")},
         **_particulars(variable),
     }
+
+
+def _answer(stated: bool | None) -> str | None:
+    """Empty where the spec leaves it to the default."""
+    return None if stated is None else {True: YES, False: "no"}[stated]
 
 
 def _particulars(variable: Variable) -> Record:
@@ -184,6 +190,7 @@ def _particulars(variable: Variable) -> Record:
             "excludes_end": None if variable.includes_end else YES,
             "of_dates": YES if variable.of_dates else None,
             "order": variable.order,
+            "whole": _answer(variable.whole),
         }
     return {"ordered": YES if variable.ordered else None}
 
@@ -194,6 +201,6 @@ def _levels(variable: Variable) -> Iterator[Record]:
             yield {"level": level, "label": variable.labels.get(level)}
     elif isinstance(variable, Banded):
         for band, (low, high) in zip(variable.bands, layout.band_ends(variable), strict=True):
-            yield {"level": variable.label(band), "from": low, "to": high}
+            yield {"level": variable.label(band), "label": variable.labels.get(band), "from": low, "to": high}
         for level in variable.named:
-            yield {"level": level, "named": YES}
+            yield {"level": level, "label": variable.labels.get(level), "named": YES}

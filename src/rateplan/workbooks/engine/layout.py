@@ -53,7 +53,7 @@ HEADERS = {
     COLUMNS: "column input",
     INPUTS: "input title column type missing order example description",
     VARIABLES: "variable title column key_columns formula kind base mapping unknown missing ordered closed "
-    "excludes_end of_dates order low high below above limit points whole description",
+    "excludes_end of_dates order low high below above limit points whole commas description",
     LEVELS: "variable level label from to named",
     CONDITIONS: "coverage variable level",
 }

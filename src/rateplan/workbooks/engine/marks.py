@@ -9,6 +9,7 @@ from rateplan.documents.excel import Style
 from rateplan.formulas.values import Values, failed_rows
 from rateplan.plan.lines import EXPIRING, Line, ReadVariable, line_name
 from rateplan.tables.variables import Categorical, Continuous
+from rateplan.workbooks.engine.definitions import level_name
 from rateplan.workbooks.engine.form import ABSENT, FIRST_COLUMN, RULED, Form
 from rateplan.workbooks.engine.layout import RATER, Value
 from rateplan.workbooks.engine.line_formulas import LineFormulas
@@ -46,8 +47,9 @@ class Marks:
         term = self.formulas[line.name]
         key = np.asarray(self.values[line.name].key)[0].item()
         formula = term.level or term.key
-        value = key if isinstance(variable, Continuous) else variable.label(variable.levels[key])
+        value = key if isinstance(variable, Continuous) else level_name(variable, variable.levels[key])
         if isinstance(variable, Categorical) and variable.labels:
+            value = f"{value} ({variable.labels[str(value)]})" if value in variable.labels else value
             levels = self.sheets.levels
             label = levels.nth("label", term.key, levels.rows("variable", variable.name))
             formula += f'&IF({label}="",""," ("&{label}&")")'

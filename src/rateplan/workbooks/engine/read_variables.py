@@ -49,6 +49,7 @@ def read_variable(book: ReturnedWorkbook, row: Row, level_rows: list[Row]) -> Va
         "column": row.filled("column"),
         "title": row.text("title") or name,
         "description": row.text("description"),
+        "commas": _answer(row, "commas"),
         "formula": row.text("formula") or None,
         "key_columns": tuple(row.text("key_columns").split(SEPARATOR)) if row.text("key_columns") else (),
     }
@@ -100,7 +101,13 @@ def _banded(row: Row, levels: dict[str, Row], common: dict[str, Any]) -> Banded:
         includes_end=not is_yes(row, "excludes_end"),
         of_dates=of_dates,
         order=_order(row),
+        whole=_answer(row, "whole"),
+        labels={_band_key(each, of_dates): each.text("label") for each in levels.values() if each.text("label")},
     )
+
+
+def _answer(row: Row, header: str) -> bool | None:
+    return is_yes(row, header) if header in row.columns and row.text(header) else None
 
 
 def _continuous(row: Row, common: dict[str, Any]) -> Continuous:
