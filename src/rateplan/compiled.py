@@ -19,6 +19,7 @@ from rateplan.impact.current_factors import current_factors
 from rateplan.impact.dislocation import Dislocation
 from rateplan.impact.loss_ratios import loss_ratios
 from rateplan.impact.rule_changes import rule_changes
+from rateplan.impact.segments import moving_segments
 from rateplan.impact.volumes import Volume, book_risks, data_volume
 from rateplan.passes.balance import Balance
 from rateplan.passes.checks import TableCheck
@@ -63,6 +64,11 @@ class Compiled:
     @cached_property
     def dislocation(self) -> Dislocation | None:
         return Dislocation.from_tally(self.tally) if self.tally and self.tally.shifts else None
+
+    @cached_property
+    def segments(self) -> pd.DataFrame | None:
+        """The segments of the book whose premium moves most, and why. None without a dislocation, and on Spark."""
+        return moving_segments(self.book, self.plan, self.dislocation) if self.book and self.dislocation else None
 
     @cached_property
     def loss_ratios(self) -> pd.DataFrame | None:

@@ -8,6 +8,7 @@ from rateplan.diagnosed import Build
 from rateplan.documents.formats import CHANGE, COUNT, FILED_CHANGE, SHARE, TEXT, WHOLE_MONEY, money, percent
 from rateplan.documents.movers import largest_movers
 from rateplan.documents.names import coverage_title, element_title, phrase
+from rateplan.documents.segments import moving_segments
 from rateplan.documents.view import Block, Chart, Column, Figure, KeyFigures, PrintedTable, Section, Series, columns
 from rateplan.errors import counted
 from rateplan.impact.dislocation import Dislocation
@@ -42,6 +43,7 @@ def full_dislocation(build: Build) -> Section | str:
     sections = [
         Section("Percent change", percent_histogram(build)),
         Section("Change in amount", amount_histogram(build)),
+        moving_segments(build),
         rollup(build, effect),
         by_coverage(plan, effect),
         by_level(build, effect),

@@ -166,13 +166,17 @@ def _by_level(book: Book, batch: Batch) -> dict[Topic, pd.DataFrame]:
     names = [name for name in batch.proposed.risks if name not in batch.proposed.plan.coverage_tests]
     sums = {("level", name): level_sums(batch, name) for name in names}
     for column in book.by:
-        codes, texts = batch.rows.distinct(column)
-        frame = (
-            add_up(codes, len(texts), *batch.comparable).groupby([(text or "(blank)").strip() for text in texts]).sum()
-        )
+        codes, values = by_values(batch, column)
+        frame = add_up(codes, len(values), *batch.comparable).groupby(values).sum()
         sums["by", column] = frame[frame["policies"] > 0]
         _require_few(column, len(sums["by", column]))
     return sums
+
+
+def by_values(batch: Batch, column: str) -> tuple[Array, list[str]]:
+    """Each row's code in a `by` column, and the value that each code is shown as."""
+    codes, texts = batch.rows.distinct(column)
+    return codes, [(text or "(blank)").strip() for text in texts]
 
 
 def _levels(variable: Variable, values: Array) -> tuple[Array, list[str]]:

@@ -1,0 +1,140 @@
+"""The segments that move most, against a pandas group-by."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rateplan
+from rateplan.demo import write_demo
+from rateplan.documents.segments import moving_segments
+from rateplan.documents.view import PrintedTable
+
+ZIPS = [f"Z{n:05}" for n in range(2000)]
+VARIABLES = {
+    "use": {"levels": ["shop", "store", "farm"]},
+    "alarm": {"levels": ["no", "yes"]},
+    "age": {"bands": [0, 10, 20, 30, 40]},
+    "size": {"range": [1000, 900000]},
+    "zip": {"levels": ZIPS},
+}
+
+
+def plan(tables=None, **more):
+    level = {
+        name: dict.fromkeys(each.get("levels") or each.get("bands") or each["range"], 1.0)
+        for name, each in VARIABLES.items()
+    }
+    changed = {name: level.get(name, {}) | factors for name, factors in (tables or {}).items()}
+    return rateplan.load({"variables": VARIABLES, "base_rate": 500, "tables": level | changed, **more})
+
+
+@pytest.fixture(scope="module")
+def book():
+    rng = np.random.default_rng(1)
+    count = 24_000
+    frame = pd.DataFrame({name: rng.choice(VARIABLES[name]["levels"], count) for name in ("use", "alarm", "zip")})
+    frame["age"] = rng.integers(0, 50, count)
+    frame["size"] = rng.integers(1000, 900_000, count)
+    frame["policy"] = [f"SECRET{n // 2}" for n in range(count)]
+    frame["weight"] = np.repeat(rng.integers(1, 4, count // 2), 2)
+    frame["agent"] = rng.choice(["Ames", "Bell", "Cole"], count)
+    return frame
+
+
+@pytest.fixture(scope="module")
+def level_plan():
+    return plan()
+
+
+def found(build):
+    return {tuple(each.criteria.items()): each for each in build.segments.itertuples()}
+
+
+def test_the_demo_names_sprinklered_warehouses_and_retail_with_the_figures_of_a_group_by(tmp_path):
+    build = rateplan.build(write_demo(tmp_path))
+    book = pd.read_csv(tmp_path / "inforce.csv", dtype=str, keep_default_na=False)
+    book["current"] = build.current.rate(book, policy="policy_id")["premium"]
+    rated = build.plan.rate(book.assign(paid=book["current"]), policy="policy_id", expiring="paid")
+    book[["proposed", "capped"]] = rated[["premium", "capped_premium"]]
+    groups = book.groupby(["occupancy", "sprinklered"])
+    large = build.segments[~build.segments["small"]]
+    for segment, level, label in ((large.iloc[0], "4", "Warehouse"), (large.iloc[-1], "2", "Retail")):
+        rows = groups.get_group((level, "Yes"))
+        assert segment["segment"] == f"Occupancy class: {level} ({label}); Sprinklers: Yes"
+        assert (segment["risks"], segment["policies"]) == (len(rows), rows["policy_id"].nunique())
+        for name in ("current", "proposed", "capped"):
+            assert segment[name] == pytest.approx(rows[name].sum(), rel=1e-5)
+        assert next(iter(segment["reasons"])) == "occupancy:sprinklered"
+    for segment in build.segments.itertuples():
+        assert math.prod(1 + effect for effect in segment.reasons.values()) == pytest.approx(1 + segment.change)
+    assert "CP10" not in build.segments.to_csv()
+
+
+def test_a_combination_that_no_variable_shows_alone_is_found_from_a_premium_column(book, level_plan):
+    is_odd = (book["alarm"] == "yes") == (book["agent"] == "Bell")
+    paid = np.where(book["agent"] == "Cole", 500, np.where(is_odd, 400, 600))
+    charged = book.assign(paid=np.where(book.index < 50, np.nan, paid))
+    build = rateplan.compare({"premium": "paid"}, level_plan, charged, weight="weight", by="agent")
+    known = charged.dropna()
+    sums = known.assign(paid=known["paid"] * known["weight"]).groupby(["alarm", "agent"])[["paid", "weight"]].sum()
+    segments = found(build)
+    assert len(segments) == 4
+    for (alarm, agent), row in sums.drop("Cole", level="agent").iterrows():
+        segment = segments[("alarm", alarm), ("agent (column)", agent)]
+        assert (segment.risks, segment.current, segment.reasons) == (row["weight"], row["paid"], {})
+        assert segment.change == pytest.approx(500 * row["weight"] / row["paid"] - 1)
+
+
+def test_three_variables_are_found_once_with_an_amount_in_a_round_range(book, level_plan):
+    is_hit = (book["use"] == "farm") & book["age"].between(10, 29) & (book["size"] >= 500_000)
+    build = rateplan.compare({"premium": "paid"}, level_plan, book.assign(paid=np.where(is_hit, 350, 500)))
+    (segment,) = build.segments.query("higher")["segment"]
+    assert segment == "Use: farm; Age: 10 to under 30; Size: 500,000 and over"
+
+
+@pytest.mark.parametrize("most_rows", [None, 6000])
+def test_small_segments_are_shown_or_counted_whether_or_not_the_book_is_sampled(
+    book, level_plan, monkeypatch, most_rows
+):
+    if most_rows:
+        monkeypatch.setattr("rateplan.impact.segments.MAX_SEARCHED", most_rows)
+    raised = {level: 1.5 + n / 100 for n, level in enumerate(ZIPS[:30])}
+    build = rateplan.compare(level_plan, plan({"zip": raised}), book)
+    sizes = book["zip"].value_counts()[list(raised)].loc[lambda sizes: sizes >= 5]
+    assert {each.criteria["zip"]: each.risks for each in build.segments.itertuples()} == sizes.to_dict()
+    (table,) = (block for block in moving_segments(build).blocks if isinstance(block, PrintedTable))
+    assert next(iter(table.columns[0].values)) == f"Zip: {sizes.index[-1]}"
+    assert f"{len(sizes) - 3} more such segments" in table.notes[0]
+
+
+def test_a_book_in_several_batches_gives_the_figures_of_one(book, level_plan, monkeypatch):
+    proposed = plan({"use": {"farm": 1.3}, "age": {40: 0.8}}, cap={"up": "10%"})
+    whole = rateplan.compare(level_plan, proposed, book, policy="policy", weight="weight").segments
+    monkeypatch.setattr("rateplan.data.book.Book.rows", in_pieces(rateplan.data.book.Book.rows))
+    pieces = rateplan.compare(level_plan, proposed, book, policy="policy", weight="weight").segments
+    pd.testing.assert_frame_equal(whole.drop(columns="reasons"), pieces.drop(columns="reasons"))
+    assert "SECRET" not in whole.to_csv()
+
+
+def in_pieces(rows):
+    def pieces(book, columns):
+        for batch in rows(book, columns):
+            yield from map(batch.take, np.array_split(np.arange(len(batch)), 4))
+
+    return pieces
+
+
+def test_a_retired_variable_names_its_segment(book, level_plan):
+    current = rateplan.load(
+        {"variables": {"agent": None}, "base_rate": 500, "tables": {"agent": {"Ames": 1, "Bell": 0.8, "Cole": 1}}}
+    )
+    first = rateplan.compare(current, level_plan, book).segments.iloc[0]
+    assert (first["segment"], first["reasons"]["agent"]) == ("Agent: Bell", pytest.approx(0.25))
+
+
+def test_a_uniform_change_has_no_segments(book, level_plan):
+    build = rateplan.compare(level_plan, plan(base_rate=550), book)
+    assert build.segments.empty
+    assert "No segment" in moving_segments(build).blocks[0]
