@@ -91,7 +91,7 @@ def test_three_variables_are_found_once_with_an_amount_in_a_round_range(book, le
     is_hit = (book["use"] == "farm") & book["age"].between(10, 29) & (book["size"] >= 500_000)
     build = rateplan.compare({"premium": "paid"}, level_plan, book.assign(paid=np.where(is_hit, 350, 500)))
     (segment,) = build.segments.query("higher")["segment"]
-    assert segment == "Use: farm; Age: 10 to under 30; Size: 500,000 and over"
+    assert segment == "Use: farm; Age: 10 to 29; Size: 500,000 and over"
 
 
 @pytest.mark.parametrize("most_rows", [None, 6000])

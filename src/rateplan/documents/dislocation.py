@@ -37,13 +37,19 @@ def dislocation_summary(build: Build) -> Section | str:
 
 
 def full_dislocation(build: Build) -> Section | str:
+    whole = dislocation_without_segments(build)
+    segments = moving_segments(build)
+    return replace(whole, sections=[segments, *whole.sections]) if segments and isinstance(whole, Section) else whole
+
+
+def dislocation_without_segments(build: Build) -> Section | str:
+    """For a document that has shown them already."""
     if (effect := build.dislocation) is None:
         return NEEDS_BOOK
     plan = build.plan
     sections = [
         Section("Percent change", percent_histogram(build)),
         Section("Change in amount", amount_histogram(build)),
-        moving_segments(build),
         rollup(build, effect),
         by_coverage(plan, effect),
         by_level(build, effect),

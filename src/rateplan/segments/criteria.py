@@ -145,7 +145,7 @@ def _quantiles(keys: Array) -> Array:
 
 
 def _round_cuts(amounts: Array) -> list[float]:
-    """Near each quantile, the roundest amount that lies nearer to it than to its neighbours."""
+    """Near each quantile, the roundest amount that lies nearer to it than to its neighbours, if one is round."""
     if not len(amounts):
         return []
     marks = np.unique([amounts.min(), *_quantiles(amounts), amounts.max()])
@@ -153,6 +153,7 @@ def _round_cuts(amounts: Array) -> list[float]:
     middles = np.append((marks[1:] + marks[:-1]) / 2, marks[-1])
     cuts = []
     for mark, low, high in zip(marks[1:], middles[:-1], middles[1:], strict=True):
-        rounded = (np.round(mark / steps) * steps).round(9)
+        coarse = steps[steps >= min(abs(mark), marks[-1] - marks[0]) / 100]
+        rounded = (np.round(mark / coarse) * coarse).round(9)
         cuts += rounded[(rounded > low) & (rounded <= high)][:1].tolist()
     return cuts

@@ -21,6 +21,7 @@ SECTIONS: dict[str, tuple[str, ...]] = {
     "still_to_be_written": (),
     "rate_information": (),
     "dislocation": ("full_dislocation",),
+    "segments_that_move_most": ("segments",),
     "percent_change": (),
     "change_in_amount": (),
     "roll_up_by_element": ("roll_up", "rollup"),

@@ -2,7 +2,7 @@
 
 from rateplan.diagnosed import Build
 from rateplan.documents.assembly import Part, assemble
-from rateplan.documents.dislocation import full_dislocation
+from rateplan.documents.dislocation import dislocation_without_segments
 from rateplan.documents.loss_ratios import loss_ratios
 from rateplan.documents.review.minimum_bias import minimum_bias
 from rateplan.documents.review.models import residuals, significance, suggestions
@@ -16,7 +16,7 @@ PARTS: tuple[Part, ...] = (
     who_is_affected,
     needs_a_decision,
     tables,
-    full_dislocation,
+    dislocation_without_segments,
     loss_ratios,
     validation,
     significance,

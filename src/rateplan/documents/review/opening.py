@@ -10,16 +10,13 @@ from rateplan.documents.dislocation import headline, percent_histogram, uncapped
 from rateplan.documents.formats import CHANGE, COUNT, FACTOR, SHARE, TEXT, money
 from rateplan.documents.names import coverage_title, element_title, page_labels, page_title, phrase, rate_format
 from rateplan.documents.redline import changed_lookups, changed_rules
+from rateplan.documents.segments import moving_segments
 from rateplan.documents.view import Block, Bullets, Column, KeyFigures, PrintedTable, Section, columns
 from rateplan.errors import counted
-from rateplan.impact.dislocation import Dislocation
 from rateplan.plan.pages import Page
-from rateplan.plan.plan import Plan
 
 MAX_TABLES = 10
-MAX_GROUPS = 5
 MAX_DECISIONS = 25
-LEAST_SHARE = 0.01  # of the risks, for a group to be worth naming
 LEAST_CHANGE = 5e-4  # a smaller change would print as 0.0%
 QUESTIONS = {  # by check, the most pressing first
     "misfit": "Trust an imported model that the data contradicts?",
@@ -53,7 +50,8 @@ def who_is_affected(build: Build) -> Section | None:
     labels = {"increase": "Pay more", "decrease": "Pay less", "no change": "Pay the same"}
     figures = {label: (counts[group] / effect.policies, SHARE) for group, label in labels.items()}
     blocks: list[Block] = [KeyFigures(figures), f"Shares of {effect.policies:,.0f} policies, {uncapped_words(build)}."]
-    return Section("Who is affected", [*blocks, percent_histogram(build)[0], *_groups(build.plan, effect)])
+    segments = moving_segments(build)
+    return Section("Who is affected", [*blocks, percent_histogram(build)[0]], [segments] if segments else [])
 
 
 def needs_a_decision(build: Build) -> Section:
@@ -133,20 +131,3 @@ def _largest_move(build: Build, page: Page) -> dict[Hashable, object]:
         "moved": frame["impact"].abs().sum(min_count=1),
         "change": frame["change"].iloc[at] if pd.notna(frame["current"].iloc[at]) else 0.0,
     }
-
-
-def _groups(plan: Plan, effect: Dislocation) -> Iterator[PrintedTable]:
-    """The groups of risks with the highest and the lowest change in premium."""
-    frames = {element_title(plan, name): effect.by(name) for name in [*effect.variables, *effect.columns]}
-    if not frames:
-        return
-    groups = pd.concat(
-        {name: each.assign(share=each["policies"] / each["policies"].sum()) for name, each in frames.items()}
-    )
-    groups = groups[groups["share"].between(LEAST_SHARE, 1, inclusive="left")]
-    for title, sign in (("Groups with the highest change", 1), ("Groups with the lowest change", -1)):
-        chosen = groups.loc[(sign * groups["change"]).nlargest(MAX_GROUPS).index]
-        if len(chosen):
-            names = Column("Group", [f"{variable}: {level}" for variable, level in chosen.index])
-            shown = columns(chosen, policies=("Risks", COUNT), share=("Share", SHARE), change=("Change", CHANGE))
-            yield PrintedTable([names, *shown], title)
