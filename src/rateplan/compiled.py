@@ -17,6 +17,7 @@ from rateplan.impact.book_totals import BookTotals
 from rateplan.impact.changes import side_by_side
 from rateplan.impact.current_factors import current_factors
 from rateplan.impact.dislocation import Dislocation
+from rateplan.impact.in_force import InForce, in_force
 from rateplan.impact.loss_ratios import loss_ratios
 from rateplan.impact.rule_changes import rule_changes
 from rateplan.impact.segments import moving_segments
@@ -77,6 +78,11 @@ class Compiled:
             return None
         capped = self.tally.shifts.get("capped") if self.plan.cap else None
         return loss_ratios(self.tally.sums["losses", ""], capped.groups["proposed"].sum() if capped else None)
+
+    @cached_property
+    def in_force(self) -> InForce:
+        """Empty without a book."""
+        return in_force(self.book, self.plan) if self.book else InForce()
 
     @cached_property
     def changes(self) -> pd.DataFrame | None:

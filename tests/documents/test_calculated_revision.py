@@ -49,7 +49,8 @@ def test_the_exhibits_say_what_each_figure_is_against(built, markdown):
 
 def test_each_histogram_holds_every_policy_of_both_comparisons(built):
     charts = [each for heading in exhibits(built).outline() for each in heading.section.blocks if type(each) is Chart]
-    assert {sum(series.values) for chart in charts for series in chart.series} == {built.dislocation.policies}
+    bars = [series for chart in charts for series in chart.series if series.style == "bars"]
+    assert {sum(series.values) for series in bars} == {built.dislocation.policies}
 
 
 def test_a_comparison_without_what_was_paid_says_why_it_has_no_capped_figures(built, folder, markdown):
@@ -65,7 +66,8 @@ def test_a_cell_with_no_factor_has_no_number_in_the_evidence_or_the_charts(built
     assert curves.loc[~curves["printed"], "exposure"].sum() == 0
     charts = [each for heading in review(built).outline() for each in heading.section.blocks if type(each) is Chart]
     (curve,) = (each for chart in charts for each in chart.series if each.name == "Deductible 2%")
-    assert pd.Series(list(curve.values), curve.x).dropna().index.tolist() == [100_000, 800_000]
+    drawn = pd.Series(list(curve.values), curve.x).dropna().index
+    assert (drawn.min(), drawn.max()) == (100_000, 800_000)
 
 
 def test_the_review_workbook_sends_only_real_factors_and_reads_back(built, tmp_path):

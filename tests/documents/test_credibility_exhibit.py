@@ -85,6 +85,7 @@ def test_the_words_come_from_the_stored_plan(build, markdown, tmp_path):
 def test_pages_show_a_few_of_many_levels_and_the_workbook_all(build, text, tmp_path):
     assert len(list(tables_in(exhibit("Credibility and smoothing", text)))[3]) in (24, 25)
     assert "Of 251 rows" in text
+    assert "These are 40 of 251 rows" in text
     assert "| credible car" not in text
     write_document(exhibits(build), tmp_path / "exhibits.xlsx")
     sheets = openpyxl.load_workbook(tmp_path / "exhibits.xlsx", read_only=True)
@@ -123,7 +124,7 @@ def test_selections_and_a_comparison_work_on_a_penalised_plan(build, book, markd
     spec = spec_of(FORMULA, selections=[each | {"reason": "Judgment."} for each in selections], target={"change": "0%"})
     revised = rateplan.build(spec, data=book, book=book, current=build.plan)
     assert revised.plan.table("car")["factor"].between(0.8, 1.25).all()
-    assert "These are 40 of 251 rows" in markdown(exhibits(revised))
+    assert "rows do not change" in markdown(exhibits(revised))
     monkeypatch.setattr("rateplan.documents.dislocation.MAX_ON_PAGES", 200)
     compared = markdown(comparison(rateplan.compare(build.plan, revised.plan, book)))
     assert "Any other" in compared

@@ -150,7 +150,10 @@ def test_small_combined_factors_keep_their_digits_in_both_documents(markdown):
     tables["a:b"] = {"x": {"u": "1", "v": "1"}, "y": {"u": "1", "v": "1.5"}}
     build = rateplan.build({"variables": {"a": {"base": "x"}, "b": {"base": "u"}}, "base_rate": 100, "tables": tables})
     assert first_table(markdown(manual(build)).split("**Combined view**")[1])[-1]["B: v"] == "0.0003"
-    assert table_under("A by B", markdown(exhibits(build)))[-1]["Combined"] == "0.0003"
+    del tables["a:b"]
+    spec = {"variables": {"a": {"base": "x"}, "b": {"base": "u"}}, "base_rate": 100, "tables": tables}
+    revised = Build(build.plan, current=rateplan.build(spec).plan)
+    assert table_under("A by B", markdown(exhibits(revised)))[-1]["B: v: Proposed"] == "0.0003"
 
 
 def test_an_example_shows_its_policy_factor_and_an_unrounded_premium_as_it_is(markdown):

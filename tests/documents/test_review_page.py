@@ -59,7 +59,7 @@ def test_two_curves_are_drawn_with_their_interaction_and_refitted_without_it():
             {"data": {"exposure": "years"}, "variables": variables, "models": models}, data=experience()
         )
 
-    both, without = pictures(sections(review(fitted("log(amount) * age")))["Amount by Age"])
+    _, both, without = pictures(sections(review(fitted("log(amount) * age")))["Amount by Age"])
     mains = fitted("log(amount) + age").plan
     corner = mains.table("amount")["indicated"].iloc[-1] * mains.table("age")["indicated"].iloc[-1]
     assert without.heights.iloc[-1, -1] == pytest.approx(corner)

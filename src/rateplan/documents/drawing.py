@@ -12,7 +12,7 @@ from rateplan.documents.axes import CROWDED, as_floats, log_y, round_numbers, ti
 from rateplan.documents.canvas import Anchor, Canvas
 from rateplan.documents.formats import NUMBER, TEXT
 from rateplan.documents.lettering import LINE, shortened, two_lines, width_of, wrapped
-from rateplan.documents.palette import GRID, LABEL, MUTED, VOLUME, series_colours
+from rateplan.documents.palette import GRID, LABEL, MUTED, VOLUME, chart_colours
 from rateplan.documents.surface_drawing import surface_svg
 from rateplan.documents.view import Chart, Map, Series, Surface
 
@@ -97,7 +97,7 @@ class _Plot:
             self._volume(self.chart.volume, self.volume_axis)
         if self.chart.reference is not None:
             self.canvas.line([self.left, self.right], self.y([self.chart.reference] * 2), MUTED, 0.7)
-        for at, colour in enumerate(series_colours(len(self.chart.series))):
+        for at, colour in enumerate(chart_colours(self.chart.series)):
             self._series(at, colour)
             if at in self.legend:
                 self._legend_entry(at, colour)
@@ -173,7 +173,10 @@ class _Plot:
         series = self.chart.series[at]
         count = len(self.chart.series)
         x = self.positions if series.x is None else as_floats(series.x)
-        y = self.y(as_floats(series.values))
+        times = 2 if series.steps else 1  # a step has two ends
+        if series.steps:
+            x = np.column_stack([x - 0.5, x + 0.5]).ravel()
+        y = self.y(as_floats(series.values).repeat(times))
         if series.style == "bars":
             left = x - 0.4 + 0.8 * at / count
             self.canvas.bars(self.x(left), self.x(left + 0.8 / count), self.y(0), y, colour)
@@ -182,7 +185,7 @@ class _Plot:
             x = x + 0.4 * ((at + 0.5) / count - 0.5)
         fine = len(x) > CROWDED * self.width / WIDTH
         if series.low is not None and series.high is not None:
-            bounds = [self.y(as_floats(series.low)), self.y(as_floats(series.high))]
+            bounds = [self.y(as_floats(bound).repeat(times)) for bound in (series.low, series.high)]
             self._interval(series, self.x(x), bounds, colour, fine)
         self._line(series, self.x(x), y, colour)
         if series.style in DOTTED:

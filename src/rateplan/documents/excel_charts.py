@@ -9,7 +9,7 @@ from xlsxwriter.utility import xl_range_abs
 
 from rateplan.documents.axes import CROWDED, as_floats, finite, log_y, round_numbers, y_ticks
 from rateplan.documents.formats import COUNT, TEXT, Format
-from rateplan.documents.palette import GRID, INK, MUTED, series_colours
+from rateplan.documents.palette import GRID, INK, MUTED, chart_colours
 from rateplan.documents.view import Chart, Series
 
 Options = dict[str, object]
@@ -44,7 +44,7 @@ class ChartData:
             kind = "scatter"
         native = self._workbook.add_chart({"type": kind})
         shown = chart.series[:MAX_SERIES]
-        for series, colour in zip(shown, series_colours(len(shown)), strict=True):
+        for series, colour in zip(shown, chart_colours(shown), strict=True):
             native.add_series(self._series(series, x) | _look(series, colour, bars) | self._interval(series, colour))
         if chart.volume:
             self._add_volume(native, chart.volume, x, chart.by_level)
@@ -130,6 +130,8 @@ def _look(series: Series, colour: str, bars: bool) -> Options:
     solid = {"color": colour}
     if bars:
         return {"fill": solid, "gap": 25}
+    if series.steps:  # Excel has no stepped line
+        return {"line": {"none": True}, "marker": {"type": "long_dash", "size": 10, "fill": solid, "border": solid}}
     line = solid | {"width": 1.5, "dash_type": "dash" if series.style == "dashed" else "solid"}
     marker = {"type": "circle", "size": 3 if len(series.values) > CROWDED else 6, "fill": solid, "border": solid}
     return {

@@ -1,6 +1,10 @@
 """The colours that charts and workbooks share."""
 
+from collections.abc import Sequence
+
 import numpy as np
+
+from rateplan.documents.view import Series
 
 INK = "#1f3a5f"
 LABEL = "#333333"
@@ -8,6 +12,12 @@ MUTED = "#6b7280"
 GRID = "#e3e6ea"
 VOLUME = "#d9dde3"
 SERIES = ("#1f5fa6", "#d9730d", "#2e8b6a", "#a23b72", "#6b7280", "#c9a400", "#4fb0d8", "#7a4a21")
+
+
+def chart_colours(series: Sequence[Series]) -> list[str]:
+    hues = [at if each.hue is None else each.hue for at, each in enumerate(series)]
+    colours = series_colours(max(hues, default=0) + 1)
+    return [colours[hue] for hue in hues]
 
 
 def series_colours(count: int) -> list[str]:

@@ -114,6 +114,8 @@ class Series:
     low: Collection[float] | None = None
     high: Collection[float] | None = None
     x: Collection[float] | None = None
+    steps: bool = False  # over levels, a line that is flat across each one, as a factor is across a band
+    hue: int | None = None  # series with the same hue have the same colour; by default each has its own
 
 
 @dataclass(frozen=True, eq=False)

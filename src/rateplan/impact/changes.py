@@ -1,5 +1,6 @@
 """Two plans side by side: every base rate, factor and lookup cell that a manual prints."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -12,6 +13,7 @@ from rateplan.impact.counterparts import proposed_names
 from rateplan.impact.rollup import BASE_RATE
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Table
+from rateplan.tables.variables import Banded, Continuous, Key, Variable
 
 Where: TypeAlias = tuple[str, str, str]  # coverage ("" for the whole plan), element, key
 PLACE = ["coverage", "element", "key"]
@@ -30,8 +32,8 @@ def side_by_side(current: Plan, proposed: Plan, restate: Callable[[str | None, T
 
     A cell that holds a level or `refer` has that under `current_text` or `proposed_text`, and no number.
     """
-    old = dict(_printed(current, proposed_names(current, proposed)))
-    new = dict(_printed(proposed, {}))
+    old = dict(_printed(current, proposed))
+    new = dict(_printed(proposed, proposed))
     restated = {
         (owner or "", table.name, ", ".join(labels)): factor
         for page in proposed.pages
@@ -69,19 +71,46 @@ def _content(cell: _Printed) -> float | str | None:
     return cell.text if np.isnan(cell.number) else cell.number
 
 
-def _printed(plan: Plan, renamed: dict[str, str]) -> Iterator[tuple[Where, _Printed]]:
+def labels_as_proposed(plan: Plan, table: Table, proposed: Plan) -> list[tuple[str, ...]]:
+    """Each cell's keys as they are printed. A level or band that the proposed plan has too goes by its label there."""
+
+    def label(name: str, key: Key) -> str:
+        own = plan.variables[name]
+        other = proposed.variables.get(name, own)
+        return (other if _span(other, key) == _span(own, key) else own).label(key)
+
+    return list(itertools.product(*([label(name, key) for key in keys] for name, keys in table.keys.items())))
+
+
+def _span(variable: Variable, key: Key) -> object:
+    """What a key stands for, or None if the variable has no such key."""
+    if isinstance(variable, Continuous):
+        return None if isinstance(key, str) else key
+    position = variable.positions.get(key) if isinstance(key, str) else None
+    if position is None:
+        return None
+    if not isinstance(variable, Banded) or key in variable.named:
+        return key
+    is_last = position == len(variable.bands) - 1
+    return key, variable.tops[position], variable.closed, is_last and variable.includes_end
+
+
+def _printed(plan: Plan, proposed: Plan) -> Iterator[tuple[Where, _Printed]]:
+    renamed = proposed_names(plan, proposed)
     for name, rate in plan.base_rates.items():
         places = max(2 if plan.base_rate_decimals is None else plan.base_rate_decimals, places_of(rate))
         yield (renamed.get(name, name), BASE_RATE, ""), _Printed(number=rate, decimals=places)
     for page in plan.pages:
         for owner, table in page.tables.items():
-            yield from _cells(plan, renamed.get(owner or "", owner or ""), table, is_lookup=False)
+            yield from _cells(plan, proposed, renamed.get(owner or "", owner or ""), table, is_lookup=False)
     for table in plan.lookups:
-        yield from _cells(plan, "", table, is_lookup=True)
+        yield from _cells(plan, proposed, "", table, is_lookup=True)
 
 
-def _cells(plan: Plan, coverage: str, table: Table, *, is_lookup: bool) -> Iterator[tuple[Where, _Printed]]:
-    for labels, value in zip(table.labels(plan.variables), table.cell_values, strict=True):
+def _cells(
+    plan: Plan, proposed: Plan, coverage: str, table: Table, *, is_lookup: bool
+) -> Iterator[tuple[Where, _Printed]]:
+    for labels, value in zip(labels_as_proposed(plan, table, proposed), table.cell_values, strict=True):
         where = (coverage, table.name, ", ".join(labels))
         if isinstance(value, str):
             yield where, _Printed(text=value, is_lookup=is_lookup)

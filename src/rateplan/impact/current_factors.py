@@ -62,13 +62,39 @@ def current_factors(current: Plan, plan: Plan, coverage: str | None, table: Tabl
     base = {name: np.full(1, AT_BASE) for name in plan.variables}
     cells = dict(zip(table.keys, np.indices(table.shape).reshape(len(table.shape), -1), strict=True))
     namesake = [each for each in tables if each.name == table.name]
-    own = [plan.variables[name] for name in table.keys]
-    same_bases = all(twin.base == variable.base for variable in own for twin in twins(current, variable))
-    if table.typed and namesake and same_bases:  # such tables need not be 1.000 at the base, so they stand as typed
+    if table.typed and namesake and _has_same_bases(current, plan, table):  # it need not be 1.000 at the base
         logs = _log_average(current, namesake, members, base | cells)
     else:
         logs = difference(partial(_log_average, current, tables, members), table.variables, cells, base)
     return np.broadcast_to(np.exp(logs).round(12), len(table.factors))
+
+
+def current_whole_factors(current: Plan, plan: Plan, coverage: str | None, table: Table, book: Overlaps) -> Array:
+    """The same for a table's whole factor: in an interaction, the adjustment times the tables of its own variables.
+
+    The table may have other points than the filed one, to draw a curve.
+    """
+    old = counterparts(current, plan).get(coverage or "")
+    if old is None and coverage is not None:
+        return np.full(len(table.factors), np.nan)
+    typed = [each for each in (plan.coverage(coverage).tables if coverage else plan.step_tables) if each.typed]
+    within = {each.name for each in typed if each.keys.keys() <= table.keys.keys()}
+    apart = {each.name for each in typed} - within  # these are compared on their own pages
+    concerned = {twin.name for name in table.keys for twin in twins(current, plan.variables[name])}
+    tables = [each for each in (old.tables if old else current.step_tables) if concerned & each.keys.keys()]
+    tables = [each for each in tables if each.name not in apart]
+    members = _members(current, plan, table, {name for each in tables for name in each.keys}, book)
+    base = {name: np.full(1, AT_BASE) for name in plan.variables}
+    cells = dict(zip(table.keys, np.indices(table.shape).reshape(len(table.shape), -1), strict=True))
+    logs = _log_average(current, tables, members, base | cells)
+    rebased = [each for each in tables if each.name not in within or not _has_same_bases(current, plan, table)]
+    logs = logs - _log_average(current, rebased, members, base)
+    return np.broadcast_to(np.exp(logs).round(12), len(table.factors))
+
+
+def _has_same_bases(current: Plan, plan: Plan, table: Table) -> bool:
+    own = [plan.variables[name] for name in table.keys]
+    return all(twin.base == variable.base for variable in own for twin in twins(current, variable))
 
 
 def _members(current: Plan, plan: Plan, table: Table, wanted: set[str], book: Overlaps) -> dict[str, _Members]:

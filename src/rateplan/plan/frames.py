@@ -11,7 +11,7 @@ import pandas as pd
 from rateplan.decimals import Array, spell
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.plan import Plan
-from rateplan.tables.table import Stage, Table, grid
+from rateplan.tables.table import Keys, Stage, Table, grid
 from rateplan.tables.variables import Variables
 
 Z_95 = 1.959963984540054
@@ -33,6 +33,15 @@ def combined(
         for part in parts(coverage, table, of)
     )
     return math.prod(each, start=np.ones(1))
+
+
+def charged_at(tables: list[Table], keys: Keys, variables: Variables) -> Table:
+    """The product of some filed tables at any keys, as a risk is charged it. It is NaN where one is not offered."""
+    cells = grid(keys, variables)
+    factors = math.prod(table.look_up(cells) for table in tables)
+    for table in (table for table in tables if table.referred):
+        factors = np.where(table.refers(cells), np.nan, factors)
+    return Table.of("", keys, np.asarray(factors))
 
 
 def has_combined(variables: Variables, coverage: Coverage, table: Table, of: str | None = None) -> Array:

@@ -1,131 +1,168 @@
-"""Each factor from current through indicated to selected, with the reason for each departure."""
+"""Each table that changes, from current through indicated to proposed, with the reason for each departure."""
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from rateplan.diagnosed import Build
-from rateplan.documents import view
+from rateplan.documents.confidential import WITHHELD, is_confidential
 from rateplan.documents.exhibits.selections import Selection, selections
-from rateplan.documents.formats import CHANGE, COUNT, TEXT, Format, fixed
+from rateplan.documents.formats import CHANGE, COUNT, TEXT
 from rateplan.documents.maps import table_maps
-from rateplan.documents.measures import selected_cells
-from rateplan.documents.names import alike, combined_format, coverages_title, gap_reasons, page_headings
-from rateplan.documents.view import Column, Section, columns
+from rateplan.documents.names import coverage_title, gap_reasons, phrase
+from rateplan.documents.reassignments import reassignments
+from rateplan.documents.table_changes import TableChange, table_changes
+from rateplan.documents.table_charts import change_chart
+from rateplan.documents.table_grids import change_tables
+from rateplan.documents.view import Block, Column, PrintedTable, Section
+from rateplan.errors import counted
 from rateplan.plan.frames import is_shrunk
-from rateplan.plan.pages import Page
-from rateplan.plan.plan import Plan
-from rateplan.tables.table import Table
 
-MAX_UNCHANGED_CELLS = 100
-MAX_SHRUNK_CELLS = 200  # the pages show an excerpt of a shrunk table with more
+MAX_SHRUNK_ROWS = 200  # the pages show an excerpt of a shrunk table with more
 EXCERPT_CELLS = 40
-Owners = tuple[str | None, ...]
+STATUSES = {"changed": "Changed", "new": "New", "dropped": "Withdrawn", "unchanged": "Unchanged"}
 
 
 def factors(build: Build) -> Section | None:
-    text = (
-        "Indicated is the value from the models or as set by hand, with its 95% interval where the models give one. "
-        "Selected is the filed factor. One that departs from the indicated is highlighted (†), and has its reason."
-    )
-    if build.current:
-        text += " Current factors are restated on the proposed bases, and the change is from current to selected."
     made = selections(build.plan)
-    pages = [
-        Section(title, [*table_maps(build.plan, page), _page(build, page, made)], label=label)
-        for page, label, title in page_headings(build)
-    ]
-    name = "Current, indicated and selected factors" if build.current else "Indicated and selected factors"
-    return Section(name, [text], pages) if pages else None
+    changes = table_changes(build)
+    shown = [each for each in changes if _is_shown(each, made)]
+    if not (shown or (changes and build.current)):
+        return None
+    is_modelled = any(each.is_modelled for each in shown)
+    blocks: list[Block] = [_introduction(build, shown, is_modelled=is_modelled)]
+    if build.current and shown:
+        blocks.append(_overview(shown))
+    if rest := [f"{each.title} ({each.label})" for each in changes if each not in shown]:
+        state = "do not change" if build.current else "are set by hand"
+        blocks.append(f"These tables {state}, and the rate pages give their factors: {'; '.join(rest)}.")
+    sections = [Section(each.title, list(_blocks(each, made)), label=each.label or "Withdrawn table") for each in shown]
+    if build.current:
+        title = "Current, indicated and selected factors" if is_modelled else "Current and proposed factors"
+    else:
+        title = "Indicated and selected factors" if is_modelled else "Selected factors"
+    return Section(title, blocks, sections)
 
 
-def _is_long_and_unchanged(build: Build, page: Page) -> bool:
-    """Whether it is set by hand, with no selection, and has the current plan's factors in more cells than a page."""
-    if len(page.tables) * len(page.first.factors) <= MAX_UNCHANGED_CELLS or build.changes is None:
-        return False
-    statuses = build.changes["status"][build.changes["element"] == page.first.name]
-    is_as_typed = all(table.typed and table.selected == table.indicated for table in page.tables.values())
-    return is_as_typed and bool((statuses == "same").all())
+def _is_shown(change: TableChange, made: list[Selection]) -> bool:
+    """A table that stays as it is still needs support if a selection keeps it from its indication."""
+    is_selected = any(each.on(change.page.first.name, change.page.tables) for each in made)
+    if change.build.current is None:
+        return change.is_modelled or is_selected
+    return change.status != "unchanged" or (change.is_modelled and is_selected)
 
 
-def _page(build: Build, page: Page, made: list[Selection]) -> view.PrintedTable | str:
-    if _is_long_and_unchanged(build, page):
-        return "Set by hand, and unchanged from the current manual. The rate pages give its factors."
-    plan = build.plan
-    groups = _groups(build, page)
-    made = [each for each in made if each.on(page.first.name, page.tables)]
-    cells = pd.concat([_cells(build, owners, table, made) for owners, table in groups.items()])
-    cells = cells[cells["printed"]]
-    cells = cells.reindex(columns=cells.columns.union(["current", "low", "high"])).sort_values("cell", kind="stable")
-    needless = cells["fixed"] & (cells["selected"] == 1) & (cells["current"].fillna(1) == 1)
-    frame = cells[~needless | cells["base"]] if len(groups) == 1 else cells[~needless]
-    keys = [Column(plan.variables[name].title, frame.index.get_level_values(name)) for name in page.first.keys]
-    if len(groups) > 1:
-        keys.append(Column("Coverage", frame["coverage"]))
-    notes = [f"{each.label}: {each.summary} {each.reason}" for each in made]
-    if len(frame) < len(cells):
-        bases = " or ".join(plan.variables[name].label(plan.variables[name].base) for name in page.first.keys)
-        notes.append(f"Where a cell at the base ({bases}) is not shown, its factor is 1.000.")
-    shown = _figures(frame, fixed(max(table.decimals for table in page.tables.values())), combined_format(plan, page))
-    whole = view.PrintedTable([*keys, *shown], marks={"base": frame["base"]}, notes=notes, keys=len(keys))
-    if len(frame) > MAX_SHRUNK_CELLS and _is_shrunk(plan, page):
-        return whole.excerpted(*_foremost(frame))
-    return whole
+def _introduction(build: Build, shown: list[TableChange], *, is_modelled: bool) -> str:
+    if not shown:
+        return "No factor changes."
+    sentences = []
+    if build.current:
+        sentences.append("The change is from the current factor to the proposed one, before any change in base rate.")
+    if is_modelled:
+        sentences.append("Indicated is the factor from the models, with its 95% interval where they give one.")
+    if any(each.figures()["departs"].any() for each in shown):
+        sentences.append("A factor that a selection moved is highlighted (†), and has its reason.")
+    return " ".join(sentences)
 
 
-def _is_shrunk(plan: Plan, page: Page) -> bool:
-    return all(owner and is_shrunk(plan.variables, plan.coverage(owner), table) for owner, table in page.tables.items())
+def _overview(shown: list[TableChange]) -> PrintedTable:
+    counts = []
+    extremes = []
+    for change in shown:
+        frames = [change.figures(owner) for owner in change.page.tables]
+        wholes = [change.figures(owner, whole=True) for owner in change.page.tables]
+        moves = np.concatenate(
+            [whole["change"][own["moved"]].dropna() for own, whole in zip(frames, wholes, strict=True)]
+        )
+        is_withheld = is_confidential(change.build, change.page.name)
+        counts.append(None if is_withheld else sum(frame["moved"].sum() for frame in frames))
+        extremes.append((moves.min(), moves.max()) if len(moves) and not is_withheld else (None, None))
+    lowest, highest = zip(*extremes, strict=True)
+    return PrintedTable(
+        [
+            Column("Table", [". ".join(filter(None, [each.label, each.title])) for each in shown]),
+            Column("Status", [STATUSES[each.status] for each in shown], TEXT),
+            Column("Factors that change", counts, COUNT),
+            Column("Lowest", lowest, CHANGE, group="Change"),
+            Column("Highest", highest, CHANGE, group="Change"),
+        ]
+    )
 
 
-def _foremost(frame: pd.DataFrame) -> tuple[list[int], str]:
-    """The rows that stand for a long table on the page, and the note that says so."""
-    order = [name for name in ("base", "departs", "exposure") if name in frame]
-    rows = frame.reset_index(drop=True).sort_values(order, ascending=False, kind="stable").index[:EXCERPT_CELLS]
+def _blocks(change: TableChange, made: list[Selection]) -> Iterator[Block]:
+    if is_confidential(change.build, change.page.name):
+        yield WITHHELD
+        return
+    if opening := _opening(change):
+        yield opening
+    if not change.is_dropped:
+        yield from table_maps(change.plan, change.page)
+    figures = change.figures()
+    if change.is_dropped or (figures["moved"] | figures["departs"]).any() or change.is_modelled:
+        made = [each for each in made if each.on(change.page.first.name, change.page.tables)]
+        *leading, table = change_tables(change, in_brief=True, reasons=_reasons(change, made))
+        table = replace(table, notes=[*table.notes, *(f"{each.label}: {each.summary} {each.reason}" for each in made)])
+        yield from leading
+        yield change_chart(change, _charted_coverage(change))
+        yield _excerpted(change, table)
+    if len(change.page.first.keys) == 1 and not change.is_dropped:
+        yield from reassignments(change.build, change.page.first.variables[0], change)
+
+
+def _opening(change: TableChange) -> str:
+    sentences = []
+    if change.is_dropped:
+        is_replaced = change.figures()["proposed"].isna().all()
+        sentences.append("Another table takes its place." if is_replaced else "Every level is now rated alike.")
+    elif change.status == "new" and change.build.current:
+        sentences.append("This table is new.")
+    elif change.status == "unchanged":
+        sentences.append("The current factors are kept.")
+    elif change.build.current and not change.figures()["moved"].any():
+        sentences.append("None of the factors that remain changes. The redline shows what does.")
+    if change.withdrawn_from:
+        titles = (coverage_title(change.plan, name) for name in change.withdrawn_from)
+        sentences.append(f"It no longer applies to {phrase(titles)}.")
+    return " ".join(sentences)
+
+
+def _charted_coverage(change: TableChange) -> str | None:
+    """The one that changes, if only one does."""
+    moved = [owner for owner in change.page.tables if change.figures(owner)["moved"].any()]
+    return moved[0] if len(moved) == 1 else None
+
+
+def _excerpted(change: TableChange, table: PrintedTable) -> PrintedTable:
+    """A long table of shrunk factors is too much for pages, which show the levels that matter most."""
+    plan = change.plan
+    tables = change.page.tables.items()
+    if len(table.columns[0].values) <= MAX_SHRUNK_ROWS or change.is_dropped:
+        return table
+    if not all(owner and is_shrunk(plan.variables, plan.coverage(owner), each) for owner, each in tables):
+        return table
+    order = change.figures().sort_values(["base", "departs", "exposure", "risks"], ascending=False, kind="stable")
+    labels = change.page.first.labels(plan.variables)
+    foremost = {labels[cell] for cell in order.index[:EXCERPT_CELLS]}
+    keys = zip(*(column.values for column in table.columns[: len(change.page.first.keys)]), strict=True)
     note = (
-        f"These are {len(rows)} of {len(frame):,} rows: the base, then any that depart from the indicated, then those "
-        "with the most exposure. All are in exhibits.xlsx, and the manual has every factor."
+        f"These are {EXCERPT_CELLS} of {counted(len(order), 'row')}: the base, then any that depart from the "
+        "indicated, then those with the most exposure. All are in exhibits.xlsx, and the manual has every factor."
     )
-    return sorted(rows), note
+    return table.excerpted([row for row, key in enumerate(keys) if key in foremost], note)
 
 
-def _figures(frame: pd.DataFrame, factor: Format, combined: Format) -> list[Column]:
-    intervals = frame[["low", "high"]].where(frame["low"] < frame["high"], axis=0)
-    frame = frame.assign(change=frame["change"].where(frame["current"].notna()))
-    return [
-        *columns(frame, claims=("Claims", COUNT), current=("Current", factor), indicated=("Indicated", factor)),
-        *columns(intervals, "95% interval", low=("Low", factor), high=("High", factor)),
-        Column("Selected", selected_cells(frame), factor, {"flagged": frame["departs"]}),
-        *columns(frame, change=("Change", CHANGE), combined=("Combined", combined), reason=("Reason", TEXT)),
-    ]
-
-
-def _groups(build: Build, page: Page) -> dict[Owners, Table]:
-    """Coverages stand together only if they share the table now, and shared it before."""
-    for owners, table in alike(page).items():
-        before = [build.current_factors(owner, table) for owner in owners]
-        if len({each.tobytes() for each in before if each is not None}) > 1:
-            return {(owner,): table for owner, table in page.tables.items()}
-    return alike(page)
-
-
-def _cells(build: Build, owners: Owners, table: Table, made: list[Selection]) -> pd.DataFrame:
-    frame = build.diagnosis.of(owners[0], table)
-    if len(owners) > 1:  # these differ by coverage
-        frame = frame.drop(columns=["claims", "combined"], errors="ignore")
-    return frame.assign(
-        cell=np.arange(len(frame)),
-        coverage=coverages_title(build.plan, owners),
-        departs=~np.isclose(table.array("selected"), table.array("indicated"), rtol=1e-9, atol=0),
-        reason=np.array(_reasons(build.plan, owners[0], table, made)),
-    )
-
-
-def _reasons(plan: Plan, owner: str | None, table: Table, made: list[Selection]) -> list[str | None]:
-    """For each cell, any gap in the model, then the selections that moved it."""
-    labels = table.labels(plan.variables)
-    gaps = gap_reasons(plan, owner, table)
-    reasons = {label: [gap] if gap else [] for label, gap in zip(labels, gaps, strict=True)}
+def _reasons(change: TableChange, made: list[Selection]) -> list[str | None]:
+    """For each cell, any gap in the models, then the selections that moved it."""
+    if change.is_dropped:
+        return []
+    labels = change.page.first.labels(change.plan.variables)
+    reasons: dict[tuple[str, ...], list[str]] = {label: [] for label in labels}
+    for owner, table in change.page.tables.items():
+        for label, gap in zip(labels, gap_reasons(change.plan, owner, table), strict=True):
+            reasons[label] += [gap] if gap else []
     for selection in made:
-        for entry in selection.on(table.name, [owner]):
-            for change in entry.changes:
-                reasons.get(change.cell, []).append(selection.label)
-    return [", ".join(reasons[label]) or None for label in labels]
+        for entry in selection.on(change.page.first.name, change.page.tables):
+            for moved in entry.changes:
+                reasons.get(moved.cell, []).append(selection.label)
+    return [", ".join(dict.fromkeys(reasons[label])) or None for label in labels]

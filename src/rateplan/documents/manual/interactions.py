@@ -8,10 +8,10 @@ import pandas as pd
 from rateplan.decimals import Array
 from rateplan.diagnosed import Build
 from rateplan.documents import view
+from rateplan.documents.curves import chart_amounts, curve_chart
 from rateplan.documents.formats import FACTOR, NUMBER
 from rateplan.documents.manual.layout import (
     PageLayout,
-    curve_chart,
     exposure,
     factor_table,
     offered,
@@ -22,7 +22,7 @@ from rateplan.documents.manual.layout import (
 )
 from rateplan.documents.names import alike, combined_format, coverage_column, coverages_title, in_words, phrase
 from rateplan.documents.view import Block, Column, Series, Surface
-from rateplan.plan.frames import combined, parts
+from rateplan.plan.frames import charged_at, combined, parts
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Table, grid
@@ -46,9 +46,10 @@ def interaction_blocks(build: Build, page: Page) -> list[Block]:
         blocks += [_combined_view(plan, page), *_whole_effect(plan, page)]
     for owners, table in alike(page).items():
         factors = _combined(plan, owners[0], table) if combines else offered(table.array(), table.referred)
+        charged = parts(plan.coverage(owners[0]), table) if combines else [table]
         whose = f" of {coverages_title(plan, owners)}" if len(alike(page)) > 1 else ""
         measure = f"{'Combined factor' if combines else 'Factor'}{whose}"
-        blocks += _charts(plan, table, factors, measure, exposure(build, page))
+        blocks += _charts(plan, charged, factors, measure, exposure(build, page))
     return blocks
 
 
@@ -101,8 +102,9 @@ def _whole_effect(plan: Plan, page: Page) -> list[view.PrintedTable]:
     ]
 
 
-def _charts(plan: Plan, table: Table, factors: Array, measure: str, volume: Series | None) -> list[Block]:
-    """A fan of curves for one amount, or a surface for two."""
+def _charts(plan: Plan, charged: list[Table], factors: Array, measure: str, volume: Series | None) -> list[Block]:
+    """A fan of curves for one amount, or a surface for two. The last of the `charged` tables is the page's own."""
+    table = charged[-1]
     variables = [plan.variables[name] for name in table.keys]
     if len(table.points) == len(variables) == 2 and not np.isnan(factors).any():
         rows, columns = (pd.Index(table.points[each.name], name=each.title) for each in variables)
@@ -118,6 +120,10 @@ def _charts(plan: Plan, table: Table, factors: Array, measure: str, volume: Seri
     others = variables[:axis] + variables[axis + 1 :]
     labels = dict.fromkeys(cell[:axis] + cell[axis + 1 :] for cell in table.labels(plan.variables))
     names = [", ".join(f"{each.title} {label}" for each, label in zip(others, cell, strict=True)) for cell in labels]
-    curves = [Series(name, values) for name, values in zip(names, by_point(factors), strict=True)]
+    along = variables[axis].name
+    amounts = chart_amounts(table.points[along])
+    sampled = charged_at(charged, table.keys | {along: tuple(amounts.tolist())}, plan.variables)
+    lines = sampled.array()[sampled.lines(along)]
+    curves = [Series(name, values, x=amounts) for name, values in zip(names, lines, strict=True)]
     total = replace(volume, values=by_point(np.asarray(volume.values)).sum(axis=0)) if volume else None
     return [curve_chart(measure, variables[axis], table, curves[:: -(-len(curves) // MAX_CURVES)], total)]

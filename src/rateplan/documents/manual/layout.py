@@ -13,7 +13,7 @@ from rateplan.diagnosed import Build
 from rateplan.documents import view
 from rateplan.documents.formats import COUNT, TEXT, Format, fixed, percent
 from rateplan.documents.names import alike, cell_format, coverage_title, gap_reasons, key_format, page_labels, phrase
-from rateplan.documents.view import Chart, Column, Series
+from rateplan.documents.view import Column, Series
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Table
@@ -201,12 +201,3 @@ def exposure(build: Build, page: Page) -> Series | None:
     if not volumes:
         return None
     return Series(VOLUMES[volumes[0].source], np.max([volume.exposure for volume in volumes], axis=0))
-
-
-def curve_chart(measure: str, variable: Variable, table: Table, curves: list[Series], volume: Series | None) -> Chart:
-    points = table.points[variable.name]
-    wide = bool(points[0] > 0 and points[-1] > 30 * points[0])
-    title = f"{measure} by {variable.title}"
-    return Chart(
-        title, points, curves, variable.title, measure, key_format(variable), volume=volume, reference=1, log_x=wide
-    )

@@ -1,8 +1,9 @@
 """The rate pages: base rates, then each table with its base, its exposure and any chart, then the lookups."""
 
 from rateplan.diagnosed import Build
+from rateplan.documents.curves import curve_chart
 from rateplan.documents.manual.interactions import interaction_blocks
-from rateplan.documents.manual.layout import curve_chart, exposure, factor_table, lookup_table, offered, titled_owners
+from rateplan.documents.manual.layout import exposure, factor_table, lookup_table, offered, titled_owners
 from rateplan.documents.names import coverage_title, line_titles, lookup_labels, page_headings, rate_format
 from rateplan.documents.view import Block, Column, PrintedTable, Section, Series
 from rateplan.plan.lines import line_name

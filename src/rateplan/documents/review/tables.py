@@ -10,7 +10,8 @@ from rateplan.documents.formats import COUNT, fixed
 from rateplan.documents.maps import table_maps
 from rateplan.documents.measures import MEANINGS, MEASURES, MOVED, selected_cells
 from rateplan.documents.names import coverage_title, page_labels, page_title
-from rateplan.documents.review.charts import table_charts
+from rateplan.documents.table_changes import TableChange
+from rateplan.documents.table_charts import change_chart, interaction_surfaces
 from rateplan.documents.view import Block, Bullets, Column, Marks, PrintedTable, Section, columns
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
@@ -47,7 +48,10 @@ def _blocks(build: Build, page: Page) -> Iterator[Block]:
         if any(descriptions):
             yield " ".join(filter(None, descriptions))
     yield from table_maps(plan, page)
-    yield from table_charts(build, page)
+    change = TableChange(build, page)
+    yield change_chart(change, one_way=True)
+    for owner in filter(None, list(page.tables)[:1]):
+        yield from interaction_surfaces(change, owner)
     if len(page.tables) > 1 and len(frame) > MAX_IN_FULL:
         yield _by_coverage(build, page)
     elif "combined" in frame:

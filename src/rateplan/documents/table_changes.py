@@ -1,0 +1,280 @@
+"""Which tables change, and the figures of each change. The exhibits and the review both show these.
+
+`table_grids` sets the figures out, and `table_charts` draws them.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rateplan.decimals import Array, round_floats
+from rateplan.diagnosed import Build
+from rateplan.documents.names import combined_format, coverage_title, page_labels, page_title
+from rateplan.impact.changes import labels_as_proposed
+from rateplan.impact.counterparts import counterparts
+from rateplan.impact.current_factors import current_whole_factors
+from rateplan.impact.in_force import dropped_pages
+from rateplan.impact.overlaps import redefined
+from rateplan.plan.frames import charged_at, combined, interval, parts
+from rateplan.plan.pages import Page
+from rateplan.plan.plan import Plan
+from rateplan.tables.table import Keys, Table, grid
+
+Status: TypeAlias = Literal["changed", "new", "dropped", "unchanged"]
+AVERAGED = ["current", "as_printed", "proposed", "indicated"]
+
+
+def table_changes(build: Build) -> list["TableChange"]:
+    """Every proposed table in the order of calculation, then the dropped ones. Without a current plan, all are new."""
+    labels = page_labels(build)
+    changes = [TableChange(build, page, labels[page.name]) for page in build.plan.pages]
+    dropped = dropped_pages(build.current, build.plan) if build.current else []
+    return changes + [TableChange(build, page, is_dropped=True) for page in dropped]
+
+
+@dataclass(frozen=True, eq=False)
+class TableChange:
+    """Where a method takes a `coverage`, None is all that have the table, together."""
+
+    build: Build
+    page: Page  # the current plan's, if it is dropped
+    label: str = ""  # such as `Table 4`; a dropped table has none
+    is_dropped: bool = False
+    _frames: dict[tuple[str | None, bool], pd.DataFrame] = field(default_factory=dict)
+
+    @property
+    def plan(self) -> Plan:
+        """The plan that has the page."""
+        return self.build.current if self.is_dropped and self.build.current else self.build.plan
+
+    @property
+    def title(self) -> str:
+        return page_title(self.plan, self.page)
+
+    @cached_property
+    def status(self) -> Status:
+        current = self.build.current
+        if self.is_dropped:
+            return "dropped"
+        if current is None or all(page.first.name != self.page.first.name for page in current.pages):
+            return "new"
+        is_redefined = any(redefined(current, self.plan.variables[name]) for name in self.page.first.keys)
+        is_same = all(_prints_alike(table, self.earlier(owner)) for owner, table in self.page.tables.items())
+        return "unchanged" if is_same and not (is_redefined or self.withdrawn_from) else "changed"
+
+    @cached_property
+    def withdrawn_from(self) -> list[str]:
+        """The coverages that go on without the table."""
+        if self.is_dropped or self.build.current is None:
+            return []
+        name = self.page.first.name
+        pairs = counterparts(self.build.current, self.plan).items()
+        return [new for new, old in pairs if old.table(name) and not self.plan.coverage(new).table(name)]
+
+    @property
+    def is_modelled(self) -> bool:
+        """Whether a model indicates its factors."""
+        return any(self._is_modelled(owner) for owner in self.page.tables)
+
+    @property
+    def adjusts(self) -> bool:
+        """Whether it is an interaction that applies on top of tables of its own variables."""
+        return any(len(self._parts(owner, whole=True)) > 1 for owner in self.page.tables)
+
+    def coverage_name(self, coverage: str | None) -> str:
+        """What to call a coverage, or all together. It is empty where the plan has only one."""
+        if len(self.plan.coverages) == 1 or None in self.page.tables:
+            return ""
+        if coverage or len(self.page.tables) == 1:
+            return coverage_title(self.plan, coverage or next(iter(self.page.tables)))
+        count = len(self.page.tables)
+        return "All coverages" if count == len(self.plan.coverages) else f"Its {count} coverages"
+
+    def earlier(self, owner: str | None) -> Table | None:
+        """A coverage's table of this name in the current plan."""
+        current = self.build.current
+        if current is None:
+            return None
+        old = counterparts(current, self.plan).get(owner or "")
+        tables = current.step_tables if owner is None else old.tables if old else ()
+        return next((table for table in tables if table.name == self.page.first.name), None)
+
+    def figures(self, coverage: str | None = None, *, whole: bool = False) -> pd.DataFrame:
+        """One row a cell. With `whole`, an interaction's factors are its adjustments times its main factors.
+
+        | Column | Holds |
+        |---|---|
+        | `current` | The current plan's factor, restated on the proposed bases and levels |
+        | `as_printed` | The current manual's own number for the cell, if it has that cell |
+        | `proposed`, `change` | The filed factor, and its change from `current` |
+        | `indicated`, `low`, `high` | The factor before selections, and any 95% interval from the models |
+        | `moved`, `departs` | Whether the filed factor differs from the current one, and from the indicated one |
+        | `referred`, `was_referred` | Whether the cell is not offered, and was not |
+        | `base`, `printed` | Whether it is the base, and whether its level has that point |
+        | `risks`, `premium` | In force, from the book |
+        | `exposure`, `claims` | From the data |
+
+        What is not known is NaN. Coverages are taken together at fixed weights, by their premium.
+        """
+        key = (coverage, whole and self.adjusts)
+        if key not in self._frames:
+            if coverage is None and len(self.page.tables) > 1:
+                each = {owner: self.figures(owner, whole=whole) for owner in self.page.tables if owner}
+                self._frames[key] = self._with_totals(self._together(each), each)
+            else:
+                self._frames[key] = self._of_owner(coverage or next(iter(self.page.tables)), whole=key[1])
+        return self._frames[key]
+
+    def factors_at(self, keys: Keys, coverage: str | None = None) -> pd.DataFrame:
+        """The whole factors at any amounts of a curve, read from the tables as a risk's are."""
+        owners = [coverage] if coverage else list(self.page.tables)
+        each = {owner: self._factors(owner, keys, whole=True) for owner in owners}
+        return self._together(each) if len(each) > 1 else each[owners[0]]
+
+    def _is_modelled(self, owner: str | None) -> bool:
+        return (
+            bool(owner and self.plan.coverage(owner).models)
+            and not self.is_dropped
+            and not self.page.tables[owner].typed
+        )
+
+    def _parts(self, owner: str | None, *, whole: bool) -> list[Table]:
+        table = self.page.tables[owner]
+        return parts(self.plan.coverage(owner), table) if whole and owner else [table]
+
+    def _factors(self, owner: str | None, keys: Keys, *, whole: bool) -> pd.DataFrame:
+        tables = self._parts(owner, whole=whole)
+        cells = grid(keys, self.plan.variables)
+        filed = charged_at(tables, keys, self.plan.variables).array()
+        referred = np.isnan(filed)
+        offered = np.where(referred, np.nan, 1.0)
+        frame = pd.DataFrame(np.nan, range(len(filed)), [*AVERAGED, "low", "high"])
+        if self.is_dropped:
+            return frame.assign(current=filed, proposed=self._after_drop(), referred=False)
+        frame["proposed"] = filed
+        frame["indicated"] = math.prod((table.unrounded(cells, "indicated") for table in tables), start=offered)
+        modelled = [table.name for table in tables if not table.typed]
+        if owner and modelled and self.plan.coverage(owner).models:
+            errors = self.plan.exact[owner].std_error(modelled, cells)
+            frame["low"], frame["high"] = interval(frame["indicated"].to_numpy(), errors)
+        if self.build.current:
+            frame["current"] = self._current(self.build.current, owner, keys, whole=whole)
+        return frame.assign(referred=referred)
+
+    def _current(self, current: Plan, owner: str | None, keys: Keys, *, whole: bool) -> Array:
+        table = self.page.tables[owner]
+        is_whole_by_itself = len(table.keys) > 1 and len(self._parts(owner, whole=True)) == 1
+        if not (whole or is_whole_by_itself):
+            return np.asarray(self.build.current_factors(owner, table))
+        cells = Table.of(table.name, keys, np.ones(math.prod(map(len, keys.values()))))
+        overlaps = self.build.tally.overlaps if self.build.tally else {}
+        return current_whole_factors(current, self.plan, owner, cells, overlaps)
+
+    def _after_drop(self) -> float:
+        """A dropped table's factors become 1, unless another table takes up its columns."""
+        proposed = self.build.plan
+        columns = set(self.plan.columns_of(self.page.first.keys))
+        is_replaced = any(columns <= set(proposed.columns_of(page.first.keys)) for page in proposed.pages)
+        return np.nan if is_replaced else 1.0
+
+    def _of_owner(self, owner: str | None, *, whole: bool) -> pd.DataFrame:
+        table = self.page.tables[owner]
+        frame = self._factors(owner, table.keys, whole=whole)
+        if whole and not self.is_dropped:
+            frame["proposed"] = self._combined_view(owner, frame)
+        frame["change"] = frame["proposed"] / frame["current"] - 1
+        frame["base"] = np.asarray(table.at_base(self.plan.variables).all(axis=1))
+        frame["printed"] = ~np.isin(frame.index, table.unprinted)
+        frame["departs"] = ~np.isclose(table.array("selected"), table.array("indicated"), rtol=1e-9, atol=0)
+        before = self._as_printed(owner)
+        frame["was_referred"] = [isinstance(each, str) for each in before]
+        numbers = np.array([each if isinstance(each, float) else np.nan for each in before])
+        frame["as_printed"] = np.nan if whole else numbers
+        stays = np.isclose(frame["as_printed"].fillna(frame["current"]), frame["proposed"], rtol=1e-9, atol=0)
+        frame["moved"] = frame["printed"] & ~stays & ~(frame["referred"] & frame["was_referred"])
+        return frame.assign(**self._volumes(owner, table))
+
+    def _combined_view(self, owner: str | None, charged: pd.DataFrame) -> pd.Series:
+        """The whole factors as the manual prints them, which is before their parts are rounded, unless they stay."""
+        factors = combined(self.plan.variables, self.plan.coverage(owner), self.page.tables[owner], "selected")
+        printed = round_floats(factors, combined_format(self.plan, self.page).decimals or 0)
+        stays = np.isclose(charged["proposed"], charged["current"], rtol=1e-9, atol=0)
+        return charged["proposed"].where(stays | charged["referred"], printed)
+
+    def _as_printed(self, owner: str | None) -> list[float | str | None]:
+        table = self.page.tables[owner]
+        if self.is_dropped:
+            return table.cell_values
+        old = self.earlier(owner)
+        if old is None or self.build.current is None:
+            return [None] * len(table.factors)
+        printed = dict(zip(labels_as_proposed(self.build.current, old, self.plan), old.cell_values, strict=True))
+        return [printed.get(label) for label in table.labels(self.plan.variables)]
+
+    def _volumes(self, owner: str | None, table: Table) -> dict[str, Array | float]:
+        in_force = self.build.in_force
+        volumes: dict[str, Array | float] = {
+            "risks": in_force.risks.get(self.page.name, np.nan),
+            "premium": in_force.premium.get((self.page.name, owner), np.nan),
+            "exposure": np.nan,
+            "claims": np.nan,
+        }
+        volume = None if self.is_dropped else self.build.volume(owner, table)
+        if volume:
+            volumes["risks" if volume.source == "book" else "exposure"] = volume.exposure
+            volumes["claims"] = np.nan if volume.claims is None else volume.claims
+        return volumes
+
+    @cached_property
+    def _weights(self) -> dict[str | None, float]:
+        """Each coverage's premium with this table's factor taken out of it or, without a book, its base rate."""
+        weights: dict[str | None, float] = {}
+        risks = self.build.in_force.risks.get(self.page.name)
+        for owner, table in self.page.tables.items():
+            premium = self.build.in_force.proposed.get(owner)
+            if premium and risks is not None and risks.sum():
+                weights[owner] = premium / np.average(table.array(), weights=risks)
+            else:
+                weights[owner] = self.plan.base_rates.get(owner or "", 0)
+        return weights
+
+    def _together(self, each: Mapping[str | None, pd.DataFrame] | Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        """A coverage that is new has no current factors, and counts at its proposed ones."""
+        frames = list(each.values())
+        weights = [self._weights[owner] for owner in each]
+        filled = [
+            frame.assign(current=frame["proposed"]) if self.build.current and frame["current"].isna().all() else frame
+            for frame in frames
+        ]
+        averages = np.average([frame[AVERAGED] for frame in filled], axis=0, weights=weights)
+        together = pd.DataFrame(averages, columns=AVERAGED).assign(low=np.nan, high=np.nan)
+        if all(frame["current"].isna().all() for frame in frames):
+            together["current"] = np.nan
+        return together.assign(referred=np.all([frame["referred"] for frame in frames], axis=0))
+
+    def _with_totals(self, together: pd.DataFrame, each: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        def stacked(name: str) -> pd.DataFrame:
+            return pd.concat([frame[name] for frame in each.values()], axis=1)
+
+        return together.assign(
+            change=together["proposed"] / together["current"] - 1,
+            **{name: stacked(name).any(axis=1) for name in ("base", "printed", "departs", "moved")},
+            was_referred=stacked("was_referred").all(axis=1),
+            **{name: stacked(name).max(axis=1) for name in ("risks", "exposure")},
+            **{name: stacked(name).sum(axis=1, min_count=1) for name in ("premium", "claims")},
+        )
+
+
+def _prints_alike(table: Table, old: Table | None) -> bool:
+    """Whether both give every risk the same factor. On a curve, the decimals are part of the rule."""
+    if old is None or (table.points and table.decimals != old.decimals):
+        return False
+    same_cells = dict(zip(table.cells, table.cell_values, strict=True)) == dict(
+        zip(old.cells, old.cell_values, strict=True)
+    )
+    return same_cells and table.each_additional == old.each_additional

@@ -1,0 +1,259 @@
+"""A table's change in rows and columns, with coverages side by side."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rateplan.decimals import Array
+from rateplan.documents.formats import CHANGE, COUNT, FACTOR, WHOLE_MONEY, Format, fixed
+from rateplan.documents.manual.layout import related, shortest_variable
+from rateplan.documents.measures import NOT_OFFERED
+from rateplan.documents.names import amount_word, combined_format, phrase
+from rateplan.documents.table_changes import TableChange
+from rateplan.documents.view import Column, Marks, PrintedTable
+
+MAX_ABREAST = 12  # columns of figures; past that, each figure of a level has a line of its own
+LARGE = 30  # rows
+MAX_AMOUNTS = 8  # of a curve, in a grid that is in brief
+INTERVAL = ("low", "high")
+TOGETHER = "{name}: the average of the coverages' factors, weighted by their {weight}."
+RESTATED = (
+    "Current is restated: it is what the current plan charges the risks of this row, against the proposed base. "
+    "The change is from it."
+)
+WHOLE = "The adjustment times the factors of its own variables, against the base risk and before any is rounded."
+NEAREST = "Each risk counts at the nearest printed amount."
+
+
+def change_tables(
+    change: TableChange, coverage: str | None = None, *, in_brief: bool = False, reasons: Sequence[str | None] = ()
+) -> list[PrintedTable]:
+    """For one coverage, or for all side by side. An interaction leads with the grid of its whole factor.
+
+    `in_brief` leaves out the coverages that do not change and, of a large table, the rows that do not.
+    `reasons` has an entry for each cell.
+    """
+    table = factor_rows(change, coverage, in_brief=in_brief, reasons=reasons)
+    if len(change.page.first.keys) == 1 or change.is_dropped:
+        return [table]
+    title = "The adjustments" if change.adjusts else "The factors"
+    return [whole_grid(change, coverage, in_brief=in_brief), replace(table, title=title)]
+
+
+def whole_grid(change: TableChange, coverage: str | None = None, *, in_brief: bool = False) -> PrintedTable:
+    """An interaction's whole factor, current against proposed. The variable with the fewest levels runs across."""
+    table = change.page.first
+    across = shortest_variable(change.plan, table)
+    frame = change.figures(coverage, whole=True)
+    lines = table.lines(across.name)
+    levels = list(range(lines.shape[1]))
+    notes = [WHOLE] if change.adjusts else []
+    is_shown = frame["printed"].to_numpy()
+    if in_brief and len(frame) > LARGE and frame["moved"].any():
+        is_shown = frame["moved"].to_numpy()
+        levels = [at for at in levels if is_shown[lines[:, at]].any()]
+    lines = lines[is_shown[lines].any(axis=1)]
+    if in_brief and table.points and len(lines) > MAX_AMOUNTS:
+        lines = lines[np.linspace(0, len(lines) - 1, MAX_AMOUNTS).round().astype(int)]
+        notes.append("These are some of the rows. The next table has all that change.")
+    frame = frame.where(frame["printed"], axis=0)
+    panels = {f"{across.title}: {across.label(table.keys[across.name][at])}": frame.iloc[lines[:, at]] for at in levels}
+    headers = {"current": "Current", "proposed": _proposed_word(change), "change": "Change"}
+    keys = _key_columns(change, lines[:, 0], without=across.name)
+    layout = _Layout(panels, headers, combined_format(change.plan, change.page), marks_departures=False)
+    whose = change.coverage_name(coverage)
+    title = f"The whole factor, for {whose.lower() if coverage is None and len(change.page.tables) > 1 else whose}"
+    notes += _together_note(change) if coverage is None else []
+    return replace(layout.table(keys, []), title=title if whose else "The whole factor", notes=notes)
+
+
+def factor_rows(
+    change: TableChange, coverage: str | None = None, *, in_brief: bool = False, reasons: Sequence[str | None] = ()
+) -> PrintedTable:
+    """A row for each cell. An adjustment alone means little, so an interaction's change is its whole factor's."""
+    overall = change.figures(coverage)
+    owners = [coverage] if coverage else list(change.page.tables)
+    notes = []
+    is_shown = overall["printed"]
+    if in_brief and change.status == "changed" and (moved := [each for each in owners if _has_news(change, each)]):
+        if still := [change.coverage_name(each) for each in owners if each not in moved]:
+            notes.append(f"No factor changes for {phrase(still)}.")
+        owners = moved
+    if in_brief and change.build.current and len(overall) > LARGE and not change.is_dropped:
+        is_shown = is_shown & (overall["moved"] | overall["departs"])
+        if left_out := overall["printed"].sum() - is_shown.sum():
+            notes.append(f"The other {left_out:,} rows do not change.")
+    rows = np.flatnonzero(is_shown)
+    panels = {change.coverage_name(each): _figures(change, each).iloc[rows] for each in owners}
+    if len(panels) > 1 and _are_alike(list(panels.values())):
+        everyone = len(owners) == len(change.plan.coverages)
+        notes.append(f"These factors are the same for {'every coverage' if everyone else phrase(panels)}.")
+        panels = {"": next(iter(panels.values()))}
+    elif len(owners) > 1 and len(owners) == len(change.page.tables):
+        panels[change.coverage_name(None)] = _figures(change, None).iloc[rows].assign(departs=False)
+        notes += _together_note(change)
+    factor = fixed(max(table.decimals for table in change.page.tables.values()))
+    layout = _Layout(panels, _headers(change, list(panels.values()), factor), factor)
+    beside = _volume_columns(change, overall.iloc[rows])
+    if any(reasons):
+        beside.append(Column("Reason", [reasons[row] for row in rows.tolist()]))
+    notes += _notes(change, layout, has_volume=bool(beside))
+    table = layout.table(_key_columns(change, rows), beside, base=overall["base"].to_numpy()[rows])
+    return replace(table, notes=notes)
+
+
+def _has_news(change: TableChange, owner: str | None) -> bool:
+    frame = change.figures(owner)
+    return bool((frame["moved"] | frame["departs"]).any())
+
+
+def _figures(change: TableChange, owner: str | None) -> pd.DataFrame:
+    return change.figures(owner).assign(change=change.figures(owner, whole=True)["change"])
+
+
+def _are_alike(frames: list[pd.DataFrame]) -> bool:
+    names = ["current", "as_printed", "indicated", "proposed", "change"]
+    return all(frame[names].equals(frames[0][names]) for frame in frames)
+
+
+def _proposed_word(change: TableChange) -> str:
+    return "Proposed" if change.build.current else "Selected"
+
+
+def _headers(change: TableChange, frames: list[pd.DataFrame], factor: Format) -> dict[str, str]:
+    """The figures to show. One that would repeat another is left out."""
+    frame = pd.concat(frames)
+    headers = {}
+    if _differ(frame["as_printed"], frame["current"], factor):
+        headers["as_printed"] = "Current, as printed"
+    headers["current"] = "Current"
+    if change.is_modelled:
+        headers |= {"indicated": "Indicated", "low": "95% low", "high": "95% high"}
+    elif frame["departs"].any() and _differ(frame["indicated"], frame["current"].fillna(0), factor):
+        headers["indicated"] = "Before selection"
+    headers["proposed"] = _proposed_word(change)
+    headers["change"] = "Whole factor's change" if change.adjusts else "Change"
+    return headers
+
+
+def _differ(first: pd.Series, second: pd.Series, factor: Format) -> bool:
+    """Whether they would print differently, anywhere that both are known."""
+    return bool(((first - second).abs() > 0.5 * 10 ** -(factor.decimals or 0)).any())
+
+
+def _key_columns(change: TableChange, rows: Array, without: str = "") -> list[Column]:
+    table = change.page.first
+    labels = table.labels(change.plan.variables)
+    return [
+        Column(change.plan.variables[name].title, [labels[row][at] for row in rows])
+        for at, name in enumerate(table.keys)
+        if name != without
+    ]
+
+
+def _volume_columns(change: TableChange, frame: pd.DataFrame) -> list[Column]:
+    build = change.build
+    is_in_force = build.book is not None and build.book.current is not None
+    shown = {
+        "claims": ("Claims", COUNT),
+        "risks": ("Risks in force", COUNT),
+        "premium": ("Premium in force" if is_in_force else amount_word(build).capitalize(), WHOLE_MONEY),
+    }
+    if frame["risks"].isna().all():
+        shown = {"exposure": ("Exposure", COUNT)} | shown
+    return [
+        Column(header, frame[name], format) for name, (header, format) in shown.items() if frame[name].notna().any()
+    ]
+
+
+def _together_note(change: TableChange) -> list[str]:
+    if len(change.page.tables) == 1:
+        return []
+    weight = "premium" if change.build.in_force.proposed else "base rates"
+    return [TOGETHER.format(name=change.coverage_name(None), weight=weight)]
+
+
+def _notes(change: TableChange, layout: "_Layout", *, has_volume: bool) -> list[str]:
+    notes = []
+    frame = pd.concat(layout.panels.values())
+    is_derived = (frame["as_printed"].isna() & frame["current"].notna() & (frame["current"] != 1)).any()
+    if "as_printed" in layout.headers or (is_derived and not change.is_dropped and _has_new_cells(change)):
+        notes.append(RESTATED)
+    keys = change.page.first.keys.keys()
+    pages = [] if change.is_dropped else related(change.build, change.page)
+    if adjusting := [label for page, label in pages if page.first.keys.keys() > keys]:
+        has = "has" if len(adjusting) == 1 else "have"
+        notes.append(f"These factors hold where other variables are at their base. {phrase(adjusting)} {has} the rest.")
+    if has_volume and change.page.first.points:
+        notes.append(NEAREST)
+    return notes
+
+
+def _has_new_cells(change: TableChange) -> bool:
+    frames = map(change.figures, change.page.tables)
+    return any((frame["as_printed"].isna() & frame["current"].notna() & frame["printed"]).any() for frame in frames)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """The same rows for several coverages or levels. Each is a panel of figures, with `headers` by their names."""
+
+    panels: Mapping[str, pd.DataFrame]
+    headers: Mapping[str, str]
+    factor: Format = FACTOR
+    marks_departures: bool = True
+
+    def table(self, keys: list[Column], beside: list[Column], base: Array | None = None) -> PrintedTable:
+        cells = {name: [self._cells(frame, name) for frame in self.panels.values()] for name in self.headers}
+        cells = {name: each for name, each in cells.items() if any(pd.notna(values).any() for values in each)}
+        marks: Marks = {} if base is None else {"base": base}
+        if len(cells) == 1 or len(self.panels) * len(cells) <= MAX_ABREAST:
+            return PrintedTable([*keys, *self._abreast(cells), *beside], marks=marks, keys=len(keys))
+        return self._stacked(cells, keys, beside)
+
+    def _cells(self, frame: pd.DataFrame, name: str) -> Array:
+        values = frame[name].astype(object)
+        if name in INTERVAL:
+            values = values.where(frame["low"] < frame["high"])
+        if refers := {"current": "was_referred", "proposed": "referred"}.get(name):
+            values = values.mask(frame[refers].eq(True), NOT_OFFERED)
+        return values.to_numpy()
+
+    def _format(self, name: str) -> Format:
+        return CHANGE if name == "change" else self.factor
+
+    def _flags(self, frame: pd.DataFrame, name: str) -> Array:
+        return frame["departs"].eq(True).to_numpy() & (name == "proposed" and self.marks_departures)
+
+    def _abreast(self, cells: dict[str, list[Array]]) -> list[Column]:
+        shown = []
+        for at, (title, frame) in enumerate(self.panels.items()):
+            for name, each in cells.items():
+                column = Column(self.headers[name], each[at], self._format(name), {"flagged": self._flags(frame, name)})
+                if len(cells) == 1 and len(self.panels) > 1:
+                    shown.append(replace(column, header=title))
+                elif pd.notna(each[at]).any():
+                    shown.append(replace(column, group=title))
+        return shown
+
+    def _stacked(self, cells: dict[str, list[Array]], keys: list[Column], beside: list[Column]) -> PrintedTable:
+        """A column for each panel, and a line for each figure that a row has."""
+        names = list(cells)
+        has_figure = np.column_stack([np.any([pd.notna(values) for values in cells[name]], axis=0) for name in names])
+        rows, figures = np.nonzero(has_figure)
+        formats = [self._format(names[figure]) for figure in figures]
+        shown = []
+        for at, (title, frame) in enumerate(self.panels.items()):
+            values = np.column_stack([cells[name][at] for name in names])[rows, figures]
+            flags = np.column_stack([self._flags(frame, name) for name in names])[rows, figures]
+            shown.append(Column(title, values, formats, {"flagged": flags}))
+        is_first = np.diff(rows, prepend=-1) > 0
+        once = [
+            replace(column, values=np.where(is_first, np.array(list(column.values), dtype=object)[rows], np.nan))
+            for column in beside
+        ]
+        figure = Column("Figure", [self.headers[names[figure]] for figure in figures])
+        repeated = [column.at_rows(rows.tolist()) for column in keys]
+        return PrintedTable([*repeated, figure, *shown, *once], keys=len(keys) + 1)

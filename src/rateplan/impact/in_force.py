@@ -1,0 +1,71 @@
+"""The risks and the premium in force in each cell of each table."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rateplan.data.book import Batch, Book
+from rateplan.decimals import Array, weighted_sum
+from rateplan.impact.counterparts import current_coverages, proposed_names
+from rateplan.plan.pages import Page
+from rateplan.plan.plan import Plan
+from rateplan.rating.rated import Rated
+
+
+@dataclass(frozen=True, eq=False)
+class InForce:
+    """For the proposed tables, and the current ones that are dropped. An amount counts at its nearest point.
+
+    The premium is the current one or, where the book has none, the proposed one. Of several coverages, each one's is
+    before the policy's steps.
+    """
+
+    risks: dict[str, Array] = field(default_factory=dict)  # by page
+    premium: dict[tuple[str, str | None], Array] = field(default_factory=dict)  # by page and coverage
+    proposed: dict[str | None, float] = field(default_factory=dict)  # each coverage's whole proposed premium
+
+    def add_page(self, page: Page, rated: Rated, weights: Array, premiums: dict[str | None, Array]) -> None:
+        cells = page.first.nearest_cell(rated.risks)
+        size = len(page.first.factors)
+        counted = weights * rated.reading(page.first.variables)
+        self.risks[page.name] = self.risks.get(page.name, 0) + np.bincount(cells, counted, size)
+        for owner in page.tables:
+            earlier = self.premium.get((page.name, owner), 0)
+            self.premium[page.name, owner] = earlier + np.bincount(cells, premiums[owner], size)
+
+
+def dropped_pages(current: Plan, plan: Plan) -> list[Page]:
+    """The current tables that no coverage of the proposed plan has."""
+    kept = {page.first.name for page in plan.pages}
+    return [page for page in current.pages if page.first.name not in kept]
+
+
+def in_force(book: Book, plan: Plan) -> InForce:
+    totals = InForce()
+    for batch in book.batches(plan):
+        by_row = batch.proposed.by_row if book.current is None else np.nan_to_num(batch.current_by_row)
+        premiums = {owner: batch.weights * amounts for owner, amounts in _by_coverage(batch, by_row).items()}
+        for page in plan.pages:
+            totals.add_page(page, batch.proposed, batch.weights, premiums)
+        if current := batch.current:
+            names = proposed_names(current.plan, plan)
+            own = {old: premiums[names.get(old, old)] for old in current.coverages}
+            for page in dropped_pages(current.plan, plan):
+                totals.add_page(page, current, batch.weights, own | {None: premiums[None]})
+        for name, amounts in batch.proposed.coverages.items():
+            totals.proposed[name] = totals.proposed.get(name, 0) + weighted_sum(batch.weights, amounts)
+    return totals
+
+
+def _by_coverage(batch: Batch, by_row: Array) -> dict[str | None, Array]:
+    """Each row's premium under None, and each coverage's. One premium for all is shared as the proposed one is."""
+    proposed = batch.proposed.coverages
+    current = current_coverages(batch)
+    if len(proposed.keys() | current.keys()) == 1:
+        return dict.fromkeys([None, *proposed], by_row)
+    if current:
+        nothing = np.zeros(len(by_row))
+        return {None: by_row} | {name: np.nan_to_num(current.get(name, nothing)) for name in proposed | current}
+    total = np.sum(list(proposed.values()), axis=0)
+    scale = 1 if np.isnan(batch.current_by_row).all() else by_row / np.where(total > 0, total, 1)
+    return {None: by_row} | {name: amounts * scale for name, amounts in proposed.items()}

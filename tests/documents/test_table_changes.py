@@ -1,0 +1,114 @@
+"""The one view of a table's change, which the exhibits and the review share."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rateplan
+from rateplan.demo import write_demo
+from rateplan.documents.manual import manual
+from rateplan.documents.table_changes import table_changes
+from rateplan.documents.table_charts import change_chart
+from rateplan.documents.table_grids import change_tables
+from rateplan.documents.view import Chart
+
+BOOK = pd.DataFrame({"zone": ["A", "A", "B"], "age": [5, 15, 30], "amount": [100, 500, 9000], "pool": "Y"})
+CURRENT = {
+    "variables": {
+        "zone": {"base": "A"},
+        "age": {"bands": [0, 10, 20], "base": 0},
+        "amount": {"range": [100, 10_000], "base": 100},
+        "pool": {"base": "N"},
+    },
+    "coverages": {
+        "fire": {"base_rate": 300, "tables": {"zone": {"A": 1, "B": 2}, "pool": {"N": 1, "Y": 1.25}}},
+        "wind": {"base_rate": 100, "tables": {"zone": {"A": 1, "B": 2}}},
+    },
+    "tables": {"age": {0: 1, 10: 1.2, 20: 1.4}, "amount": {100: 1, 10_000: 20}},
+}
+PROPOSED = CURRENT | {
+    "variables": {name: each for name, each in CURRENT["variables"].items() if name != "pool"}
+    | {"age": {"bands": [0, 10], "base": 0}},
+    "coverages": {
+        "fire": {"base_rate": 300, "tables": {"zone": {"A": 1, "B": 2}}},
+        "wind": {"base_rate": 100, "tables": {"zone": {"A": 1, "B": 3}}},
+    },
+    "tables": {"age": {0: 1, 10: 1.3}, "amount": {100: 1, 10_000: 20}},
+}
+
+
+def by_name(build):
+    return {each.page.name: each for each in table_changes(build)}
+
+
+def cells(table, header, group=""):
+    (column,) = (each for each in table.columns if (each.header, each.group) == (header, group))
+    formats = column.format if isinstance(column.format, list) else [column.format] * len(column.values)
+    return [format.show(value) for value, format in zip(column.values, formats, strict=True)]
+
+
+@pytest.fixture(scope="module")
+def changes():
+    return by_name(rateplan.compare(rateplan.build(CURRENT).plan, rateplan.build(PROPOSED).plan, BOOK))
+
+
+def test_each_table_is_changed_new_dropped_or_unchanged(changes):
+    statuses = {name: each.status for name, each in changes.items()}
+    assert statuses == {"zone": "changed", "age": "changed", "amount": "unchanged", "pool": "dropped"}
+    assert by_name(rateplan.compare(changes["zone"].plan, changes["pool"].plan))["pool"].status == "new"
+
+
+def test_the_premium_in_force_is_each_coverage_s_current_one(changes):
+    rated = rateplan.build(CURRENT).plan.rate(BOOK, explain=True)
+    for coverage in ("fire", "wind"):
+        figures = changes["zone"].figures(coverage)
+        assert figures["premium"].tolist() == pytest.approx(rated.groupby("zone")[f"premium_{coverage}"].sum().tolist())
+        assert figures["risks"].tolist() == [2, 1]
+    assert changes["zone"].figures()["premium"].sum() == pytest.approx(rated["premium"].sum())
+
+
+def test_coverages_together_are_weighted_by_premium_without_the_table(changes):
+    rated = rateplan.build(PROPOSED).plan.rate(BOOK, explain=True)
+    weights = [rated["premium_fire"].sum() / (4 / 3), rated["premium_wind"].sum() / (5 / 3)]
+    assert changes["zone"].figures()["proposed"].tolist() == pytest.approx([1, np.average([2, 3], weights=weights)])
+
+
+def test_a_dropped_table_goes_to_one_and_a_wider_band_averages_the_book(changes):
+    assert changes["pool"].figures()["change"].tolist() == pytest.approx([0, -0.2])
+    assert changes["pool"].figures()["risks"].tolist() == [0, 3]
+    assert changes["age"].figures("fire")["current"].tolist() == pytest.approx([1, 1.3])
+    assert all(each.steps for each in change_chart(changes["age"]).series)
+
+
+def test_in_brief_only_the_coverage_that_changes_has_columns(changes):
+    (table,) = change_tables(changes["zone"], in_brief=True)
+    assert cells(table, "Change", "Wind") == ["0.0%", "+50.0%"]
+    assert "No factor changes for Fire." in table.notes
+    assert "Indicated" not in [each.header for each in table.columns]
+
+
+def test_a_curve_on_a_log_axis_reads_what_is_charged(changes):
+    sections = [heading.section for heading in manual(changes["amount"].build).outline()]
+    charts = [each for section in sections for each in section.blocks if isinstance(each, Chart) and each.log_x]
+    assert charts
+    for chart in [change_chart(changes["amount"]), *charts]:
+        curve = chart.series[0]
+        assert np.interp(np.log(1000), np.log(curve.x), curve.values) == pytest.approx(2.727, abs=0.005)
+
+
+def test_an_interaction_leads_with_its_whole_factor(tmp_path):
+    write_demo(tmp_path / "demo")
+    grid, adjustments = change_tables(by_name(rateplan.build(tmp_path / "demo/plan.yaml"))["occupancy:sprinklered"])
+    restaurants = [cells(grid, header, "Sprinklers: Yes")[2] for header in ("Current", "Proposed", "Change")]
+    assert restaurants == ["1.274", "1.201", "-5.7%"]
+    assert cells(adjustments, "Whole factor's change")[5] == "-5.7%"
+
+
+def test_one_table_in_place_of_two_is_set_against_their_product():
+    variables = {"a": {"base": "x"}, "b": {"base": "u"}}
+    two = {"a": {"x": 1, "y": 2}, "b": {"u": 1, "v": 0.8}}
+    one = {"a:b": {"x": {"u": 1, "v": 0.8}, "y": {"u": 2, "v": 2}}}
+    plans = [rateplan.build({"variables": variables, "base_rate": 100, "tables": each}).plan for each in (two, one)]
+    changes = by_name(rateplan.compare(*plans))
+    assert changes["a:b"].figures()["change"].tolist() == pytest.approx([0, 0, 0, 0.25])
+    assert changes["a"].figures()["change"].isna().all()
