@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from rateplan.diagnosed import Build
-from rateplan.errors import InputError, UnprintableError, counted, suggest
+from rateplan.documents.pdf import Typesetter
+from rateplan.errors import InputError, counted, suggest
 from rateplan.files.outputs import write_folder
 from rateplan.files.ownership import Changes
 from rateplan.plan.store import to_json
@@ -63,14 +64,19 @@ def write(build: Build, folder: Path, only: Collection[str]) -> Written:
     files: list[Path] = []
 
     def write_all(stage: Path) -> None:
-        for name in names:
-            if name in FILES:
-                report(f"Writing {name}")
-                resolve_name(FILES[name])(build, stage / name)
-        for stem, (view, _) in DOCUMENTS.items():
-            paths = [stage / name for name in names if Path(name).stem == stem and name not in FILES]
-            if paths:
-                notes.extend(_write_document(build, resolve_name(view), paths, only))
+        with Typesetter(build.spec.documents.templates) as typesetter:  # the documents come first, to give it time
+            for stem, (view, _) in DOCUMENTS.items():
+                paths = [stage / name for name in names if Path(name).stem == stem and name not in FILES]
+                if paths:
+                    notes.extend(_write_document(build, resolve_name(view), paths, typesetter))
+            for name in names:
+                if name in FILES:
+                    report(f"Writing {name}")
+                    resolve_name(FILES[name])(build, stage / name)
+            for path, error in typesetter.finish().items():
+                if path.name in only:
+                    raise error
+                notes.append(str(error))
         files.extend(folder / name for name in names if (stage / name).exists())
 
     changes = write_folder(folder, write_all, _command(build, names), build.inputs)
@@ -107,22 +113,19 @@ def _by_folder(names: list[str]) -> str:
 
 
 def _write_document(
-    build: Build, view: Callable[[Build], Document], paths: list[Path], only: Collection[str]
-) -> list[str]:
+    build: Build, view: Callable[[Build], Document], paths: list[Path], typesetter: Typesetter
+) -> Sequence[str]:
     from rateplan.documents.render import write_document
 
     report(f"Drawing up the {paths[0].stem}")
     document = view(build)
-    notes = list(document.left_out)
-    for path in paths:
+    for path in sorted(paths, key=lambda path: path.suffix != ".pdf"):
         report(f"Writing {path.name}")
-        try:
+        if path.suffix == ".pdf":
+            typesetter.start(document, path)
+        else:
             write_document(document, path, build.spec.documents.templates)
-        except UnprintableError as error:
-            if path.name in only:
-                raise
-            notes.append(str(error))
-    return notes
+    return document.left_out
 
 
 def write_plan(build: Build, path: Path) -> None:

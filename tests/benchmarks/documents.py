@@ -51,8 +51,12 @@ def without_formulas(spec, folder):
             variable["bands"] = pd.read_csv(folder / os.path.expandvars(spec["tables"][name]))[name].tolist()
     for name, file in spec["tables"].items():
         if isinstance(file, str):
-            served = pd.read_csv(folder / os.path.expandvars(file)).columns.intersection(list(spec["coverages"]))
-            spec["tables"][name] = {"file": file, "coverages": served.tolist()}
+            table = pd.read_csv(folder / os.path.expandvars(file), dtype=str, keep_default_na=False)
+            if name.startswith("aoi:"):
+                table = at_every_amount(table)
+            file = f"plain_{spec['filing'].get('edition')}_{name.replace(':', '_')}.csv"
+            table.to_csv(folder / file, index=False)
+            spec["tables"][name] = {"file": file, "coverages": [each for each in spec["coverages"] if each in table]}
     for coverage in spec["coverages"].values():
         coverage["steps"] = [{"round": 0}]
     spec["steps"] = [{"minimum": 240}]
@@ -61,6 +65,12 @@ def without_formulas(spec, folder):
     spec["rounding"].pop("base_rates")
     spec["filing"].pop("indicated_change", None)
     return spec
+
+
+def at_every_amount(table):
+    """The first release needs every deductible at every amount, so those that the filing lacks are interpolated."""
+    wide = table.astype({"aoi": int}).set_index(list(table.columns[:2])).astype(float).unstack()
+    return wide.interpolate("index", limit_direction="both").round(3).stack(future_stack=True).reset_index()
 
 
 def many_levels(folder, count):
@@ -97,9 +107,26 @@ def run(checkout, arguments):
         start = time.perf_counter()
         command = [sys.executable, "-m", "rateplan", *arguments]
         process = subprocess.Popen(command, cwd=folder, env=os.environ | {"PYTHONPATH": paths}, **quiet)
-        _, status, usage = os.wait4(process.pid, 0)
+        together = 0
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            together = max(together, resident(process.pid))
+            time.sleep(0.02)
         seconds = time.perf_counter() - start
-    return None if status else (seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    _, status, usage = ended
+    return None if status else (seconds, usage.ru_utime + usage.ru_stime, max(together, usage.ru_maxrss) / 1024)
+
+
+def resident(process):
+    """The memory of a Linux process and of those that it started, such as typst's, in kB."""
+    try:
+        folder = Path(f"/proc/{process}")
+        own = int((folder / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 1024
+        children = [child for file in folder.glob("task/*/children") for child in file.read_text().split()]
+        command = (folder / "cmdline").read_bytes()
+        # Until a child starts its own program, it shares its parent's memory.
+        return own + sum(resident(each) for each in children if Path(f"/proc/{each}/cmdline").read_bytes() != command)
+    except OSError:  # it has just ended
+        return 0
 
 
 if __name__ == "__main__":

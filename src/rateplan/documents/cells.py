@@ -1,14 +1,14 @@
 """A table as printed cells, with the widths that its columns need."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
-from heapq import nlargest
+from functools import cache, lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unicodedata import east_asian_width
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,6 +25,8 @@ SHADE_STEP = 0.15  # each shade covers this much of a factor's logarithm
 BASE_FILL = "#e6edf5"
 FLAG_FILL = "#fff1c2"
 
+RowMarks = dict[int, tuple[Mark, ...]]  # of the rows that have any
+
 
 class Cell(NamedTuple):
     text: str
@@ -40,18 +42,25 @@ class PrintedColumn:
     group: str
     cells: list[Cell]
     numeric: bool
+    marks: set[Mark]  # all that its cells have
+    longest: float  # the width of its widest cell, in characters
     width: float  # in characters, with the header on two lines
     least: float  # the same, with text wrapped
 
 
-@lru_cache(maxsize=512)
+_PRINTED: WeakKeyDictionary[PrintedTable, dict[str, list[PrintedColumn]]] = WeakKeyDictionary()
+
+
 def printed(table: PrintedTable, currency: str) -> list[PrintedColumn]:
-    """The table's columns as printed. It is cached, since several formats print the same table."""
-    count = len(table.columns[0].values)
-    row_marks = _marked(table.marks, [()] * count)
-    if table.total and count:
-        row_marks[-1] += ("total",)
-    return [_measured(column, _cells(column, row_marks, currency)) for column in table.columns]
+    """The table's columns as printed. They are kept as long as the table is, since several formats print it."""
+    by_currency = _PRINTED.setdefault(table, {})
+    if currency not in by_currency:
+        count = len(table.columns[0].values)
+        row_marks = _marked(table.marks, {})
+        if table.total and count:
+            row_marks[count - 1] = (*row_marks.get(count - 1, ()), "total")
+        by_currency[currency] = [_measured(each, _cells(each, count, row_marks, currency)) for each in table.columns]
+    return by_currency[currency]
 
 
 def spans(columns: Sequence[PrintedColumn]) -> list[tuple[str, int]]:
@@ -60,57 +69,84 @@ def spans(columns: Sequence[PrintedColumn]) -> list[tuple[str, int]]:
     return [(group, len(list(run))) for group, run in groupby(groups)] if any(groups) else []
 
 
-def _marked(marks: Marks, rows: Sequence[tuple[Mark, ...]]) -> list[tuple[Mark, ...]]:
-    marked = list(rows)
+def _marked(marks: Marks, earlier: RowMarks) -> RowMarks:
+    marked = dict(earlier)
     for mark, mask in marks.items():
-        for row in np.flatnonzero(list(mask)):
-            marked[row] += (mark,)
+        for row in np.flatnonzero(list(mask)).tolist():
+            marked[row] = (*marked.get(row, ()), mark)
     return marked
 
 
-def _cells(column: Column, row_marks: Sequence[tuple[Mark, ...]], currency: str) -> list[Cell]:
-    formats = [column.format] * len(row_marks) if isinstance(column.format, Format) else column.format
-    cells = []
-    for value, format, marks in zip(column.values, formats, _marked(column.marks, row_marks), strict=True):
-        number = format.number(value)
-        text = format.show(value) if number is None else format.spell(number, currency)
-        fill = _fill(marks, number if column.shaded else None)
-        cells.append(Cell(text, number, format, marks, fill))
+def _cells(column: Column, count: int, row_marks: RowMarks, currency: str) -> list[Cell]:
+    """Cells that print alike are one object: a long table has few distinct factors."""
+    if isinstance(column.format, Format):
+        cells = list(map(_printer(column.format, currency, column.shaded), column.values))
+    else:
+        pairs = zip(column.values, column.format, strict=True)
+        cells = [_printer(format, currency, column.shaded)(value) for value, format in pairs]
+    if len(cells) != count:
+        raise ValueError(f"The column {column.header} has {len(cells)} rows, and its table {count}.")
+    for row, marks in _marked(column.marks, row_marks).items():
+        cell = cells[row]
+        cells[row] = Cell(cell.text, cell.number, cell.format, marks, _fill(marks, cell.fill))
     return cells
 
 
-def _fill(marks: Collection[Mark], shaded: Decimal | None) -> str:
+@lru_cache(maxsize=64)
+def _printer(format: Format, currency: str, shaded: bool) -> Callable[[Any], Cell]:
+    """What makes a value's cell, with no marks."""
+
+    def cell(value: object) -> Cell:
+        number = format.number(value)
+        text = format.show(value) if number is None else format.spell(number, currency)
+        return Cell(text, number, format, (), _shade(number) if shaded else "")
+
+    return cell if format == TEXT else lru_cache(maxsize=8192, typed=True)(cell)
+
+
+def _shade(factor: Decimal | None) -> str:
+    if factor is None or factor <= 0 or factor == 1:
+        return ""
+    shades = CREDIT_SHADES if factor < 1 else SURCHARGE_SHADES
+    return shades[min(int(abs(math.log(factor)) / SHADE_STEP), len(shades) - 1)]
+
+
+def _fill(marks: Collection[Mark], shade: str) -> str:
     if "flagged" in marks:
         return FLAG_FILL
-    if shaded is not None and shaded > 0 and shaded != 1:
-        shades = CREDIT_SHADES if shaded < 1 else SURCHARGE_SHADES
-        return shades[min(int(abs(math.log(shaded)) / SHADE_STEP), len(shades) - 1)]
-    return BASE_FILL if "base" in marks else ""
+    return shade or (BASE_FILL if "base" in marks else "")
 
 
 def _measured(column: Column, cells: list[Cell]) -> PrintedColumn:
     numeric = column.format != TEXT
     texts = {cell.text + "." if cell.marks else cell.text for cell in cells}  # bold type is a little wider
-    longest = _breadth(texts)
-    words = [word for text in (column.header, *texts) for word in text.split()]
-    unbroken = min(max(_breadth(words), 1), 2 * WRAPPED)
-    width = min(max(longest, unbroken, _breadth([column.header]) * 0.6), WIDEST)
+    longest = _widest(texts)
+    words = " ".join([column.header, *texts]).split()
+    unbroken = min(max(_widest(words), 1), 2 * WRAPPED)
+    width = min(max(longest, unbroken, breadth(column.header) * 0.6), WIDEST)
     return PrintedColumn(
         header=column.header,
         group=column.group,
         cells=cells,
         numeric=numeric,
+        marks={mark for cell in cells for mark in cell.marks},
+        longest=longest,
         width=width,
         least=max(unbroken, min(width, WRAPPED)),
     )
 
 
-def _breadth(texts: Iterable[str]) -> float:
+def _widest(texts: Iterable[str]) -> float:
     """The width of the widest text, in digits."""
-    longest = nlargest(8, sorted(texts), key=len)
-    return max((sum(map(_letter_breadth, text)) for text in longest), default=0)
+    longest = sorted(sorted(texts), key=len)[-8:]
+    return max(map(breadth, longest), default=0)
 
 
+def breadth(text: str) -> float:
+    return sum(map(_letter_breadth, text))
+
+
+@cache
 def _letter_breadth(letter: str) -> float:
     if letter in BREADTHS:
         return BREADTHS[letter]

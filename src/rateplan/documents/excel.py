@@ -154,10 +154,12 @@ class _Sheet:
             self.cells.repeat_rows(top, self.row - 1)
             if self.row <= FROZEN_ROWS and not self.charted:
                 self.cells.freeze_panes(self.row, 0)
+        for at, column in enumerate(columns):
+            self._column(at, column)
+        wraps = any(column.longest > width - 2 for column, width in zip(columns, self.widths, strict=False))
         for cells in zip(*(column.cells for column in columns), strict=True):
-            for at, cell in enumerate(cells):
-                self._cell(at, cell, columns[at].numeric)
-            self._fit_height([cell.text for cell in cells])
+            if wraps:
+                self._fit_height([cell.text for cell in cells])
             if "base" in cells[0].marks:
                 self.cells.write_string(self.row, len(cells), " (base)", self.book.style(NOTE))
             self.row += 1
@@ -193,17 +195,29 @@ class _Sheet:
         self._fit_height([column.header + "  " for column in columns])
         self.row += 1
 
-    def _cell(self, at: int, cell: Cell, numeric: bool) -> None:
-        style: Style = {"bottom": 1, "bottom_color": GRID, "valign": "vcenter"} | _aligned(numeric, at)
+    def _column(self, at: int, column: PrintedColumn) -> None:
+        """Write a column's cells from the current row down."""
+        styles: dict[object, CellStyle] = {}
+        for row, cell in enumerate(column.cells, self.row):
+            decimals = cell.format.decimals
+            digits = cell.number if decimals is None else cell.number is None  # all that the number's format turns on
+            look = (cell.marks, cell.fill, id(cell.format), digits)
+            if look not in styles:
+                styles[look] = self._style(cell, _aligned(column.numeric, at))
+            if cell.number is None:
+                self.cells.write_string(row, at, cell.text, styles[look])
+            else:
+                self.cells.write_number(row, at, float(cell.number), styles[look])
+
+    def _style(self, cell: Cell, aligned: Style) -> CellStyle:
+        style: Style = {"bottom": 1, "bottom_color": GRID, "valign": "vcenter"} | aligned
         for mark in cell.marks:
             style |= MARKS[mark]
         if cell.fill:
             style["bg_color"] = cell.fill
         if cell.number is None:
-            self.cells.write_string(self.row, at, cell.text, self.book.style(style | {"text_wrap": True}))
-        else:
-            style["num_format"] = cell.format.excel(self.book.document.currency, cell.number)
-            self.cells.write_number(self.row, at, float(cell.number), self.book.style(style))
+            return self.book.style(style, {"text_wrap": True})
+        return self.book.style(style, {"num_format": cell.format.excel(self.book.document.currency, cell.number)})
 
     def _spanning(self, text: str, style: Style, first: int, span: int, rows: int = 1) -> None:
         """Write text across `span` columns from `first`, merging the cells if there are several."""

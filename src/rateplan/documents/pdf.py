@@ -1,132 +1,103 @@
 """PDF, typeset by typst. Text reaches it as JSON, so none of it is ever read as markup."""
 
+from __future__ import annotations
+
 import json
-import math
+import os
+import subprocess
+import sys
 import unicodedata
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from rateplan.decimals import Array
-from rateplan.documents.cells import WIDEST, PrintedColumn, printed
-from rateplan.documents.lettering import FONT_FOLDER
-from rateplan.documents.templating import Content, Data, fill, grid
-from rateplan.documents.view import Document, PrintedTable
+from rateplan.documents import run_typst
 from rateplan.errors import InputError, UnprintableError
 
-PAGE = 504  # the width between the margins, in points
-GUTTER = 14  # between the parts of a table that stand side by side, in points
-SIZE = 9.5  # a table's usual type size, in points
-DENSE = 8.5  # the type size of a very long table
-SMALLEST = 7.5  # a table too wide even at this size is split into panels
-DIGIT = 0.5  # the width of a digit, in ems
-PADDING = 1.1  # around a cell's text, in ems
-ELBOW_ROOM = 14  # ems kept beyond a table's tightest wrapping; to keep them, the type shrinks
-HEADROOM = 1.15  # for the error in a text's estimated width
-MAX_PROSE = 1000  # characters of wrapped text in a table that is kept on one page
-BASE_TAG = 5  # the characters allowed for the tag on a base row
-LONG = 19  # rows; a longer table may break across pages or, if narrow, stand in parts side by side
-FONTS = [str(font) for font in sorted(FONT_FOLDER.glob("DejaVuSans*.ttf"))]
+if TYPE_CHECKING:
+    from rateplan.documents.view import Document
+
 UNSEEN = ("Cc", "Cf", "Zs", "Zl", "Zp")  # controls and spaces
-GLYPH_TEST = "#set document(date: datetime(year: 2000, month: 1, day: 1))\n#sys.inputs.letters"
 
 
 def write_pdf(document: Document, path: Path, templates: Path | None) -> None:
-    if not find_spec("typst"):
-        raise UnprintableError('No PDF was written. The `pdf` extra brings them in: pip install ".[pdf]".')
-    import typst
+    with Typesetter(templates) as typesetter:
+        typesetter.start(document, path)
+        for error in typesetter.finish().values():
+            raise error
 
-    content = Content(document, "pictures", _fitted)
+
+class Typesetter(ExitStack):
+    """Makes PDFs in the background, one at a time so that their memory does not add up."""
+
+    def __init__(self, templates: Path | None) -> None:
+        super().__init__()
+        self._templates = templates
+        self._queue = ThreadPoolExecutor(1)
+        self._started: dict[Path, Future[None]] = {}
+        self._unmade: dict[Path, UnprintableError] = {}
+
+    def start(self, document: Document, path: Path) -> None:
+        if not find_spec("typst"):
+            advice = 'The `pdf` extra brings them in: pip install ".[pdf]".'
+            self._unmade[path] = UnprintableError(f"No PDF was written. {advice}")
+            return
+        scratch = Path(self.enter_context(TemporaryDirectory(dir=path.parent)))  # typst can read nothing outside it
+        self.callback(self._queue.shutdown, cancel_futures=True)  # before the folder is removed
+        command = _prepare(document, scratch, self._templates)
+        self._started[path] = self._queue.submit(self._typeset, command, scratch, path)
+
+    def finish(self) -> dict[Path, UnprintableError]:
+        """Wait for every PDF. Gives those that this machine cannot print, each with the reason."""
+        for job in self._started.values():
+            job.result()
+        return self._unmade
+
+    def _typeset(self, command: list[str], scratch: Path, path: Path) -> None:
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, check=False)
+        message = done.stderr.decode(errors="replace").strip()
+        if done.returncode == 0:
+            path.write_bytes(done.stdout)
+        elif done.returncode == run_typst.LACKS_GLYPH:
+            self._unmade[path] = _unprintable(path, (scratch / run_typst.LETTERS).read_text("utf-8").split(), message)
+        elif done.returncode == run_typst.FAULTY_SOURCE:
+            raise InputError(f"{self._templates or path.name}: typst made no PDF: {message}")
+        else:
+            cause = message.rpartition("\n")[2] or f"status {done.returncode}"
+            raise InputError(
+                f"{path.name}: typst stopped ({cause}), as it does when memory runs out. "
+                "Free some, or name the other outputs with `--only`."
+            )
+
+
+def _prepare(document: Document, scratch: Path, templates: Path | None) -> list[str]:
+    """Write all that typst reads, and give the command that typesets it."""
+    from rateplan.documents.lettering import FONT_FOLDER
+    from rateplan.documents.pdf_tables import fitted
+    from rateplan.documents.templating import Content, fill
+
+    content = Content(document, "pictures", partial(fitted, with_rows=templates is not None))
     data = json.dumps(content.data, ensure_ascii=False)
     charts = [picture.decode() for name, picture in content.pictures.items() if name.endswith(".svg")]
-    with TemporaryDirectory(dir=path.parent) as scratch:  # typst can read nothing outside this folder
-        _check_glyphs("".join([data, *charts]), Path(scratch, "glyphs.typ"), path)
-        source = Path(scratch, "document.typ")
-        source.write_bytes(fill("document.typ.j2", {}, templates).encode())
-        source.with_suffix(".json").write_bytes(data.encode())
-        content.save_pictures(source.parent)
-        try:
-            path.write_bytes(typst.compile(str(source), font_paths=FONTS, pdf_tags=False))
-        except typst.TypstError as error:
-            raise InputError(f"{templates or path.name}: typst made no PDF: {error.message}") from None
+    used = set().union(data, *charts)
+    letters = sorted(each for each in used if not each.isascii() and unicodedata.category(each) not in UNSEEN)
+    (scratch / run_typst.LETTERS).write_bytes(" ".join(letters).encode())
+    (scratch / run_typst.SOURCE).write_bytes(fill("document.typ.j2", {}, templates).encode())
+    (scratch / "document.json").write_bytes(data.encode())
+    content.save_pictures(scratch)
+    fonts = sorted(FONT_FOLDER.glob("DejaVuSans*.ttf"))
+    return [sys.executable, "-P", run_typst.__file__, str(scratch), *map(str, fonts)]
 
 
-def _check_glyphs(text: str, source: Path, path: Path) -> None:
-    """Refuse a letter that no font has, for which typst would silently print a box.
-
-    Typst reports such letters only when it makes an archival PDF, so this compiles a small one that holds them all.
-    """
-    import typst
-
-    letters = sorted(each for each in set(text) if not each.isascii() and unicodedata.category(each) not in UNSEEN)
-    source.write_bytes(GLYPH_TEST.encode())
-    try:
-        typst.compile(str(source), sys_inputs={"letters": " ".join(letters)}, font_paths=FONTS, pdf_standards="a-2b")
-    except typst.TypstError as error:
-        for letter in letters:
-            if letter in error.message or f"{{{ord(letter):x}}}" in error.message:
-                raise UnprintableError(
-                    f'{path.name} was not written: no font on this machine can print "{letter}" (U+{ord(letter):04X}). '
-                    "Install one that can, such as Noto."
-                ) from None
-
-
-def _fitted(table: PrintedTable, currency: str) -> Data:
-    """A table cut to the page: in smaller type if it is long or wide, and then in panels that repeat its keys."""
-    columns = printed(table, currency)
-    keys = columns[: table.keys]
-    rest = columns[table.keys :]
-    least, full = _ems(columns).sum(axis=1)
-    largest = DENSE if len(columns[0].cells) > 2 * LONG else SIZE
-    size = max(SMALLEST, min(largest, PAGE / min(full, least + ELBOW_ROOM)))
-    panels = [keys + rest[:1]]
-    for column in rest[1:]:
-        if size * _ems([*panels[-1], column])[0].sum() > PAGE + 0.01:
-            panels.append([*keys])
-        panels[-1].append(column)
-    return {"size": size, "panels": [_panel(panel, size, alone=len(panels) == 1) for panel in panels]}
-
-
-def _panel(columns: list[PrintedColumn], size: float, alone: bool) -> Data:
-    """A panel's cells and column widths. `alone` says that the table has no other panel.
-
-    A long, narrow table is cut into parts that stand side by side, and `abreast` is their number.
-    """
-    least, full = size * _ems(columns)
-    count = len(columns[0].cells)
-    fitting = int((PAGE + GUTTER) / (full.sum() + GUTTER)) if alone else 1
-    abreast = max(1, min(fitting, math.ceil(count / LONG)))
-    room = (PAGE - GUTTER * (abreast - 1)) / abreast
-    # The widths to aim for, each more generous than the last: no wrapping (`full`), a margin for error (`safe`),
-    # equal columns of numbers (`even`), and headers on one line (`headed`).
-    figures = np.array([False, *(column.numeric for column in columns[1:])])
-    safe = np.where(figures, full, full * HEADROOM)
-    even = np.where(figures, full[figures].max(initial=0), safe)
-    headed = np.maximum(even, [size * (DIGIT * HEADROOM * len(column.header) + PADDING) for column in columns])
-    widths = _share_out(room, least, [full, safe, even, headed])
-    prose = sum(len(cell.text) for column in columns if column.width >= WIDEST for cell in column.cells)
-    return grid(columns) | {
-        "widths": widths.tolist(),
-        "abreast": abreast,
-        "breakable": count > LONG or prose > MAX_PROSE,
-        "one_line": bool(count > LONG and safe.sum() <= room and not prose),
-    }
-
-
-def _share_out(room: float, widths: Array, wishes: list[Array]) -> Array:
-    """Widen the columns toward each wish in turn, as far as the room allows, and then to fill it."""
-    for wish in wishes:
-        lacking = wish - widths
-        widths = widths + lacking * np.clip((room - widths.sum()) / (lacking.sum() or 1), 0, 1)
-    filled: Array = widths * room / widths.sum()
-    return filled
-
-
-def _ems(columns: list[PrintedColumn]) -> Array:
-    """Each column's width in ems, as two rows: with its text wrapped, and without."""
-    ems: Array = DIGIT * np.array([(column.least, column.width) for column in columns]).T + PADDING
-    if any("base" in cell.marks for cell in columns[0].cells):
-        ems[:, 0] += DIGIT * BASE_TAG
-    return ems
+def _unprintable(path: Path, letters: list[str], message: str) -> UnprintableError:
+    """Typst's message has the letter itself, or its code."""
+    lacking = [letter for letter in letters if letter in message or f"{{{ord(letter):x}}}" in message]
+    named = f'"{lacking[0]}" (U+{ord(lacking[0]):04X})' if lacking else f"one of its letters ({message})"
+    return UnprintableError(
+        f"{path.name} was not written: no font on this machine can print {named}. Install one that can, such as Noto."
+    )

@@ -5,6 +5,7 @@ import re
 import traceback
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 
 from jinja2 import BaseLoader, ChoiceLoader, FileSystemLoader, PackageLoader, StrictUndefined, select_autoescape
@@ -30,11 +31,14 @@ def whole_table(table: PrintedTable, currency: str) -> Data:
 
 def grid(columns: list[PrintedColumn]) -> Data:
     """A table's headers and rows, as the templates see them."""
-    cells = [[(cell.text, cell.marks, cell.fill) for cell in column.cells] for column in columns]
+    cells = [map(attrgetter("text", "marks", "fill"), column.cells) for column in columns]
+    return headers(columns) | {"rows": list(zip(*cells, strict=True))}
+
+
+def headers(columns: list[PrintedColumn]) -> Data:
     return {
         "spans": spans(columns),
         "columns": [{"header": each.header, "group": each.group, "numeric": each.numeric} for each in columns],
-        "rows": list(zip(*cells, strict=True)),
     }
 
 
