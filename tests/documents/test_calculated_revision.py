@@ -65,7 +65,7 @@ def test_a_cell_with_no_factor_has_no_number_in_the_evidence_or_the_charts(built
     curves = built.diagnosis.table("amount:deductible", "fire")
     assert curves.loc[~curves["printed"], "exposure"].sum() == 0
     charts = [each for heading in review(built).outline() for each in heading.section.blocks if type(each) is Chart]
-    (curve,) = (each for chart in charts for each in chart.series if each.name == "Deductible 2%")
+    curve, *_ = (each for chart in charts for each in chart.series if each.name == "Deductible 2%")
     drawn = pd.Series(list(curve.values), curve.x).dropna().index
     assert (drawn.min(), drawn.max()) == (100_000, 800_000)
 

@@ -1,5 +1,5 @@
 import pytest
-from reviewing import current, experience, revision, spec, two_perils
+from reviewing import experience, revision, spec, two_perils
 
 import rateplan
 from rateplan.documents.exhibits import exhibits
@@ -17,14 +17,16 @@ def sections(document):
 
 
 def pictures(section):
-    return [block for block in section.blocks if isinstance(block, Chart | Surface)]
+    own = [block for block in section.blocks if isinstance(block, Chart | Surface)]
+    return own + [picture for each in section.sections for picture in pictures(each)]
 
 
-def test_it_opens_on_the_change_and_has_a_chart_for_each_table(built):
-    opening, affected, decisions, tables, *_ = review(built).sections
-    assert [each.title for each in (opening, affected)] == ["What changed", "Who is affected"]
-    assert "A: The selected 3.000 is not between" in " ".join(decisions.blocks[1].columns[-1].values)
-    assert [len(pictures(each)) for each in tables.sections] == [1] * len(built.plan.pages)
+def test_each_table_has_a_chart_and_the_diagnostics_come_last(built):
+    document = review(built)
+    _, *tables = sections(document)["The tables"].sections
+    assert [len(pictures(each)) for each in tables] == [1] * len(built.plan.pages)
+    assert document.sections[-1].look == "technical"
+    assert "Validation" in [each.title for each in document.sections[-1].sections]
 
 
 def test_validation_and_significance_are_exhibits_too(built):
@@ -36,19 +38,10 @@ def test_a_fit_to_its_own_rows_is_not_headed_validation():
     assert sections(document).keys() & {"Validation", "Fit to the data"} == {"Fit to the data"}
 
 
-def test_coverages_share_a_tables_chart_and_are_validated_apart():
+def test_coverages_are_charted_and_validated_together_and_apart():
     found = sections(review(two_perils()))
-    assert len(pictures(found["Zone"])) == 1
+    assert [each.title.partition(":")[0] for each in pictures(found["Zone"])] == ["All coverages", "Fire", "Theft"]
     assert [each.title for each in found["Validation"].sections] == ["All coverages together", "Fire", "Theft"]
-
-
-def test_a_bare_plan_has_a_page():
-    assert list(sections(review(rateplan.Build(current())))) == [
-        "What changed",
-        "What needs a decision",
-        "The tables",
-        "Zone",
-    ]
 
 
 def test_two_curves_are_drawn_with_their_interaction_and_refitted_without_it():

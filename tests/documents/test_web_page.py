@@ -36,7 +36,9 @@ def sample(factor=1.25):
     ]
     chart = Chart("Lift", ["a", "b"], [Series("Actual", [1, 2])])
     sections = [
-        Section("Summary", [Bullets([Linked.of("See the <b>residuals</b> first.", "residuals", "<b>residuals</b>")])]),
+        Section(
+            "Summary", [Bullets([Linked.of("See the <b>residuals</b> first.", {"<b>residuals</b>": "residuals"})])]
+        ),
         Section("Classes", [PrintedTable(classes)], label="Table 1"),
         Section("Orders", [PrintedTable([*mixed, moved])]),
         Section("Territory", [PrintedTable([Column("Place", PLACES), Column("Zone", ["Z"] * 200), *wide], keys=2)]),

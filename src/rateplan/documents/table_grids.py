@@ -12,7 +12,7 @@ from rateplan.documents.manual.layout import related, shortest_variable
 from rateplan.documents.measures import NOT_OFFERED
 from rateplan.documents.names import amount_word, combined_format, phrase
 from rateplan.documents.table_changes import TableChange
-from rateplan.documents.view import Column, Marks, PrintedTable
+from rateplan.documents.view import Column, FactorCell, Marks, PrintedTable
 
 MAX_ABREAST = 12  # columns of figures; past that, each figure of a level has a line of its own
 LARGE = 30  # rows
@@ -90,7 +90,7 @@ def factor_rows(
     if len(panels) > 1 and _are_alike(list(panels.values())):
         everyone = len(owners) == len(change.plan.coverages)
         notes.append(f"These factors are the same for {'every coverage' if everyone else phrase(panels)}.")
-        panels = {"": next(iter(panels.values()))}
+        panels = {"": next(iter(panels.values())).assign(factor_cell=None)}
     elif len(owners) > 1 and len(owners) == len(change.page.tables):
         panels[change.coverage_name(None)] = _figures(change, None).iloc[rows].assign(departs=False)
         notes += _together_note(change)
@@ -110,7 +110,18 @@ def _has_news(change: TableChange, owner: str | None) -> bool:
 
 
 def _figures(change: TableChange, owner: str | None) -> pd.DataFrame:
-    return change.figures(owner).assign(change=change.figures(owner, whole=True)["change"])
+    whole = change.figures(owner, whole=True)
+    return change.figures(owner).assign(change=whole["change"], factor_cell=_factor_cells(change, owner))
+
+
+def _factor_cells(change: TableChange, owner: str | None) -> pd.Series | None:
+    """Those that a reviewer may change. A base stays 1.000, and only the spec changes a table that a step applies."""
+    table = change.page.tables.get(owner)
+    if owner is None or table is None or table.locked or change.is_dropped:
+        return None
+    is_held = table.anchors(change.plan.variables)
+    is_held[[*table.referred, *table.unprinted]] = True
+    return pd.Series([None if held else FactorCell(table.name, owner, at) for at, held in enumerate(is_held)])
 
 
 def _are_alike(frames: list[pd.DataFrame]) -> bool:
@@ -232,6 +243,8 @@ class _Layout:
         for at, (title, frame) in enumerate(self.panels.items()):
             for name, each in cells.items():
                 column = Column(self.headers[name], each[at], self._format(name), {"flagged": self._flags(frame, name)})
+                if name == "proposed" and "factor_cell" in frame:
+                    column = replace(column, factor_cells=frame["factor_cell"].tolist())
                 if len(cells) == 1 and len(self.panels) > 1:
                     shown.append(replace(column, header=title))
                 elif pd.notna(each[at]).any():
@@ -244,11 +257,13 @@ class _Layout:
         has_figure = np.column_stack([np.any([pd.notna(values) for values in cells[name]], axis=0) for name in names])
         rows, figures = np.nonzero(has_figure)
         formats = [self._format(names[figure]) for figure in figures]
+        is_proposed = np.array(names)[figures] == "proposed"
         shown = []
         for at, (title, frame) in enumerate(self.panels.items()):
             values = np.column_stack([cells[name][at] for name in names])[rows, figures]
             flags = np.column_stack([self._flags(frame, name) for name in names])[rows, figures]
-            shown.append(Column(title, values, formats, {"flagged": flags}))
+            places = frame["factor_cell"].iloc[rows].where(is_proposed, None) if "factor_cell" in frame else ()
+            shown.append(Column(title, values, formats, {"flagged": flags}, factor_cells=list(places)))
         is_first = np.diff(rows, prepend=-1) > 0
         once = [
             replace(column, values=np.where(is_first, np.array(list(column.values), dtype=object)[rows], np.nan))

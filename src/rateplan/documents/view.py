@@ -18,18 +18,19 @@ Entry = TypeVar("Entry")
 
 
 class Linked(str):
-    """Text with a `phrase` that refers to the section named `target`. Only a web page makes a link of it."""
+    """Text in which some phrases refer to sections. Only a web page makes links of them."""
 
-    phrase: str
-    target: str
+    targets: Mapping[str, str]  # by phrase, the name of its section
 
     @classmethod
-    def of(cls, text: str, target: str, phrase: str = "") -> Self:
-        """With no phrase, the whole text is the link."""
+    def of(cls, text: str, targets: Mapping[str, str]) -> Self:
         linked = cls(text)
-        linked.phrase = phrase or text
-        linked.target = target
+        linked.targets = targets
         return linked
+
+    @classmethod
+    def whole(cls, text: str, target: str) -> Self:
+        return cls.of(text, {text: target})
 
 
 class FactorCell(NamedTuple):

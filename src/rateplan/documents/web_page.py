@@ -81,7 +81,20 @@ def _page_data(document: Document, ids: Sequence[str], ancestors: int = 0) -> Da
         section |= _section_data(document, heading)
         section |= {"anchor": section_id, "depth": ancestors + len(heading.path), "sections": inside[heading.path]}
     pictures = {name: content.data_uri(name) for name in content.pictures}
-    return content.data | {"outline": outline, "choices": list(document.choices), "pictures": pictures, "id_of": id_of}
+    return content.data | {
+        "outline": outline,
+        "choices": list(document.choices),
+        "pictures": pictures,
+        "pieces": _pieces,
+    }
+
+
+def _pieces(text: str) -> list[tuple[str, str]]:
+    """Text in pieces, each with the id of any section that it links to."""
+    targets = text.targets if isinstance(text, Linked) else {}
+    phrases = sorted(filter(None, targets), key=len, reverse=True)
+    pieces = re.split(f"({'|'.join(map(re.escape, phrases))})", text) if phrases else [text]
+    return [(piece, id_of(targets.get(piece, ""))) for piece in pieces if piece]
 
 
 def _section_data(document: Document, heading: Heading) -> Data:

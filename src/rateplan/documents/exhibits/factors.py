@@ -3,25 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from rateplan.diagnosed import Build
 from rateplan.documents.confidential import WITHHELD, is_confidential
 from rateplan.documents.exhibits.selections import Selection, selections
-from rateplan.documents.formats import CHANGE, COUNT, TEXT
 from rateplan.documents.maps import table_maps
-from rateplan.documents.names import coverage_title, gap_reasons, phrase
+from rateplan.documents.names import gap_reasons
 from rateplan.documents.reassignments import reassignments
 from rateplan.documents.table_changes import TableChange, table_changes
 from rateplan.documents.table_charts import change_chart
 from rateplan.documents.table_grids import change_tables
-from rateplan.documents.view import Block, Column, PrintedTable, Section
+from rateplan.documents.table_summaries import overview, status_in_words
+from rateplan.documents.view import Block, PrintedTable, Section
 from rateplan.errors import counted
 from rateplan.plan.frames import is_shrunk
 
 MAX_SHRUNK_ROWS = 200  # the pages show an excerpt of a shrunk table with more
 EXCERPT_CELLS = 40
-STATUSES = {"changed": "Changed", "new": "New", "dropped": "Withdrawn", "unchanged": "Unchanged"}
 
 
 def factors(build: Build) -> Section | None:
@@ -33,7 +30,7 @@ def factors(build: Build) -> Section | None:
     is_modelled = any(each.is_modelled for each in shown)
     blocks: list[Block] = [_introduction(build, shown, is_modelled=is_modelled)]
     if build.current and shown:
-        blocks.append(_overview(shown))
+        blocks.append(overview(shown))
     if rest := [f"{each.title} ({each.label})" for each in changes if each not in shown]:
         state = "do not change" if build.current else "are set by hand"
         blocks.append(f"These tables {state}, and the rate pages give their factors: {'; '.join(rest)}.")
@@ -66,35 +63,11 @@ def _introduction(build: Build, shown: list[TableChange], *, is_modelled: bool) 
     return " ".join(sentences)
 
 
-def _overview(shown: list[TableChange]) -> PrintedTable:
-    counts = []
-    extremes = []
-    for change in shown:
-        frames = [change.figures(owner) for owner in change.page.tables]
-        wholes = [change.figures(owner, whole=True) for owner in change.page.tables]
-        moves = np.concatenate(
-            [whole["change"][own["moved"]].dropna() for own, whole in zip(frames, wholes, strict=True)]
-        )
-        is_withheld = is_confidential(change.build, change.page.name)
-        counts.append(None if is_withheld else sum(frame["moved"].sum() for frame in frames))
-        extremes.append((moves.min(), moves.max()) if len(moves) and not is_withheld else (None, None))
-    lowest, highest = zip(*extremes, strict=True)
-    return PrintedTable(
-        [
-            Column("Table", [". ".join(filter(None, [each.label, each.title])) for each in shown]),
-            Column("Status", [STATUSES[each.status] for each in shown], TEXT),
-            Column("Factors that change", counts, COUNT),
-            Column("Lowest", lowest, CHANGE, group="Change"),
-            Column("Highest", highest, CHANGE, group="Change"),
-        ]
-    )
-
-
 def _blocks(change: TableChange, made: list[Selection]) -> Iterator[Block]:
     if is_confidential(change.build, change.page.name):
         yield WITHHELD
         return
-    if opening := _opening(change):
+    if opening := status_in_words(change):
         yield opening
     if not change.is_dropped:
         yield from table_maps(change.plan, change.page)
@@ -108,23 +81,6 @@ def _blocks(change: TableChange, made: list[Selection]) -> Iterator[Block]:
         yield _excerpted(change, table)
     if len(change.page.first.keys) == 1 and not change.is_dropped:
         yield from reassignments(change.build, change.page.first.variables[0], change)
-
-
-def _opening(change: TableChange) -> str:
-    sentences = []
-    if change.is_dropped:
-        is_replaced = change.figures()["proposed"].isna().all()
-        sentences.append("Another table takes its place." if is_replaced else "Every level is now rated alike.")
-    elif change.status == "new" and change.build.current:
-        sentences.append("This table is new.")
-    elif change.status == "unchanged":
-        sentences.append("The current factors are kept.")
-    elif change.build.current and not change.figures()["moved"].any():
-        sentences.append("None of the factors that remain changes. The redline shows what does.")
-    if change.withdrawn_from:
-        titles = (coverage_title(change.plan, name) for name in change.withdrawn_from)
-        sentences.append(f"It no longer applies to {phrase(titles)}.")
-    return " ".join(sentences)
 
 
 def _charted_coverage(change: TableChange) -> str | None:

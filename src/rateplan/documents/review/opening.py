@@ -1,133 +1,184 @@
-"""What a meeting wants first: what changed, who is affected, and what needs a decision."""
+"""The first screen: the change that customers will see, who is hit hardest, and what needs a decision."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from rateplan.diagnosed import Build
-from rateplan.documents.dislocation import headline, percent_histogram, uncapped_words
-from rateplan.documents.formats import CHANGE, COUNT, FACTOR, SHARE, TEXT, money
-from rateplan.documents.names import coverage_title, element_title, page_labels, page_title, phrase, rate_format
-from rateplan.documents.redline import changed_lookups, changed_rules
-from rateplan.documents.segments import moving_segments
-from rateplan.documents.view import Block, Bullets, Column, KeyFigures, PrintedTable, Section, columns
-from rateplan.errors import counted
-from rateplan.plan.pages import Page
+from rateplan.documents.formats import CHANGE, COUNT, SHARE, TEXT, WHOLE_MONEY, money
+from rateplan.documents.names import amount_word, coverage_title, phrase, rate_format
+from rateplan.documents.review.changes import tables_in_words
+from rateplan.documents.review.decisions import NOTHING, policies_capped, questions
+from rateplan.documents.review.links import CAP, CHANGES, DECISIONS, SEGMENTS
+from rateplan.documents.segments import reasons_in_words
+from rateplan.documents.view import Block, Bullets, Column, Figure, KeyFigures, Linked, PrintedTable, Section, columns
+from rateplan.impact.dislocation import Dislocation
+from rateplan.impact.premium_change import PremiumChange
 
-MAX_TABLES = 10
-MAX_DECISIONS = 25
-LEAST_CHANGE = 5e-4  # a smaller change would print as 0.0%
-QUESTIONS = {  # by check, the most pressing first
-    "misfit": "Trust an imported model that the data contradicts?",
-    "reversal": "Accept a factor that runs against its trend?",
-    "outside current to indicated": "Defend a selection beyond both the current factor and the model's?",
-    "not estimated": "Select a factor that the model could not estimate?",
-    "rising marginal charge": "Accept that more cover costs more for each unit?",
-    "jump": "Soften a jump between bands?",
-    "base": "Keep a base that is not 1.000?",
-    "thin": "Trust a factor that rests on few claims?",
-}
+HIGHEST_SEGMENTS = 3
+LOWEST_SEGMENTS = 2
+MAX_QUESTIONS = 3
+MAX_BASE_RATES = 8
 
 
-def what_changed(build: Build) -> Section:
-    blocks: list[Block] = headline(build)
-    blocks += [_base_rates(build), *_largest_moves(build)]
-    if formulas := [*changed_rules(build), *changed_lookups(build)]:
-        blocks += ["These rules and lookup tables change:", *formulas]
-    judged = [entry for entry in build.plan.trail if entry.table and entry.action != "refit"]
-    lines = [f"{element_title(build.plan, str(each.table))}: {each.summary} {each.reason}" for each in judged]
-    if lines:
-        blocks += ["Judgment has been applied here:", Bullets(list(dict.fromkeys(lines)))]
-    return Section("What changed", blocks)
-
-
-def who_is_affected(build: Build) -> Section | None:
+def opening(build: Build) -> Section:
     effect = build.dislocation
-    if effect is None:
-        return None
-    counts = effect.groups["policies"]
-    labels = {"increase": "Pay more", "decrease": "Pay less", "no change": "Pay the same"}
-    figures = {label: (counts[group] / effect.policies, SHARE) for group, label in labels.items()}
-    blocks: list[Block] = [KeyFigures(figures), f"Shares of {effect.policies:,.0f} policies, {uncapped_words(build)}."]
-    segments = moving_segments(build)
-    return Section("Who is affected", [*blocks, percent_histogram(build)[0]], [segments] if segments else [])
+    if effect and effect.current_premium:
+        blocks: list[Block] = [
+            *_what_customers_see(build, effect),
+            _key_figures(build, effect),
+            *_caveats(build, effect),
+        ]
+        panels = [*_by_coverage(build, effect), *_hit_hardest(build, effect), _to_decide(build), *_changes(build)]
+    else:
+        blocks = [tables_in_words(build), _why_no_effect(build), *_base_rates(build), *build.notes]
+        panels = [_to_decide(build)]
+    return Section("In short", blocks, panels, name="summary", look="opening")
 
 
-def needs_a_decision(build: Build) -> Section:
-    plan = build.plan
-    checks = build.checks
-    if checks.empty:
-        return Section("What needs a decision", ["The plan checks flagged nothing."])
-    order = {check: position for position, check in enumerate(QUESTIONS)}
-    ranked = checks.sort_values("check", key=lambda names: names.map(order), kind="stable")
-    alike = ranked.groupby(["check", "table"], sort=False)
-    found = alike.first().assign(count=alike.size()).reset_index()
-    shown = found.head(MAX_DECISIONS)
-    owners = [f"{coverage_title(plan, name)}, " if len(plan.coverages) > 1 else "" for name in shown["coverage"]]
-    table = [
-        Column("Table", [element_title(plan, name) for name in shown["table"]]),
-        Column("Question", [QUESTIONS.get(check, check) for check in shown["check"]]),
-        Column("Places", shown["count"], COUNT),
-        Column("The first of them", owners + shown["cell"] + ": " + shown["message"]),
-    ]
-    notes = []
-    if len(found) > len(shown):
-        notes.append(f"The first {len(shown)} of {len(found):,}. Each table's section has its own.")
-    text = f"{counted(len(found), 'question')} from the plan checks. To change a factor, type it into review.xlsx."
-    return Section("What needs a decision", [text, PrintedTable(table, notes=notes)])
+def _at_renewal(effect: Dislocation) -> PremiumChange | None:
+    """The change from what each policy paid, under any cap, if that is known."""
+    return effect.capped if effect.capped and effect.capped.current_premium else None
 
 
-def _base_rates(build: Build) -> str:
-    currency = build.spec.documents.currency
-    rates = []
-    for name, rate in build.plan.base_rates.items():
-        text = rate_format(build, rate).show(rate, currency)
-        if len(build.plan.coverages) > 1:
-            text += f" for {coverage_title(build.plan, name)}"
-        rates.append(text)
-    return f"The proposed base rate is {phrase(rates)}."
-
-
-def _largest_moves(build: Build) -> Iterator[PrintedTable]:
-    """A table of each rating table's largest change. Those that move the most premium between risks come first."""
-    if not build.current or not build.plan.pages:
+def _what_customers_see(build: Build, effect: Dislocation) -> Iterator[str]:
+    seen = _at_renewal(effect) or effect
+    when = "Before the cap" if build.plan.cap and seen is effect else "At renewal"
+    if not seen.policies_changed:
+        yield f"{when}, no customer's premium changes."
         return
-    moves = pd.DataFrame([_largest_move(build, page) for page in build.plan.pages])
-    moves = moves[moves["change"].abs() > LEAST_CHANGE]
-    if moves.empty:
-        return
-    ranked = moves.assign(size=moves["change"].abs()).sort_values(["moved", "size"], ascending=False, kind="stable")
-    shown = ranked.head(MAX_TABLES)
-    largest = columns(
-        shown,
-        "Its largest change",
-        cell=("At", TEXT),
-        current=("Current", FACTOR),
-        selected=("Selected", FACTOR),
-        change=("Change", CHANGE),
-    )
-    title = "The tables that change"
-    if len(moves) > len(shown):
-        title += f" most, of {len(moves)}"
-    notes = []
-    if shown["moved"].notna().any():
-        notes.append("Premium moved adds up the rises and the falls that the table alone makes, before any cap.")
-    yield PrintedTable(
-        [*columns(shown, table=("Table", TEXT), moved=("Premium moved", money(0))), *largest], title, notes=notes
-    )
-
-
-def _largest_move(build: Build, page: Page) -> dict[Hashable, object]:
-    plan = build.plan
-    frame = build.diagnosis.page(page).reindex(columns=["current", "selected", "change", "impact"])
-    at = int(np.argmax(frame["change"].abs().where(frame["current"].notna()).fillna(0).to_numpy()))
-    owner, *labels = frame.index[at]
-    if len(page.tables) > 1:
-        labels.insert(0, coverage_title(plan, owner))
-    return frame.iloc[at].to_dict() | {
-        "table": f"{page_title(plan, page)} ({page_labels(build)[page.name]})",
-        "cell": ", ".join(labels),
-        "moved": frame["impact"].abs().sum(min_count=1),
-        "change": frame["change"].iloc[at] if pd.notna(frame["current"].iloc[at]) else 0.0,
+    overall = "about the same"
+    if CHANGE.number(seen.change):
+        overall = f"{SHARE.show(abs(seen.change))} {'more' if seen.change > 0 else 'less'}"
+    yield f"{when}, customers will pay {overall} overall."
+    ways = {
+        "increase": f"more (by up to {SHARE.show(seen.max_change)})",
+        "decrease": f"less (by up to {SHARE.show(-seen.min_change)})",
+        "no change": "the same",
     }
+    counts = seen.groups["policies"]
+    groups = [f"{COUNT.show(counts[group])} will pay {words}" for group, words in ways.items() if counts[group]]
+    yield f"Of {COUNT.show(seen.policies)} {'policy' if seen.policies == 1 else 'policies'}, {phrase(groups)}."
+
+
+def _key_figures(build: Build, effect: Dislocation) -> KeyFigures:
+    renewed = _at_renewal(effect)
+    figures: dict[str, Figure] = {}
+    if renewed:
+        figures["At renewal, with the cap" if build.plan.cap else "At renewal, on what was paid"] = (
+            renewed.change,
+            CHANGE,
+        )
+    uncapped = "In the manual" if build.current else "On the current premium"
+    if build.plan.cap:
+        uncapped += ", before the cap"
+    figures[uncapped if renewed or build.plan.cap else "Overall change"] = (effect.change, CHANGE)
+    seen = renewed or effect
+    before = WHOLE_MONEY.show(seen.current_premium, build.spec.documents.currency)
+    figures[f"A change on {before} of premium"] = (seen.proposed_premium - seen.current_premium, money(0, signed=True))
+    if (capped := policies_capped(build)) is not None:
+        figures[Linked.whole("Policies at the cap", CAP)] = (capped, COUNT)
+    else:
+        figures["Policies that change"] = (seen.policies_changed, COUNT)
+    return KeyFigures(figures)
+
+
+def _caveats(build: Build, effect: Dislocation) -> Iterator[str]:
+    counts = (_at_renewal(effect) or effect).groups["policies"]
+    groups = {"zero current premium": "a premium of zero", "no current premium": "no premium"}
+    if unmeasured := [f"{words} ({COUNT.show(counts[group])})" for group, words in groups.items() if counts[group]]:
+        yield f"Policies with {phrase(unmeasured, 'or')} to start from have no percent change."
+    yield from build.notes
+
+
+def _why_no_effect(build: Build) -> str:
+    if build.tally is None:
+        return "What customers will see is not known, since there is no book of policies."
+    return "What customers will see is not known, since there is no current premium to compare with."
+
+
+def _base_rates(build: Build) -> Iterator[KeyFigures]:
+    plan = build.plan
+    rates = plan.base_rates
+    measure = "Base rate" if amount_word(build) == "premium" else "Modelled base rate"
+    if len(rates) <= MAX_BASE_RATES:
+        labels = [f"{measure}, {coverage_title(plan, name)}" for name in rates] if len(rates) > 1 else [measure]
+        figures = [(rate, rate_format(build, rate)) for rate in rates.values()]
+        yield KeyFigures(dict(zip(labels, figures, strict=False)))
+
+
+def _by_coverage(build: Build, effect: Dislocation) -> Iterator[Section]:
+    """For a reader who has chosen one coverage, a line on it alone."""
+    plan = build.plan
+    for coverage in plan.coverages if len(plan.coverages) > 1 else ():
+        title = coverage_title(plan, coverage.name)
+        own = effect.coverages.get(coverage.name)
+        if own and own.current_premium:
+            text = (
+                f"{title} alone changes by {CHANGE.show(own.change)} before any cap, and from "
+                f"{CHANGE.show(own.min_change)} to {CHANGE.show(own.max_change)} for one policy."
+            )
+        else:
+            text = f"{title} has no current premium of its own to compare with."
+        text += " The other figures here are for whole policies."
+        yield Section("", [text], name=f"summary {coverage.name}", shown_for=[title])
+
+
+def _hit_hardest(build: Build, effect: Dislocation) -> Iterator[Section]:
+    segments = build.segments
+    if segments is None:
+        return
+    ranked = segments.sort_values("change", ascending=False, kind="stable")
+    is_higher = ranked["higher"].astype(bool)
+    chosen = [*_foremost(ranked[is_higher], HIGHEST_SEGMENTS), *_foremost(ranked[~is_higher][::-1], LOWEST_SEGMENTS)]
+    shown = ranked[ranked.index.isin(chosen)]
+    block: Block = "No group of risks was found to stand out from the rest."
+    if len(shown):
+        block = _segments(build, effect, shown, len(segments))
+    yield Section("Who is hit hardest, and who least", [block], name="hit hardest")
+
+
+def _foremost(ranked: pd.DataFrame, most: int) -> list[int]:
+    """The one that moves most, however small. After it, small segments give way to large ones."""
+    others = ranked.iloc[1:].sort_values("small", kind="stable")
+    return [*ranked.index[:1], *others.index[: most - 1]]
+
+
+def _segments(build: Build, effect: Dislocation, shown: pd.DataFrame, count: int) -> PrintedTable:
+    renewed = _at_renewal(effect)
+    why = shown["reasons"].map(lambda reasons: reasons_in_words(build.plan, reasons) or None)
+    frame = shown.assign(why=why.map("Why: {}".format, na_action="ignore"))
+    uncapped = "Manual" if build.current else "Uncapped"
+    figures = columns(
+        frame if renewed else frame.drop(columns="capped_change", errors="ignore"),
+        policies=("Policies", COUNT),
+        change=(uncapped if renewed or build.plan.cap else "Change", CHANGE),
+        capped_change=("Renewal", CHANGE),
+        why=("Why", TEXT),
+    )
+    notes = []
+    if renewed and not frame["capped_change"].between(renewed.min_change - 5e-4, renewed.max_change + 5e-4).all():
+        notes.append("A risk can move by more than the policy that holds it.")
+    if count > len(shown):
+        notes.append(f"See all {count:,} groups.")
+    names = Column("Group", [Linked.whole(name, SEGMENTS) for name in shown["segment"]])
+    note = Linked.of(" ".join(notes), {f"See all {count:,} groups": SEGMENTS})
+    return PrintedTable([names, *figures], notes=[note] if notes else [])
+
+
+def _to_decide(build: Build) -> Section:
+    found = questions(build)
+    lines = [Linked.of(each.in_words, {each.asked: each.target}) for each in found[:MAX_QUESTIONS]]
+    if len(found) > MAX_QUESTIONS:
+        lines.append(Linked.whole(f"See all {len(found):,} questions", DECISIONS))
+    blocks: list[Block] = [Bullets(lines)] if lines else []
+    if build.checks.empty:
+        blocks.append(NOTHING)
+    return Section("What needs a decision", blocks, name="to decide")
+
+
+def _changes(build: Build) -> Iterator[Section]:
+    if build.current:
+        more = "See the changes to tables, base rates and rules"
+        text = Linked.of(f"{tables_in_words(build)} {more}.", {more: CHANGES})
+        yield Section("What changes", [text], name="changes in short")

@@ -1,134 +1,162 @@
-"""A section for each table: its chart, its numbers and its flags."""
+"""A section for each table: its change as a chart and in figures, for all coverages together and for each."""
 
-from collections.abc import Iterator, Sequence
-
-import numpy as np
-import pandas as pd
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from rateplan.diagnosed import Build
-from rateplan.documents.formats import COUNT, fixed
+from rateplan.documents.formats import fixed
 from rateplan.documents.maps import table_maps
-from rateplan.documents.measures import MEANINGS, MEASURES, MOVED, selected_cells
-from rateplan.documents.names import coverage_title, page_labels, page_title
-from rateplan.documents.table_changes import TableChange
+from rateplan.documents.measures import MEANINGS, MEASURES
+from rateplan.documents.names import coverage_title
+from rateplan.documents.reassignments import reassignments
+from rateplan.documents.review.changes import judgments
+from rateplan.documents.review.links import ALL_TOGETHER, coverage_choices, table_target
+from rateplan.documents.table_changes import TableChange, table_changes
 from rateplan.documents.table_charts import change_chart, interaction_surfaces
-from rateplan.documents.view import Block, Bullets, Column, Marks, PrintedTable, Section, columns
-from rateplan.plan.pages import Page
-from rateplan.plan.plan import Plan
+from rateplan.documents.table_grids import change_tables, factor_rows, whole_grid
+from rateplan.documents.table_summaries import status_in_words
+from rateplan.documents.view import Block, Bullets, Column, Linked, PrintedTable, Section
 
-MAX_ROWS = 5000
 MAX_FLAGS = 12
-MAX_IN_FULL = 400  # rows, over several coverages; past that, each coverage has only its selected factor
-EXPERIENCE = ("exposure", "claims", "one_way", "actual_to_expected")
-FACTORS = ("current", "indicated", "low", "high", "selected")
-MAIN = (*EXPERIENCE, *FACTORS, "surcharge", "impact")
-ADJUSTMENTS = (*FACTORS, "change", "impact")
-COMBINED = (*EXPERIENCE, "combined_indicated", "combined_low", "combined_high", "combined", "surcharge")
+MAX_ROWS = 15_000  # of one printed table, which is three lines for each of 5,000 levels
+MAX_FOR_EACH = 2000  # factors of a table, over its coverages; past that, they all share one list of rows
+EVIDENCE = ("exposure", "claims", "one_way", "actual_to_expected", "surcharge", "impact")
+TERMS = {
+    "Factor": "It multiplies the base rate. 1.200 is a 20% surcharge, and 0.900 a 10% credit.",
+    "Change": "From the current factor to the proposed one. Customers also see any change in the base rate.",
+    "Indicated": "The models' factor. 95% low and high bound the range that the data supports.",
+    "†": "A factor that was selected by judgment. The reason stands above its table.",
+    "Whole factor": "Where two variables interact, all that they do to a premium together.",
+    **{name: MEANINGS[name] for name in ("One-way", "Actual to expected", "Premium impact")},
+}
 
 
 def tables(build: Build) -> Section | None:
-    labels = page_labels(build)
-    sections = [
-        Section(
-            page_title(build.plan, page), list(_blocks(build, page)), label=labels[page.name], name=f"table {page.name}"
-        )
-        for page in build.plan.pages
-    ]
-    meanings = Bullets([f"{name}: {meaning}" for name, meaning in MEANINGS.items()])
-    return Section("The tables", [meanings], sections) if sections else None
+    changes = table_changes(build)
+    references = {each.label: table_target(each.page.name) for each in changes if each.label}
+    terms = Section("How to read them", [Bullets([f"{name}: {text}" for name, text in TERMS.items()])], look="folded")
+    sections = [_section(each, references) for each in changes]
+    return Section("The tables", sections=[terms, *sections], name="tables") if sections else None
 
 
-def _blocks(build: Build, page: Page) -> Iterator[Block]:
-    plan = build.plan
-    frame = build.diagnosis.page(page)
-    if "combined" in frame:
-        yield "An interaction: its adjustments apply on top of the main tables. Combined is the whole effect."
-    else:
-        descriptions = [plan.variables[name].description for name in page.first.keys]
-        if any(descriptions):
-            yield " ".join(filter(None, descriptions))
-    yield from table_maps(plan, page)
-    change = TableChange(build, page)
-    yield change_chart(change, one_way=True)
-    for owner in filter(None, list(page.tables)[:1]):
-        yield from interaction_surfaces(change, owner)
-    if len(page.tables) > 1 and len(frame) > MAX_IN_FULL:
-        yield _by_coverage(build, page)
-    elif "combined" in frame:
-        yield _numbers(plan, page, frame[~frame["fixed"]], ADJUSTMENTS, "Adjustments")
-        yield _numbers(plan, page, frame, COMBINED, "Combined")
-    else:
-        yield _numbers(plan, page, frame, MAIN)
-    flags = frame["flags"][frame["flags"] != ""]
-    lines = [
-        f"† {_place(plan, page, cell)}: {text}" for cell, text in zip(flags.index[:MAX_FLAGS], flags, strict=False)
-    ]
-    if len(flags) > MAX_FLAGS:
-        lines.append(f"{len(flags) - MAX_FLAGS:,} more are in review.xlsx.")
-    if lines:
-        yield Bullets(lines)
-
-
-def _place(plan: Plan, page: Page, cell: tuple[str, ...]) -> str:
-    owner, *labels = cell
-    if len(page.tables) > 1:
-        labels.insert(0, coverage_title(plan, owner))
-    return ", ".join(labels)
-
-
-def _keys(plan: Plan, page: Page, frame: pd.DataFrame) -> list[Column]:
-    return [Column(plan.variables[name].title, frame.index.get_level_values(name)) for name in page.first.keys]
-
-
-def _left_out(count: int) -> list[str]:
-    if count <= MAX_ROWS:
-        return []
-    return [f"The first {MAX_ROWS:,} rows of {count:,}. All are in review.xlsx."]
-
-
-def _numbers(plan: Plan, page: Page, whole: pd.DataFrame, names: Sequence[str], title: str = "") -> PrintedTable:
-    """A table of the named measures, leaving out any that are empty."""
-    whole = whole[whole["printed"]]
-    frame = whole.head(MAX_ROWS)
-    factor = fixed(max(table.decimals for table in page.tables.values()))
-    keys = _keys(plan, page, frame)
-    if len(page.tables) > 1:
-        keys.append(Column("Coverage", [coverage_title(plan, name) for name, *_ in frame.index]))
-    shown = []
-    for name in names:
-        if name not in frame or frame[name].isna().all():
-            continue
-        header, format = MEASURES[name]
-        marks: Marks = {"flagged": frame["flags"] != ""} if name == "selected" else {}
-        group = "95% interval" if header in ("Low", "High") else ""
-        values = selected_cells(frame) if name == "selected" else frame[name]
-        shown.append(Column(header, values, format or factor, marks=marks, group=group))
-    return PrintedTable(
-        [*keys, *shown], title, marks={"base": frame["base"]}, notes=_left_out(len(whole)), keys=len(keys)
+def _section(change: TableChange, references: Mapping[str, str]) -> Section:
+    """A table that does not change is folded."""
+    tags = [change.status.capitalize()] if change.build.current else []
+    if not change.is_dropped and any(table.locked for table in change.page.tables.values()):
+        tags.append("Locked")
+    return Section(
+        change.title,
+        list(_introduction(change)),
+        [_with_links(each, references) for each in _views(change)],
+        label=change.label,
+        name=table_target(change.page.name),
+        look="folded" if change.status == "unchanged" else "plain",
+        tags=tags,
     )
 
 
-def _by_coverage(build: Build, page: Page) -> PrintedTable:
-    """A long table in short: each coverage's selected factor, side by side."""
-    frames = {owner: build.diagnosis.of(owner, table) for owner, table in page.tables.items()}
-    each = {owner: frame[frame["printed"]].head(MAX_ROWS) for owner, frame in frames.items()}
-    plan = build.plan
-    first = next(iter(each.values()))
-    keys = len(page.first.keys)
-    shown = [*_keys(plan, page, first), *columns(first, exposure=("Exposure", COUNT))]
-    for owner, rows in each.items():
-        format = fixed(page.tables[owner].decimals)
-        flagged = rows["flags"] != ""
-        shown.append(
-            Column(
-                coverage_title(plan, owner), selected_cells(rows), format, marks={"flagged": flagged}, group="Selected"
-            )
-        )
-    impacts = [rows["impact"] for rows in each.values() if "impact" in rows]
-    if impacts:
-        shown.append(Column(MEASURES["impact"][0], np.sum(impacts, axis=0), MOVED))
-    notes = [
-        "Each coverage's current and indicated factors are in review.xlsx.",
-        *_left_out(len(page.first.factors) - len(page.first.unprinted)),
+def _introduction(change: TableChange) -> Iterator[Block]:
+    plan = change.plan
+    keys = change.page.first.keys
+    sentences = [plan.variables[name].description for name in keys if len(keys) == 1]
+    if text := " ".join(filter(None, [*sentences, status_in_words(change)])):
+        yield text
+    if change.is_dropped:
+        return
+    selected = [f"Judgment: {words}" for table, words in judgments(change.build) if table == change.page.first.name]
+    if lines := [*selected, *_flags(change)]:
+        yield Bullets(lines)
+    yield from table_maps(plan, change.page)
+
+
+def _flags(change: TableChange) -> list[str]:
+    checks = change.build.checks
+    flags = checks[(checks["table"] == change.page.first.name) & checks["coverage"].isin(list(change.page.tables))]
+    lines = []
+    for _, flag in flags.head(MAX_FLAGS).iterrows():
+        place = ", ".join(filter(None, [change.coverage_name(flag["coverage"]), flag["cell"]]))
+        lines.append(f"Flagged at {place}: {flag['message']}")
+    if len(flags) > MAX_FLAGS:
+        lines.append(f"{len(flags) - MAX_FLAGS:,} more flags are in review.xlsx.")
+    return lines
+
+
+def _views(change: TableChange) -> Iterator[Section]:
+    """What shows under each choice of coverage, and then what shows under all of them."""
+    name = table_target(change.page.name)
+    owners = list(change.page.tables)
+    titles = {owner: coverage_title(change.build.plan, owner) for owner in owners}
+    is_shared = len(owners) > 1 and len(owners) * len(change.page.first.factors) > MAX_FOR_EACH
+    choices = coverage_choices(change.build)
+    if not choices or change.is_dropped or None in owners:
+        yield _view(change, owners[0] if len(owners) == 1 else None, f"{name} figures", [])
+    elif len(owners) == 1:
+        yield _view(change, owners[0], f"{name} figures", [ALL_TOGETHER, titles[owners[0]]])
+    else:
+        yield _view(change, None, f"{name} figures", [ALL_TOGETHER], is_brief=is_shared)
+        for owner in owners:
+            yield _view(change, owner, f"{name} for {owner}", [titles[owner]], is_brief=is_shared)
+    others = [each for each in choices[1:] if each not in titles.values()]
+    if others and not change.is_dropped and None not in owners:
+        yield Section("", ["It does not apply to this coverage."], name=f"{name} for others", shown_for=others)
+    blocks = [factor_rows(change)] if is_shared and not change.is_dropped else []
+    if len(change.page.first.keys) == 1 and not change.is_dropped:
+        blocks += reassignments(change.build, change.page.first.variables[0], change)
+    if blocks:
+        yield Section("", [_within_limit(each) for each in blocks], name=f"{name} for any")
+
+
+def _view(change: TableChange, owner: str | None, name: str, shown_for: list[str], is_brief: bool = False) -> Section:
+    """An interaction leads with its whole factor. A brief view leaves the rows to the list that all views share."""
+    chart = change_chart(change, owner, one_way=True)
+    if is_brief:
+        has_grid = len(change.page.first.keys) > 1 and change.status != "unchanged"
+        grids = [whole_grid(change, owner, in_brief=True)] if has_grid else []
+        return Section("", [*grids, chart], name=name, shown_for=shown_for)
+    *grids, rows = map(_within_limit, change_tables(change, owner))
+    surfaces = interaction_surfaces(change, owner) if owner else []
+    evidence = list(_evidence(change, owner))
+    return Section("", [*grids, chart, *surfaces, rows], evidence, name=name, shown_for=shown_for)
+
+
+def _evidence(change: TableChange, owner: str | None) -> Iterator[Section]:
+    """One coverage's own experience, and what the table's change is worth, where either is known."""
+    if change.is_dropped or owner not in change.page.tables:
+        return
+    table = change.page.tables[owner]
+    frame = change.build.diagnosis.of(owner, table)
+    frame = frame[frame["printed"]].dropna(axis=1, how="all")
+    has_impact = "impact" in frame and frame["impact"].any()
+    if not (has_impact or "one_way" in frame):
+        return
+    absent = {"exposure"} if "one_way" not in frame else set()  # without data, it would repeat the risks in force
+    absent |= set() if has_impact else {"impact"}
+    keys = [Column(change.plan.variables[name].title, frame.index.get_level_values(name)) for name in table.keys]
+    shown = [
+        Column(MEASURES[name][0], frame[name], MEASURES[name][1] or fixed(table.decimals))
+        for name in EVIDENCE
+        if name in frame and name not in absent
     ]
-    return PrintedTable(shown, marks={"base": first["base"]}, notes=notes, keys=keys)
+    figures = PrintedTable([*keys, *shown], marks={"base": frame["base"]}, keys=len(keys))
+    title = "Claims experience" if "one_way" in frame else "What the change is worth"
+    yield Section(title, [_within_limit(figures)], look="folded")
+
+
+def _within_limit(table: PrintedTable) -> PrintedTable:
+    count = len(table.columns[0].values)
+    if count <= MAX_ROWS:
+        return table
+    return table.excerpted(
+        range(MAX_ROWS), f"These are the first {MAX_ROWS:,} rows of {count:,}. All are in review.xlsx."
+    )
+
+
+def _with_links(section: Section, references: Mapping[str, str]) -> Section:
+    """Where a note names another table, the name is a link."""
+
+    def linked(block: Block) -> Block:
+        if not isinstance(block, PrintedTable):
+            return block
+        return replace(block, notes=[Linked.of(note, references) for note in block.notes])
+
+    return replace(section, blocks=[linked(block) for block in section.blocks])

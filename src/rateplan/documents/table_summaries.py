@@ -1,0 +1,52 @@
+"""The tables' changes in short: a row for each, and a sentence on what became of one."""
+
+import numpy as np
+
+from rateplan.documents.confidential import is_confidential
+from rateplan.documents.formats import CHANGE, COUNT, TEXT
+from rateplan.documents.names import coverage_title, phrase
+from rateplan.documents.table_changes import TableChange
+from rateplan.documents.view import Column, PrintedTable
+
+STATUSES = {"changed": "Changed", "new": "New", "dropped": "Withdrawn", "unchanged": "Unchanged"}
+
+
+def overview(shown: list[TableChange]) -> PrintedTable:
+    counts = []
+    extremes = []
+    for change in shown:
+        frames = [change.figures(owner) for owner in change.page.tables]
+        wholes = [change.figures(owner, whole=True) for owner in change.page.tables]
+        moves = np.concatenate(
+            [whole["change"][own["moved"]].dropna() for own, whole in zip(frames, wholes, strict=True)]
+        )
+        is_withheld = is_confidential(change.build, change.page.name)
+        counts.append(None if is_withheld else sum(frame["moved"].sum() for frame in frames))
+        extremes.append((moves.min(), moves.max()) if len(moves) and not is_withheld else (None, None))
+    lowest, highest = zip(*extremes, strict=True)
+    return PrintedTable(
+        [
+            Column("Table", [". ".join(filter(None, [each.label, each.title])) for each in shown]),
+            Column("Status", [STATUSES[each.status] for each in shown], TEXT),
+            Column("Factors that change", counts, COUNT),
+            Column("Lowest", lowest, CHANGE, group="Change"),
+            Column("Highest", highest, CHANGE, group="Change"),
+        ]
+    )
+
+
+def status_in_words(change: TableChange) -> str:
+    sentences = []
+    if change.is_dropped:
+        is_replaced = change.figures()["proposed"].isna().all()
+        sentences.append("Another table takes its place." if is_replaced else "Every level is now rated alike.")
+    elif change.status == "new" and change.build.current:
+        sentences.append("This table is new.")
+    elif change.status == "unchanged":
+        sentences.append("The current factors are kept.")
+    elif change.build.current and not change.figures()["moved"].any():
+        sentences.append("None of the factors that remain changes. The exhibits' redline shows what does.")
+    if change.withdrawn_from:
+        titles = (coverage_title(change.plan, name) for name in change.withdrawn_from)
+        sentences.append(f"It no longer applies to {phrase(titles)}.")
+    return " ".join(sentences)
