@@ -31,13 +31,15 @@ FILES = {  # each is called with the build and the path
     "review.xlsx": "rateplan.workbooks.review.writer:write_review",
 }
 DOCUMENTS = {  # each is called with the build, and gives a Document
+    "rate_pages": ("rateplan.documents.manual:rate_pages", (".md", ".xlsx", ".pdf")),
+    "confidential": ("rateplan.documents.confidential_file:confidential_file", (".md", ".xlsx", ".pdf")),
     "manual": ("rateplan.documents.manual:manual", (".md", ".xlsx", ".pdf")),
     "exhibits": ("rateplan.documents.exhibits:exhibits", (".md", ".xlsx", ".pdf")),
     "review": ("rateplan.documents.review:review", (".html",)),
     "comparison": ("rateplan.documents.comparison:comparison", (".md", ".xlsx", ".pdf")),
 }
 ALL = [*FILES, *(stem + suffix for stem, (_, suffixes) in DOCUMENTS.items() for suffix in suffixes)]
-OF_A_BUILD = ("plan", "manual", "exhibits", "engine", "review", "zones")
+OF_A_BUILD = ("plan", "rate_pages", "confidential", "manual", "exhibits", "engine", "review", "zones")
 OF_A_COMPARISON = ("comparison",)
 
 
@@ -49,7 +51,7 @@ class Written:
 
 def choose(only: Collection[str]) -> list[str]:
     """The outputs that some stems or file names ask for. The summary is always written."""
-    names = {name: {name, name.replace("_", ".").partition(".")[0]} for name in ALL}
+    names = {name: {name, Path(name).stem.removesuffix("_tables")} for name in ALL}
     known = sorted({alias for aliases in names.values() for alias in aliases}, key=len)
     for asked in only:
         if asked not in known:
@@ -59,7 +61,7 @@ def choose(only: Collection[str]) -> list[str]:
 
 def write(build: Build, folder: Path, only: Collection[str]) -> Written:
     """Write the chosen outputs. A PDF that cannot be made is left out with a note, unless it was asked for by name."""
-    names = choose(only)
+    names = [name for name in choose(only) if Path(name).stem != "confidential" or build.spec.documents.confidential]
     notes: list[str] = []
     files: list[Path] = []
 

@@ -14,6 +14,7 @@ from rateplan.documents.numbering import labels_in_order, own_label
 from rateplan.documents.view import Block, Column, Document, Logo, PrintedTable, Section
 from rateplan.errors import InputError
 from rateplan.files.text import fingerprint
+from rateplan.plan.plan import Plan
 from rateplan.plan.store import plan_fingerprint
 from rateplan.spec.document_names import table_named
 from rateplan.spec.documents import section_named
@@ -38,12 +39,11 @@ def assemble(build: Build, title: str, parts: Iterable[Part], section_word: str 
     branding = build.spec.documents
     filing = {"program": plan.name} | plan.filing
     dates = [f"{FACTS[key]} {filing[key]}" for key in ("edition", "new_business", "renewals") if key in filing]
-    facts = {label: plan.filing[key] for key, label in FACTS.items() if key in plan.filing}
     return Document(
         title,
         [section for section in made if isinstance(section, Section)],
         subtitle=plan.name,
-        facts=facts | {"Plan fingerprint": plan_fingerprint(plan), "Made with": f"rateplan {__version__}"},
+        facts=filing_facts(plan) | {"Plan fingerprint": plan_fingerprint(plan), "Made with": f"rateplan {__version__}"},
         header=[filing[key] for key in ("company", "state", "program") if key in filing],
         footer=[*dates, branding.footer] if branding.footer else dates,
         section_word=section_word,
@@ -51,6 +51,10 @@ def assemble(build: Build, title: str, parts: Iterable[Part], section_word: str 
         currency=branding.currency,
         left_out=[sentence for sentence in made if isinstance(sentence, str)],
     )
+
+
+def filing_facts(plan: Plan) -> dict[str, str]:
+    return {label: plan.filing[key] for key, label in FACTS.items() if key in plan.filing}
 
 
 def is_omitted(build: Build, section: str) -> bool:

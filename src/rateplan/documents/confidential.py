@@ -26,6 +26,13 @@ def has_confidential(build: Build) -> bool:
     return bool(build.spec.documents.confidential)
 
 
+def has_confidential_rates(build: Build) -> bool:
+    """Whether a premium under the proposed plan reads anything confidential."""
+    plan = build.plan
+    names = [*(page.first.name for page in plan.pages), *(table.name for table in plan.lookups), *plan.used()]
+    return has_confidential(build) and any(is_confidential(build, name) for name in names)
+
+
 def disclosed(build: Build) -> Build:
     """The same build with nothing confidential. A copy keeps all that the build has already worked out."""
     documents = build.spec.documents.model_copy(update={"confidential": []})

@@ -1,5 +1,6 @@
 """What the documents call a plan's tables, coverages, models and amounts."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from rateplan.decimals import places_of
@@ -17,6 +18,8 @@ from rateplan.plan.plan import Plan
 from rateplan.spec.document_names import table_named
 from rateplan.tables.table import Table
 from rateplan.tables.variables import Variable
+
+NAMES_A_RATE = re.compile(r"\b(?:per|rates?|loss costs?|premiums?)\b(?!.*\b(?:factor|relativit))")  # in a title
 
 
 def phrase(words: Iterable[str], last: str = "and") -> str:
@@ -161,6 +164,12 @@ def combined_format(plan: Plan, page: Page) -> Format:
 def gap_reasons(plan: Plan, owner: str | None, table: Table) -> list[str]:
     """For each cell, why no model estimated it, or nothing. A table that a step applies has no model."""
     return gap_notes(plan.coverage(owner), table) if owner else [""] * len(table.factors)
+
+
+def is_relativity(plan: Plan, table: Table) -> bool:
+    """Whether its numbers are credits and surcharges against a base of 1.000. A rate per $1,000 is neither."""
+    is_a_rate = table.unit == "money" or NAMES_A_RATE.search(table.title.lower())
+    return not is_a_rate and bool((table.array()[table.at_base(plan.variables).all(axis=1)] == 1).all())
 
 
 def in_words(factor: float) -> str:

@@ -1,5 +1,6 @@
 """Made-up risks for worked examples and premium profiles. None is ever taken from the book."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,9 +11,12 @@ from rateplan.formulas.tree import Name
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.choices import Risk, split_value
 from rateplan.rating.made_up.nearest import RiskMaker, derived_keys_wish, no_wish
+from rateplan.rating.made_up.plausible import may_be_a_count
 from rateplan.rating.made_up.trial import Trial
 from rateplan.tables.samples import example_value
 from rateplan.tables.variables import Banded, Continuous, Key, Variable
+
+MAX_OFF_BASE = 10  # variables of one example
 
 Values = dict[str, str | None]  # by column
 
@@ -52,17 +56,15 @@ def example_keys(plan: Plan) -> list[dict[str, Key]]:
     if maker.problem:
         return []
     variables = maker.choices.variables
-    keys = {each.name: _off_base(each) for each in variables}
+    keys = {each.name: each.base for each in variables} | {each.name: _off_base(each) for each in _varied(variables)}
     for page in reversed(plan.pages):
         for name, points in page.first.points.items():
             if name in keys and not plan.variables[name].mapping:
                 low, high = points[len(points) // 2 - 1 :][:2]
-                variable = plan.variables[name]
-                is_whole = isinstance(variable, Continuous) and variable.whole
-                keys[name] = float(round(float(low + 0.4 * (high - low)), 0 if is_whole else 9))
+                keys[name] = _between(plan.variables[name], float(low), float(high))
     keys |= {name: levels[0] for each in plan.coverages for name, levels in each.when.items() if name in keys}
     beyond: dict[str, Key] = {
-        each.name: min(_round_amount(each.high + 0.37 * (each.top - each.high)), each.top)
+        each.name: min(_round_amount(each, each.high + 0.37 * (each.top - each.high)), each.top)
         for each in variables
         if isinstance(each, Continuous) and each.limit and not each.mapping
     }
@@ -90,6 +92,22 @@ def _idle_lines(trial: Trial) -> Array:
     return sum(idle, start=no_wish(trial))
 
 
+def _varied(variables: list[Variable]) -> list[Variable]:
+    """Those that an example moves off their base. No real risk is unusual in everything."""
+    step = max(1, math.ceil(len(variables) / MAX_OFF_BASE))
+    return variables[::step]
+
+
+def _between(variable: Variable, low: float, high: float) -> float:
+    """The roundest amount that lies well between two printed ones. A count that has none there takes the lower."""
+    amount = low + 0.4 * (high - low)
+    places = places_for(high - low, 1)
+    for rounded in (float(half_up(amount, places + more)) for more in (0, 1)):
+        if low < rounded < high and not (may_be_a_count(variable) and rounded % 1):
+            return rounded
+    return float(math.ceil(low))
+
+
 def _off_base(variable: Variable) -> Key:
     """The middle of a list is more usual than its end."""
     keys = spread_keys(variable, 3)
@@ -104,12 +122,14 @@ def spread_keys(variable: Variable, count: int) -> list[Key]:
     elif isinstance(variable, Continuous):
         spacing = np.geomspace if variable.low > 0 else np.linspace
         amounts = spacing(variable.low, variable.high, count + 2)[1:-1]
-        keys = [float(np.clip(_round_amount(amount), variable.low, variable.high)) for amount in amounts]
+        keys = [float(np.clip(_round_amount(variable, amount), variable.low, variable.high)) for amount in amounts]
     else:
         levels = variable.bands if isinstance(variable, Banded) else variable.levels
         keys = [level for level in levels if not variable.mapping or example_value(variable, level)]
     return list(dict.fromkeys(keys[at] for at in np.linspace(0, len(keys) - 1, count).round().astype(int) if keys))
 
 
-def _round_amount(amount: float) -> float:
-    return float(half_up(amount, places_for(amount, 2)))
+def _round_amount(variable: Variable, amount: float) -> float:
+    """To two digits, but a year to the year, and a count to a whole number."""
+    places = places_for(amount, 2) if variable.has_commas else 0
+    return float(half_up(amount, min(places, 0) if may_be_a_count(variable) else places))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rateplan.documents.formats import NUMBER, TEXT, Format
+from rateplan.documents.numbering import labels_in_order
 from rateplan.tables.variables import Categorical
 
 Mark: TypeAlias = Literal["base", "total", "flagged", "inserted", "deleted"]
@@ -180,9 +181,11 @@ class Rules:
     """Numbered rules: each one's text under its name."""
 
     items: Mapping[str, str]
+    numbers: Mapping[str, str] = field(default_factory=dict)  # the company's own, by the rule's name
 
     def numbered(self) -> list[tuple[str, str]]:
-        return [(f"Rule {n}. {name}", text) for n, (name, text) in enumerate(self.items.items(), 1)]
+        labels = labels_in_order("Rule", [self.numbers.get(name) for name in self.items])
+        return [(f"{label}. {name}", text) for label, (name, text) in zip(labels, self.items.items(), strict=True)]
 
 
 @dataclass(frozen=True)

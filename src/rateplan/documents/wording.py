@@ -18,8 +18,9 @@ from rateplan.plan.compiler import SECTIONS
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.lines import Line, line_name
 from rateplan.plan.plan import Plan
+from rateplan.tables.commas import are_round_amounts
 
-MAX_UNGROUPED = 9999  # so that a year has no comma
+MAX_UNGROUPED = 9999  # so that a year or a class code has no comma
 MAX_PLAIN_TERMS = 2  # a longer sum of conditional terms is set out as a list
 PATTERNS = {
     "neg": "−{}",
@@ -54,9 +55,10 @@ def formula_words(plan: Plan, text: str) -> str:
 
 
 def number_words(text: str) -> str:
-    """A number as it was typed, with commas in a long one."""
+    """A number as it was typed, with commas in a long or a round one."""
     number = Number(text)
-    if text.endswith("%") or text.startswith("0") or abs(number.value) <= MAX_UNGROUPED:
+    is_amount = abs(number.value) > MAX_UNGROUPED or are_round_amounts([text])
+    if text.endswith("%") or text.startswith("0") or not is_amount:
         return text if "e" not in text.lower() else f"{number.value:f}"
     return f"{number.value:,f}"
 

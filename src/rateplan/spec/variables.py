@@ -281,8 +281,13 @@ def _continuous(variable: Continuous, spec: VariableSpec, keys: Sequence[str], r
     variable = replace(
         variable, above=above.rule or ("refer" if above.extend is None else "extend"), limit=above.extend
     )
-    middle = math.sqrt(low * high) if low > 0 else (low + high) / 2
-    return replace(variable, base=round_within(variable, middle))
+    return replace(variable, base=middle_of(variable))
+
+
+def middle_of(variable: Continuous) -> float:
+    """A round amount near the middle of its range."""
+    middle = math.sqrt(variable.low * variable.high) if variable.low > 0 else (variable.low + variable.high) / 2
+    return round_within(variable, middle)
 
 
 def _require_rising(numbers: Sequence[float], what: str) -> None:

@@ -33,5 +33,8 @@ def are_round_amounts(levels: Sequence[str]) -> bool:
 
 def names_a_code(*names: str) -> bool:
     """Whether a variable's name or title has a word such as ZIP, as in `zip_code` or `ZipCode`."""
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", " ".join(names))
-    return any(CODE_WORDS.fullmatch(word.lower()) for word in words)
+    return any(map(CODE_WORDS.fullmatch, words_in(" ".join(names))))
+
+
+def words_in(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]

@@ -21,6 +21,7 @@ from rateplan.documents.redline import redline
 from rateplan.documents.review.models import significance
 from rateplan.documents.review.validation import validation
 from rateplan.documents.view import Document
+from rateplan.documents.withholding import in_public
 
 EXHIBITS: tuple[Part, ...] = (
     memorandum,
@@ -46,4 +47,4 @@ EXHIBITS: tuple[Part, ...] = (
 
 
 def exhibits(build: Build) -> Document:
-    return assemble(build, "Filing Exhibits", EXHIBITS, section_word="Exhibit")
+    return assemble(build, "Filing Exhibits", map(in_public, EXHIBITS), section_word="Exhibit")

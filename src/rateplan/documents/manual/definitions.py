@@ -1,15 +1,15 @@
-"""The rating variables and other inputs, and the groups and mappings that lead to levels."""
+"""The rating variables and other inputs."""
 
 from rateplan.diagnosed import Build
+from rateplan.documents.assembly import is_omitted
 from rateplan.documents.manual.order import order_rows
-from rateplan.documents.maps import territory_maps
 from rateplan.documents.names import line_titles, phrase
 from rateplan.documents.view import Block, Column, PrintedTable, Section
 from rateplan.errors import counted
 from rateplan.plan.lines import line_name
 from rateplan.plan.plan import Plan
 from rateplan.tables.joined_keys import SEPARATOR
-from rateplan.tables.variables import Banded, Categorical, Continuous, Variable
+from rateplan.tables.variables import Banded, Continuous, Variable
 
 MAX_LEVELS_NAMED = 8  # more are left to the variable's table, if it has one
 INPUT_TYPES = {"number": "A number", "text": "Text", "date": "A date"}
@@ -20,9 +20,7 @@ def definitions(build: Build) -> Section | None:
     hidden = plan.coverage_tests
     variables = [plan.variables[name] for name in plan.used() if name not in hidden]
     blocks = [*_variables(build, variables), *_inputs(plan)]
-    return (
-        Section("Definitions", blocks, [_mapping(plan, each) for each in variables if each.mapping]) if blocks else None
-    )
+    return Section("Definitions", blocks) if blocks else None
 
 
 def _variables(build: Build, variables: list[Variable]) -> list[Block]:
@@ -30,17 +28,20 @@ def _variables(build: Build, variables: list[Variable]) -> list[Block]:
         return []
     plan = build.plan
     rows = order_rows(build) if any(each.formula for each in variables) else []
-    steps = {row.first.subject: f"None: see step {row.number}" for row in rows if row.kind == "variable"}
+    steps = {row.first.subject: f"See step {row.number}" for row in rows if row.kind == "variable"}
+    if is_omitted(build, "order_of_calculation"):
+        steps = dict.fromkeys(steps, "Worked out")
+    factored = {name for page in plan.pages for name in page.first.keys}
     tabled = {name for table in (*(page.first for page in plan.pages), *plan.lookups) for name in table.keys}
     shown = [
         Column("Variable", [each.title for each in variables]),
         Column("Field", [steps.get(each.name) or phrase(each.columns) for each in variables]),
         *_descriptions([each.description for each in variables]),
         Column("Values", [_values(each, has_table=each.name in tabled) for each in variables]),
-        Column("Base", [each.label(each.base) for each in variables]),
+        Column("Base", [each.label(each.base) if each.name in factored else "" for each in variables]),
     ]
     text = "The base risk has every variable at its base. A field is the variable's name in a file of risks."
-    if steps:
+    if steps and not is_omitted(build, "order_of_calculation"):
         text += " A variable with no field is worked out in the order of calculation."
     if any(each.key_columns and not each.mapping for each in variables):
         text += f' A level of several fields is their values in order, with "{SEPARATOR.strip()}" between them.'
@@ -79,22 +80,3 @@ def _values(variable: Variable, *, has_table: bool) -> str:
     if has_table and len(variable.levels) > MAX_LEVELS_NAMED:
         return counted(len(variable.levels), "level")
     return "; ".join(map(variable.label, variable.levels))
-
-
-def _mapping(plan: Plan, variable: Variable) -> Section:
-    results = list(variable.mapping.values())
-    if isinstance(variable, Categorical):
-        results = [variable.label(level) for level in results]
-    if variable.key_columns:
-        subject = "the fields " + phrase(f'"{column}"' for column in variable.key_columns)
-        parts = [key.split(SEPARATOR, len(variable.key_columns) - 1) for key in variable.mapping]
-        keys = [Column(column, [each[at] for each in parts]) for at, column in enumerate(variable.key_columns)]
-    elif variable.formula:
-        subject = "the result of its step"
-        keys = [Column("Result", list(variable.mapping))]
-    else:
-        subject = f'the field "{variable.column}"'
-        keys = [Column("In the field", list(variable.mapping))]
-    text = f"Look up {subject} here, and use the value beside it in the rate pages."
-    table = PrintedTable([*keys, Column("Rated as", results)], keys=len(keys))
-    return Section(f"Assignment of {variable.title}", [text, *territory_maps(plan, variable.name), table])

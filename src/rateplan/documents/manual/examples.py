@@ -19,7 +19,7 @@ from rateplan.plan.lines import ReadInput
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.plausible import plausible
 from rateplan.rating.rated import Rated
-from rateplan.tables.variables import Categorical, Key
+from rateplan.tables.variables import Categorical, Key, Variable
 
 Example = tuple[Values, Rated]
 
@@ -79,13 +79,11 @@ def _risks_at(plan: Plan, keys: dict[str, Key]) -> Iterator[Values]:
     """First the risk at just these keys, which spares most plans the search for the nearest that can be rated."""
     risk = _base_risk(plan) | columns_at(plan, keys)
     if not _has_worked_out_facts(plan) and risk.keys() == set(plan.columns()):
-        yield risk
-    yield _in_round_figures(plan, risk_values(plan, keys))
+        yield _believable(plan, risk)
+    yield _believable(plan, risk_values(plan, keys))
 
 
-def _in_round_figures(plan: Plan, risk: Values) -> Values:
-    if not _has_worked_out_facts(plan):
-        return risk
+def _believable(plan: Plan, risk: Values) -> Values:
     rounded = plausible(plan, {column: text or "" for column, text in risk.items()})
     return {column: text or None for column, text in rounded.items()}
 
@@ -142,5 +140,11 @@ def _facts(plan: Plan, risk: Values) -> Iterator[tuple[str, str]]:
             if variable.mapping or variable.key_columns or not text:
                 yield f'Field "{column}"', text or "missing"
             else:
-                number = None if isinstance(variable, Categorical) else parse_number(text)
-                yield variable.title, text if number is None else variable.spelled(number)
+                yield variable.title, _as_printed(variable, text)
+
+
+def _as_printed(variable: Variable, text: str) -> str:
+    if isinstance(variable, Categorical):
+        return variable.label(text) if text in variable.positions else text
+    number = parse_number(text)
+    return text if number is None else variable.spelled(number)

@@ -1,4 +1,4 @@
-"""The rate page of a table with several variables: its adjustments, and the combined view."""
+"""What the manual adds to a table of several variables: its combined view, its whole effect and its charts."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from rateplan.documents.formats import FACTOR, NUMBER
 from rateplan.documents.manual.layout import (
     PageLayout,
     exposure,
-    factor_table,
+    in_matrices,
     offered,
     shortest_variable,
     tables_within,
@@ -35,15 +35,18 @@ COMBINED_NOTE = (
 )
 
 
-def interaction_blocks(build: Build, page: Page) -> list[Block]:
+def interaction_views(build: Build, page: Page) -> list[Block]:
     """A table that several coverages share has no one combined view, and is charted as it stands."""
     plan = build.plan
     within = tables_within(build, page)
-    blocks: list[Block] = [f"These adjustments apply in addition to {phrase(within)}."] if within else []
-    blocks.append(factor_table(build, page))
+    blocks: list[Block] = []
     combines = bool(within) and None not in page.tables and len(titled_owners(plan, page)) == len(page.tables)
     if combines:
-        blocks += [_combined_view(plan, page), *_whole_effect(plan, page)]
+        pieces = in_matrices(plan, page)
+        for piece in pieces:
+            whose = f": {coverages_title(plan, piece.tables)}" if len(pieces) > 1 else ""
+            blocks.append(_combined_view(plan, piece, f"Combined view{whose}"))
+        blocks += _whole_effect(plan, page)
     for owners, table in alike(page).items():
         factors = _combined(plan, owners[0], table) if combines else offered(table.array(), table.referred)
         charged = parts(plan.coverage(owners[0]), table) if combines else [table]
@@ -62,7 +65,7 @@ def _combined(plan: Plan, owner: str | None, table: Table, of: str | None = None
     return factors
 
 
-def _combined_view(plan: Plan, page: Page) -> view.PrintedTable:
+def _combined_view(plan: Plan, page: Page, heading: str) -> view.PrintedTable:
     layout = replace(PageLayout.of(plan, page), additional=())
     shown: list[Column] = []
     for owner, title in titled_owners(plan, page).items():
@@ -70,7 +73,7 @@ def _combined_view(plan: Plan, page: Page) -> view.PrintedTable:
         cells = with_holes(factors, np.flatnonzero(np.isnan(factors)).tolist(), page.first.unprinted)
         shown += layout.columns(cells, combined_format(plan, page), layout.across.title if layout.across else title)
     shown = [replace(column, shaded=not page.first.points) for column in shown]
-    return layout.beside_keys(shown, "Combined view", [COMBINED_NOTE])
+    return layout.beside_keys(shown, heading, [COMBINED_NOTE])
 
 
 def _whole_effect(plan: Plan, page: Page) -> list[view.PrintedTable]:

@@ -3,19 +3,19 @@
 import numpy as np
 
 from rateplan.documents.formats import NUMBER
-from rateplan.documents.names import cell_format
+from rateplan.documents.names import cell_format, key_format
 from rateplan.tables.table import Table
-from rateplan.tables.variables import Risks
+from rateplan.tables.variables import Risks, Variables
 
 
-def interpolation(table: Table, risk: Risks, currency: str) -> str | None:
+def interpolation(table: Table, variables: Variables, risk: Risks, currency: str) -> str | None:
     """None if the table prints the risk's number, or has several curves."""
     if len(table.points) != 1:
         return None
     ((name, points),) = table.points.items()
     amount = risk[name][0]
     axis = table.variables.index(name)
-    number = NUMBER.show
+    number = key_format(variables[name]).show
 
     def printed(value: float) -> str:
         text = cell_format(table).show(value, currency)
@@ -31,5 +31,5 @@ def interpolation(table: Table, risk: Risks, currency: str) -> str | None:
     if amount > above and (rule := table.each_additional):
         add = rule.add[int(np.argwhere(table.lines(name) == cells[-1])[0, 0])]
         share = f"({number(amount)} − {number(above)}) ÷ {number(rule.per)}"
-        return f"each additional: {high} + {number(add)} × {share} = {result}."
+        return f"each additional: {high} + {NUMBER.show(add)} × {share} = {result}."
     return None

@@ -11,8 +11,8 @@ import numpy as np
 from rateplan.decimals import Array, places_of, spell
 from rateplan.diagnosed import Build
 from rateplan.documents import view
-from rateplan.documents.formats import COUNT, TEXT, Format, fixed, percent
-from rateplan.documents.names import alike, cell_format, coverage_title, gap_reasons, key_format, page_labels, phrase
+from rateplan.documents.formats import COUNT, TEXT, Format, fixed
+from rateplan.documents.names import alike, cell_format, coverage_title, key_format, page_labels
 from rateplan.documents.view import Column, Series
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
@@ -23,7 +23,7 @@ VOLUMES = {"data": "Exposure", "book": "Risks in force"}
 NOT_OFFERED = "Refer"
 NOT_PRINTED = "—"  # at an amount that only other levels have
 MAX_BESIDE = 4  # columns of exposure beside a matrix; past that, their total
-GAP_NOTE = "Highlighted cells (†) were not estimated by the model, for lack of data or claims, or through aliasing."
+MAX_LISTED = 50  # cells of a table of several variables that take a row each, beside a column for each coverage
 
 
 @dataclass(frozen=True)
@@ -145,36 +145,15 @@ def shortest_variable(plan: Plan, table: Table) -> Variable:
     return plan.variables[min(reversed(table.keys), key=lambda name: (name in table.points, len(table.keys[name])))]
 
 
-def factor_table(build: Build, page: Page) -> view.PrintedTable:
-    """A page's filed factors, with its exposure."""
-    plan = build.plan
-    layout = PageLayout.of(plan, page)
-    shown: list[Column] = []
-    notes = []
-    for owner, title in titled_owners(plan, page).items():
-        table = page.tables[owner]
-        gaps = np.array(gap_reasons(plan, owner, table)) != ""
-        shown += layout.factor_columns(table, gaps, layout.across.title if layout.across else title)
-        if gaps.any():
-            notes = [GAP_NOTE]
-    if page.first.points and not tables_within(build, page):  # a whole curve is far from 1.000 nearly everywhere
-        shown = [replace(column, shaded=False) for column in shown]
-    if len(shown) == len(page.first.keys) == 1 and not page.first.points:
-        change = percent(min(max(1, page.first.decimals - 2), 3), signed=True)
-        shown.append(Column("Credit or surcharge", offered(page.first.array(), page.first.referred) - 1, change))
-    if adjusting := [label for each, label in related(build, page) if each.first.keys.keys() > page.first.keys.keys()]:
-        notes.append(f"These factors are adjusted by {phrase(adjusting)}.")
-    if volume := exposure(build, page):
-        shown += layout.volume_columns(volume)
-        if page.first.points:
-            notes.append(f"{volume.name}: each risk counts at the nearest printed amount.")
-    return layout.beside_keys(shown, "", notes)
-
-
-def lookup_table(plan: Plan, table: Table, title: str) -> view.PrintedTable:
-    layout = replace(PageLayout.of(plan, Page(table.name, {None: table})), has_base=False)
-    shown = layout.factor_columns(table, np.zeros(len(table.factors)), layout.across.title if layout.across else title)
-    return layout.beside_keys(shown, "", [])
+def in_matrices(plan: Plan, page: Page) -> list[Page]:
+    """The page itself or, where that takes fewer rows of a long table, a page for each coverage's own matrix."""
+    table = page.first
+    distinct = alike(page)
+    if len(table.keys) == 1 or len(table.factors) <= MAX_LISTED:
+        return [page]
+    if len(table.keys[shortest_variable(plan, table).name]) <= len(distinct):
+        return [page]
+    return [Page(page.name, {owner: page.tables[owner] for owner in owners}) for owners in distinct]
 
 
 def related(build: Build, page: Page) -> list[tuple[Page, str]]:

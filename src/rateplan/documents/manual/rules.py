@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from rateplan.diagnosed import Build
+from rateplan.documents.assembly import is_omitted
 from rateplan.documents.manual.cap import cap_rule
 from rateplan.documents.manual.layout import NOT_OFFERED, NOT_PRINTED
 from rateplan.documents.manual.order import WORKED_OUT, NumberedInstruction, order_rows
@@ -12,6 +13,7 @@ from rateplan.documents.wording import coverage_condition, formula_words
 from rateplan.formulas.tree import Apply, nodes
 from rateplan.plan.plan import Plan
 from rateplan.plan.steps import Calculated, operand_of
+from rateplan.spec.documents import RuleSpec
 from rateplan.tables.variables import Banded, Continuous, Variable
 
 Rule = tuple[str, str]
@@ -21,8 +23,7 @@ STANDARD = {
     "order of calculation. Use the factors as printed, and round only where a rule or a step says so.",
     "Not yet a premium": "The base rate is what the models predict for the base risk: claims or loss cost. It has "
     "no provision for expenses or profit and has not been balanced, so the result is not yet a premium.",
-    "Tables of several variables": "A table of several variables applies in addition to the tables of those "
-    "variables. Combined views and exposures are for information, and are not used in rating.",
+    "Tables of several variables": "A table of several variables applies in addition to any tables of those variables.",
     "Bands": "Take the band that holds the amount, without rounding it. A band includes the ends that it names, "
     'except after "over" or "under". Refer an amount below the first band to the company.',
     "Fractions in bands": "An amount that falls between two bands, as 24.5 does between one that ends at 24 and one "
@@ -64,10 +65,27 @@ def rules(build: Build) -> Section:
     variables = [plan.variables[name] for name in plan.used()]
     order = order_rows(build)
     every = [*_standard(build, variables, order), *_ranges(variables), _strays(plan, variables), *_coverages(plan)]
-    every += [*_referrals(plan), *_steps(plan, order)]
+    every += [*_referrals(plan), *_steps(build, order)]
     if plan.cap:
-        every.append(("Renewal cap", cap_rule(build, plan.cap, order)))
-    return Section("Rules", [Rules(dict(every))])
+        every.append(
+            ("Renewal cap", cap_rule(build, plan.cap, [] if is_omitted(build, "order_of_calculation") else order))
+        )
+    return Section("Rules", [_with_own_rules(dict(every), build.spec.documents.rules)])
+
+
+def _with_own_rules(ours: dict[str, str], own: list[RuleSpec]) -> Rules:
+    """The company's rules follow ours. One with the title of an earlier rule adds to it, and never replaces it."""
+    texts = dict(ours)
+    numbers = {}
+    untitled = 0
+    for rule in own:
+        untitled += not rule.title
+        title = rule.title or f"Company rule {untitled}"
+        title = next((earlier for earlier in texts if earlier.casefold() == title.casefold()), title)
+        texts[title] = " ".join(f"{texts.get(title, '')} {rule.text}".split())
+        if rule.number:
+            numbers[title] = rule.number
+    return Rules(texts, numbers)
 
 
 def _standard(build: Build, variables: list[Variable], order: list[NumberedInstruction]) -> Iterator[Rule]:
@@ -156,21 +174,23 @@ def _strays(plan: Plan, variables: list[Variable]) -> Rule:
         for case, value in (("a missing", each.missing), ("an unlisted", each.unknown))
         if value is not None
     ]
-    if any(each.missing is not None for each in plan.inputs.values()):
-        sentences.append("The Definitions say what each blank input is taken as.")
+    used = {line.subject for line in plan.calculation.of_kind("input", "blank")}
+    for each in (each for each in plan.inputs.values() if each.name in used and each.missing is not None):
+        sentences.append(f"{each.title}: a blank is taken as {each.missing}.")
     other = "any other" if sentences else "a"
     sentences.append(f"Refer a risk with {other} missing or unlisted value to the company.")
     return "Missing and unlisted values", " ".join(sentences)
 
 
-def _steps(plan: Plan, order: list[NumberedInstruction]) -> Iterator[Rule]:
+def _steps(build: Build, order: list[NumberedInstruction]) -> Iterator[Rule]:
+    def sentence(row: NumberedInstruction) -> str:
+        step = "" if is_omitted(build, "order_of_calculation") else f"step {row.number}, "
+        return f"{row.text} ({step}for {_scope(build.plan, list(row.lines))})."
+
     for kind, name in STEP_RULES.items():
         rows = [row for row in order if row.step and row.step.kind == kind]
         if rows:
-            yield (
-                name,
-                " ".join(f"{row.text} (step {row.number}, for {_scope(plan, list(row.lines))})." for row in rows),
-            )
+            yield name, " ".join(map(sentence, rows))
 
 
 def _scope(plan: Plan, owners: list[str | None]) -> str:

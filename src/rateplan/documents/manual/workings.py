@@ -1,7 +1,7 @@
 """One risk's worksheet as the tables of a worked example."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,7 +30,8 @@ from rateplan.plan.plan import Plan
 from rateplan.plan.steps import Calculated, operand_of
 from rateplan.rating.explaining import line_values
 from rateplan.rating.rated import Rated
-from rateplan.tables.variables import Banded, Continuous
+from rateplan.tables.commas import CALENDAR_YEARS
+from rateplan.tables.variables import Banded, Categorical, Continuous
 
 BLANK: Figure = (None, TEXT)
 NOT_NEEDED: Figure = ("not needed", TEXT)  # it has no value, and the premium does without it
@@ -84,7 +85,7 @@ class ExampleWorkings:
             if row.page and len(row.page.tables) > 1:
                 where += f", {coverage_title(self.plan, owners[0])}"
             assert isinstance(line.source, ReadTable)
-            if text := interpolation(line.source.table, self.rated.risks, self._currency):
+            if text := interpolation(line.source.table, self.plan.variables, self.rated.risks, self._currency):
                 yield f"{where}, {text}"
 
     def has(self, owner: str | None) -> bool:
@@ -101,6 +102,8 @@ class ExampleWorkings:
         variable = self.plan.variables[line.subject] if line.kind == "variable" else None
         if isinstance(variable, Banded) and (level := self._key(variable.name)) in variable.named:
             return level, TEXT
+        if isinstance(variable, Categorical):
+            return variable.label(self._key(variable.name)), TEXT
         if line.type != "number":
             return line_values(self.rated, line, self.values[line.name])[0], TEXT
         number = self.number(line)
@@ -117,7 +120,8 @@ class ExampleWorkings:
             return cell_format(line.source.table)
         if unit == "percent":
             return percent(max(_trimmed(100 * number), 1))
-        return fixed(_trimmed(number) if line.shown_places is None else line.shown_places)
+        places = _trimmed(number) if line.shown_places is None else line.shown_places
+        return replace(fixed(places), commas=number not in CALENDAR_YEARS)
 
     @cached_property
     def _units(self) -> dict[str, Unit]:

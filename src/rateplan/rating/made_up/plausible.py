@@ -1,5 +1,6 @@
 """Made-up risks that a reader can believe, with no limit of 10,001 that a search left on an edge."""
 
+import itertools
 import math
 from datetime import date
 
@@ -9,14 +10,19 @@ from rateplan.decimals import spell
 from rateplan.files.cells import parse_number
 from rateplan.formulas.tree import Name
 from rateplan.plan.plan import Plan
-from rateplan.rating.made_up.choices import Choices, Risk
+from rateplan.rating.made_up.choices import PLAIN_DATES, Choices, Risk
 from rateplan.rating.made_up.trial import Trial
-from rateplan.tables.commas import CALENDAR_YEARS
-from rateplan.tables.variables import Categorical, Continuous
+from rateplan.tables.commas import CALENDAR_YEARS, words_in
+from rateplan.tables.variables import Categorical, Continuous, Variable
 
 LEADING_DIGITS = (1, 2, 2.5, 5, 7.5)
 ROUND_AMOUNTS = [round(digits * 10.0**power, 3) for power in range(-2, 8) for digits in LEADING_DIGITS]
 NEAR_YEARS = (0, -1, 1, -2, 2, -5, 5)
+YEARS_AND_AGES = (  # words in the name of a year, and in the name of the age that it gives
+    ({"built", "construction"}, {"home", "house", "dwelling", "building", "bldg", "property"}),
+    ({"model", "make", "manufacture"}, {"vehicle", "veh", "car"}),
+    ({"birth", "born"}, {"driver", "insured", "policyholder"}),
+)
 LEAST_EFFECT = 0.005  # of the premium. A charge below this makes a poor example
 
 
@@ -29,7 +35,49 @@ def plausible(plan: Plan, risk: Risk) -> Risk:
         if column not in on_curves and (column, risk[column]) not in given:
             texts = _near_dates(risk[column]) if is_date else _near_amounts(risk[column])
             risk = _best(choices, risk, column, texts) if texts else risk
+    return with_years_that_fit_ages(choices, with_whole_counts(choices, risk))
+
+
+def may_be_a_count(variable: Variable) -> bool:
+    """Whether the plan allows that its amounts are all whole. The data is not asked, since examples are public."""
+    if not isinstance(variable, Continuous):
+        return False
+    return variable.low % 1 == variable.high % 1 == 0 and variable.high - variable.low > 1
+
+
+def with_whole_counts(choices: Choices, risk: Risk) -> Risk:
+    for variable in (each for each in choices.variables if may_be_a_count(each) and not each.mapping):
+        if (amount := parse_number(risk[variable.column]) or 0) % 1:
+            risk = _if_ratable(choices.plan, risk, {variable.column: spell(math.floor(amount))})
     return risk
+
+
+def with_years_that_fit_ages(choices: Choices, risk: Risk) -> Risk:
+    """Where a plan reads both a year and an age of one thing, no formula ties them, so only their names can."""
+    columns = [column for column, is_date in choices.amount_columns.items() if not is_date]
+    dates = (risk[column] for column, is_date in choices.amount_columns.items() if is_date)
+    years = [int(text[:4]) for text in (*dates, choices.plan.filing.get("new_business", "")) if text[:4].isdigit()]
+    today = max(years, default=int(PLAIN_DATES[0][:4]))
+    for of_year, of_age in itertools.permutations(columns, 2):
+        year = parse_number(risk[of_year])
+        age = parse_number(risk[of_age])
+        if year in CALENDAR_YEARS and age is not None and _are_of_one_thing(of_year, of_age):
+            aged = _if_ratable(choices.plan, risk, {of_age: spell(today - year)}) if year <= today else risk
+            risk = aged if aged != risk else _if_ratable(choices.plan, risk, {of_year: spell(today - round(age))})
+    return risk
+
+
+def _are_of_one_thing(of_year: str, of_age: str) -> bool:
+    year_words = set(words_in(of_year))
+    age_words = set(words_in(of_age))
+    if "age" not in age_words:
+        return False
+    shared = year_words & age_words - {"of"}
+    return bool(shared) or any(year_words & dated and age_words & aged for dated, aged in YEARS_AND_AGES)
+
+
+def _if_ratable(plan: Plan, risk: Risk, changes: Risk) -> Risk:
+    return risk | changes if Trial(plan, [risk | changes]).is_ratable[0] else risk
 
 
 def at_neutral_levels(plan: Plan, risk: Risk) -> Risk:
@@ -41,18 +89,20 @@ def at_neutral_levels(plan: Plan, risk: Risk) -> Risk:
         if own and isinstance(variable, Categorical) and not any(variable.name in each.when for each in plan.coverages):
             neutral = [key for at, key in enumerate(variable.levels) if all(each.factors[at] == 1 for each in own)]
             if neutral and variable.base not in neutral:
-                moved = risk | (choices.at(variable, neutral[0]) or {})
-                risk = moved if Trial(plan, [moved]).is_ratable[0] else risk
+                risk = _if_ratable(plan, risk, choices.at(variable, neutral[0]) or {})
     return risk
 
 
 def _near_amounts(text: str) -> list[str]:
-    """The nearest comes first. A year stays as it is, and a whole number stays whole."""
+    """The nearest comes first. A year stays as it is, and a whole number stays whole. From 1 up, whole ones lead."""
     amount = parse_number(text)
     if amount is None or amount <= 0 or amount in CALENDAR_YEARS:
         return []
     amounts = [each for each in ROUND_AMOUNTS if amount % 1 or not each % 1]
-    return [spell(each) for each in sorted(amounts, key=lambda each: abs(math.log(each / amount)))]
+    return [
+        spell(each)
+        for each in sorted(amounts, key=lambda each: (amount >= 1 and each % 1 > 0, abs(math.log(each / amount))))
+    ]
 
 
 def _near_dates(text: str) -> list[str]:
