@@ -67,7 +67,7 @@ def reveals(build: Build, part: Part) -> bool:
 
 
 def in_public(part: Part) -> Part:
-    """The exhibit without what is confidential. It keeps its title and its place, so its number is that of the whole."""
+    """The exhibit without what is confidential. It keeps its title and its place, and so its number."""
     name = section_named(part.__name__)
 
     @wraps(part)

@@ -59,7 +59,7 @@ def with_years_that_fit_ages(choices: Choices, risk: Risk) -> Risk:
     years = [int(text[:4]) for text in (*dates, choices.plan.filing.get("new_business", "")) if text[:4].isdigit()]
     today = max(years, default=int(PLAIN_DATES[0][:4]))
     for of_year, of_age in itertools.permutations(columns, 2):
-        year = parse_number(risk[of_year])
+        year = parse_number(risk[of_year]) or 0
         age = parse_number(risk[of_age])
         if year in CALENDAR_YEARS and age is not None and _are_of_one_thing(of_year, of_age):
             aged = _if_ratable(choices.plan, risk, {of_age: spell(today - year)}) if year <= today else risk
