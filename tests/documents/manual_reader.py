@@ -58,14 +58,21 @@ class Manual:
             row["Coverage"]: number(row["Base rate"]) for row in first_table(self.sections["Base rates"])
         }
         self.tables = {
-            title.split(".")[0]: first_table(body)
-            for title, body in self.sections.items()
-            if title.startswith("Table ")
+            title.split(".")[0]: list(self.rows_of(title)) for title in self.sections if title.startswith("Table ")
         }
         steps = [row["Calculation"] for row in self.order]
         self.formulas = dict(m.groups() for step in steps if (m := re.fullmatch(r"Work out (.+?): (.*)", step)))
         self.lookups = dict(m.groups() for step in steps if (m := re.fullmatch(r"Look up (.+) in (Table \d+)", step)))
         self.titles = [*self.variables, *self.inputs, *self.base_rates, *self.formulas, *self.lookups]
+
+    def rows_of(self, heading):
+        """A table's rows or, where each coverage has a matrix of its own, theirs, each with its coverages."""
+        yield from next(tables_in(self.sections[heading]), [])
+        for title, body in self.sections.items():
+            owners, _, subject = title.rpartition(": ")
+            if owners and subject == heading.partition(". ")[2]:
+                titles = re.split("; " if "," in "".join(self.base_rates) else ", | and ", owners)
+                yield from (row | {"Coverages": titles} for row in first_table(body))
 
     def premium(self, risk, expiring=None):
         return Rating(self, risk, expiring).premium()
@@ -254,6 +261,8 @@ class Rating:
         """Each printed cell with its keys by variable."""
         variables = self.manual.variables
         for row in self.manual.tables[name]:
+            if owner not in row.get("Coverages", [owner]):
+                continue
             keys = {title: cell for title, cell in row.items() if title in variables}
             for header, cell in row.items():
                 title, _, key = header.partition(": ")

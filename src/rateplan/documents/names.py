@@ -42,7 +42,9 @@ def coverage_column(plan: Plan, names: Iterable[str | None]) -> list[Column]:
 
 def coverages_title(plan: Plan, names: Iterable[str | None]) -> str:
     titles = [coverage_title(plan, name) for name in names]
-    return "All coverages" if len(titles) == len(plan.coverages) > 1 else phrase(titles)
+    if len(titles) == len(plan.coverages) > 1:
+        return "All coverages"
+    return "; ".join(titles) if any("," in title for title in titles) else phrase(titles)
 
 
 def element_title(plan: Plan, name: str) -> str:
@@ -166,10 +168,22 @@ def gap_reasons(plan: Plan, owner: str | None, table: Table) -> list[str]:
     return gap_notes(plan.coverage(owner), table) if owner else [""] * len(table.factors)
 
 
+def shows_base(build: Build, page: Page) -> bool:
+    """Whether its base is worth marking: the spec states it, or the factor there is 1.000 for every coverage."""
+    stated = build.spec.variables
+    if all(name in stated and stated[name].base is not None for name in page.first.keys):
+        return True
+    return all(is_one_at_base(build.plan, table) for table in page.tables.values())
+
+
+def is_one_at_base(plan: Plan, table: Table) -> bool:
+    return bool((table.array()[table.at_base(plan.variables).all(axis=1)] == 1).all())
+
+
 def is_relativity(plan: Plan, table: Table) -> bool:
     """Whether its numbers are credits and surcharges against a base of 1.000. A rate per $1,000 is neither."""
     is_a_rate = table.unit == "money" or NAMES_A_RATE.search(table.title.lower())
-    return not is_a_rate and bool((table.array()[table.at_base(plan.variables).all(axis=1)] == 1).all())
+    return not is_a_rate and is_one_at_base(plan, table)
 
 
 def in_words(factor: float) -> str:

@@ -99,13 +99,13 @@ def _varied(variables: list[Variable]) -> list[Variable]:
 
 
 def _between(variable: Variable, low: float, high: float) -> float:
-    """The roundest amount that lies well between two printed ones. A count that has none there takes the lower."""
+    """The roundest amount that lies well between two printed ones. A count that has none there takes the higher."""
     amount = low + 0.4 * (high - low)
     places = places_for(high - low, 1)
     for rounded in (float(half_up(amount, places + more)) for more in (0, 1)):
         if low < rounded < high and not (may_be_a_count(variable) and rounded % 1):
             return rounded
-    return float(math.ceil(low))
+    return float(math.floor(high))
 
 
 def _off_base(variable: Variable) -> Key:

@@ -188,7 +188,8 @@ class Draft:
             return
         with self.problems.at("variables", name):
             self.variables[name] = draft_variable(name, spec, _keys_of(name, spec.kind, tables))
-        typed = factors[0] if factors else []
+        every_cell = [each for cells in factors for each in cells]
+        typed = [each for each in every_cell if each.keys.keys() == every_cell[0].keys.keys()]  # of every coverage
         known = getattr(self.variables.get(name), "levels", ())
         ones = Counter(
             each.keys[name]

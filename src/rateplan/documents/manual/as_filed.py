@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from rateplan.diagnosed import Build
+from rateplan.documents.names import is_one_at_base
 from rateplan.plan.plan import Plan
 from rateplan.spec.variables import middle_of, with_base
 from rateplan.tables.variables import Continuous, Variable
@@ -19,7 +20,7 @@ def as_filed(build: Build) -> Build:
 def _with_filed_base(plan: Plan, variable: Variable) -> Variable:
     """A base that no table shows to be one may be where the data has the most exposure, and is put aside."""
     tables = [table for page in plan.pages for table in page.tables.values() if variable.name in table.keys]
-    if any((table.array()[table.at_base(plan.variables).all(axis=1)] == 1).any() for table in tables):
+    if any(is_one_at_base(plan, table) for table in tables):
         return variable
     if isinstance(variable, Continuous):
         return variable if tables else with_base(variable, middle_of(variable))

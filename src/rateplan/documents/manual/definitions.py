@@ -1,9 +1,11 @@
 """The rating variables and other inputs."""
 
+from dataclasses import replace
+
 from rateplan.diagnosed import Build
 from rateplan.documents.assembly import is_omitted
 from rateplan.documents.manual.order import order_rows
-from rateplan.documents.names import line_titles, phrase
+from rateplan.documents.names import line_titles, phrase, shows_base
 from rateplan.documents.view import Block, Column, PrintedTable, Section
 from rateplan.errors import counted
 from rateplan.plan.lines import line_name
@@ -31,21 +33,20 @@ def _variables(build: Build, variables: list[Variable]) -> list[Block]:
     steps = {row.first.subject: f"See step {row.number}" for row in rows if row.kind == "variable"}
     if is_omitted(build, "order_of_calculation"):
         steps = dict.fromkeys(steps, "Worked out")
-    factored = {name for page in plan.pages for name in page.first.keys}
+    based = {name for page in plan.pages if shows_base(build, page) for name in page.first.keys}
     tabled = {name for table in (*(page.first for page in plan.pages), *plan.lookups) for name in table.keys}
     shown = [
         Column("Variable", [each.title for each in variables]),
         Column("Field", [steps.get(each.name) or phrase(each.columns) for each in variables]),
-        *_descriptions([each.description for each in variables]),
         Column("Values", [_values(each, has_table=each.name in tabled) for each in variables]),
-        Column("Base", [each.label(each.base) if each.name in factored else "" for each in variables]),
+        Column("Base", [each.label(each.base) if each.name in based else "" for each in variables]),
     ]
     text = "The base risk has every variable at its base. A field is the variable's name in a file of risks."
     if steps and not is_omitted(build, "order_of_calculation"):
-        text += " A variable with no field is worked out in the order of calculation."
+        text += " One with a step in its place is worked out in the order of calculation."
     if any(each.key_columns and not each.mapping for each in variables):
         text += f' A level of several fields is their values in order, with "{SEPARATOR.strip()}" between them.'
-    return [text, PrintedTable(shown)]
+    return [text, _described(PrintedTable(shown), [each.description for each in variables])]
 
 
 def _inputs(plan: Plan) -> list[Block]:
@@ -58,15 +59,20 @@ def _inputs(plan: Plan) -> list[Block]:
     shown = [
         Column("Input", [titles.get(line_name("input", each.name), each.title) for each in inputs]),
         Column("Field", [each.column for each in inputs]),
-        *_descriptions([each.description for each in inputs]),
         Column("Values", [INPUT_TYPES[each.type] for each in inputs]),
         Column("If blank", blanks),
     ]
-    return [PrintedTable(shown, "Other facts that the calculation uses")]
+    return [
+        _described(PrintedTable(shown, "Other facts that the calculation uses"), [each.description for each in inputs])
+    ]
 
 
-def _descriptions(texts: list[str]) -> list[Column]:
-    return [Column("Definition", texts)] if any(texts) else []
+def _described(table: PrintedTable, texts: list[str]) -> PrintedTable:
+    """With a column of definitions or, where most rows have none, with a note for each."""
+    titles, fields, *rest = table.columns
+    if 2 * sum(map(bool, texts)) >= len(texts):
+        return replace(table, columns=[titles, fields, Column("Definition", texts), *rest])
+    return replace(table, notes=[f"{title}: {text}" for title, text in zip(titles.values, texts, strict=True) if text])
 
 
 def _values(variable: Variable, *, has_table: bool) -> str:

@@ -6,30 +6,21 @@ import numpy as np
 
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import percent
-from rateplan.documents.manual.layout import PageLayout, exposure, in_matrices, offered, tables_within, titled_owners
-from rateplan.documents.names import coverages_title, gap_reasons, is_relativity
+from rateplan.documents.manual.layout import PageLayout, exposure, offered, tables_within, titled_owners
+from rateplan.documents.names import gap_reasons, is_relativity, shows_base
 from rateplan.documents.view import Column, PrintedTable
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Table
 
-MAX_WITH_CREDITS = 100  # levels; a longer table is only looked up in, and is kept narrow so that more fit a page
+MAX_WITH_CREDITS = 40  # levels; a longer table is only looked up in, and is kept narrow so that more fit a page
 GAP_NOTE = "Highlighted cells (†) were not estimated by the model, for lack of data or claims, or through aliasing."
 
 
-def factor_tables(build: Build, page: Page, *, is_internal: bool) -> list[PrintedTable]:
+def factor_table(build: Build, page: Page, *, is_internal: bool) -> PrintedTable:
     """The filed factors. An internal document adds the exposure, and marks the cells that no data estimated."""
-    pieces = in_matrices(build.plan, page)
-    tables = []
-    for piece in pieces:
-        title = coverages_title(build.plan, piece.tables) if len(pieces) > 1 else ""
-        tables.append(_factor_table(build, piece, title, is_internal=is_internal))
-    return tables
-
-
-def _factor_table(build: Build, page: Page, heading: str, *, is_internal: bool) -> PrintedTable:
     plan = build.plan
-    layout = PageLayout.of(plan, page)
+    layout = replace(PageLayout.of(plan, page), has_base=shows_base(build, page))
     shown: list[Column] = []
     notes = []
     for owner, title in titled_owners(plan, page).items():
@@ -48,7 +39,7 @@ def _factor_table(build: Build, page: Page, heading: str, *, is_internal: bool) 
         shown += layout.volume_columns(volume)
         if page.first.points:
             notes.append(f"{volume.name}: each risk counts at the nearest printed amount.")
-    return layout.beside_keys(shown, heading, notes)
+    return layout.beside_keys(shown, "", notes)
 
 
 def _has_credits(plan: Plan, table: Table) -> bool:

@@ -1,16 +1,15 @@
 """The tables: base rates, the mappings that lead to levels, each table of factors, and the lookups."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import replace
 
 from rateplan.diagnosed import Build
 from rateplan.documents.assembly import is_omitted
 from rateplan.documents.confidential import WITHHELD, is_confidential
 from rateplan.documents.curves import curve_chart
-from rateplan.documents.manual.factors import factor_tables, lookup_table
+from rateplan.documents.manual.factors import factor_table, lookup_table
 from rateplan.documents.manual.interactions import interaction_views
-from rateplan.documents.manual.layout import exposure, offered, related, tables_within, titled_owners
+from rateplan.documents.manual.layout import exposure, in_matrices, offered, related, tables_within, titled_owners
 from rateplan.documents.manual.mappings import mapping_blocks
 from rateplan.documents.manual.order import order_rows
 from rateplan.documents.maps import territory_maps
@@ -28,59 +27,47 @@ from rateplan.plan.lines import line_name
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.plan.steps import named_tables
-from rateplan.tables.table import Table
 
 
 def rate_tables(build: Build) -> Section:
     """As they are filed. A confidential table keeps its number and its title, so the order of calculation holds."""
     sections = [
-        Section(each.title, [WITHHELD] if is_confidential(build, each.name) else each.blocks(), label=each.label)
-        for each in _entries(build, is_internal=False)
+        Section(section.title, [WITHHELD], label=section.label) if is_confidential(build, name) else section
+        for name, section in _sections(build, is_internal=False)
     ]
     return Section("Rate tables", sections=[_base_rates(build), *sections])
 
 
 def confidential_tables(build: Build) -> Section:
-    entries = [each for each in _entries(build, is_internal=False) if is_confidential(build, each.name)]
-    sections = [Section(each.title, each.blocks(), label=each.label) for each in entries]
+    sections = [section for name, section in _sections(build, is_internal=False) if is_confidential(build, name)]
     return Section("Confidential tables", sections=sections)
 
 
 def annotated_tables(build: Build) -> Section:
     """Every table, with its exposure, its charts and its combined view."""
     sections = []
-    for entry in _entries(build, is_internal=True):
-        warning = ["Confidential: the rate pages leave this out."] if is_confidential(build, entry.name) else []
-        sections.append(Section(entry.title, [*warning, *entry.blocks()], label=entry.label))
+    for name, section in _sections(build, is_internal=True):
+        warning = ["Confidential: the rate pages leave this out."] if is_confidential(build, name) else []
+        sections.append(replace(section, blocks=[*warning, *section.blocks]))
     return Section("Rate pages", sections=[_base_rates(build), *sections])
 
 
-@dataclass(frozen=True)
-class _Entry:
-    """A mapping, a table or a lookup. Its blocks are made only for a document that prints them."""
-
-    name: str
-    title: str
-    label: str
-    blocks: Callable[[], list[Block]]
-
-
-def _entries(build: Build, *, is_internal: bool) -> Iterator[_Entry]:
+def _sections(build: Build, *, is_internal: bool) -> Iterator[tuple[str, Section]]:
+    """Each mapping, table and lookup, under its name."""
     plan = build.plan
     for variable in (plan.variables[name] for name in plan.used() if plan.variables[name].mapping):
         maps = territory_maps(plan, variable.name) if is_internal else []  # the data may have placed the levels
-        yield _Entry(variable.name, f"Assignment of {variable.title}", "", partial(mapping_blocks, variable, maps))
+        yield variable.name, Section(f"Assignment of {variable.title}", mapping_blocks(variable, maps))
     for page, label, title in page_headings(build):
-        yield _Entry(page.first.name, title, label, partial(_page_blocks, build, page, is_internal=is_internal))
+        yield page.first.name, replace(_page(build, page, title, is_internal=is_internal), label=label)
     titles = line_titles(plan)
     labels = lookup_labels(build)
-    steps = {row.first.name: row.number for row in order_rows(build)} if plan.lookups else {}
+    rows = [] if is_omitted(build, "order_of_calculation") else order_rows(build)
+    uses = {row.first.name: [f"Used at step {row.number} of the order of calculation."] for row in rows}
     for table in plan.lookups:
         line = line_name("lookup", table.name)
-        step = None if is_omitted(build, "order_of_calculation") else steps.get(line)
-        yield _Entry(
-            table.name, titles[line], labels[table.name], partial(_lookup_blocks, plan, table, titles[line], step)
-        )
+        blocks: list[Block] = [*uses.get(line, []), lookup_table(plan, table, titles[line])]
+        yield table.name, Section(titles[line], blocks, label=labels[table.name])
 
 
 def _base_rates(build: Build) -> Section:
@@ -91,19 +78,24 @@ def _base_rates(build: Build) -> Section:
     return Section("Base rates", [PrintedTable([Column("Coverage", titles), Column("Base rate", rates, formats)])])
 
 
-def _lookup_blocks(plan: Plan, table: Table, title: str, step: str | None) -> list[Block]:
-    use = [f"Used at step {step} of the order of calculation."] if step else []
-    return [*use, lookup_table(plan, table, title)]
-
-
-def _page_blocks(build: Build, page: Page, *, is_internal: bool) -> list[Block]:
+def _page(build: Build, page: Page, title: str, *, is_internal: bool) -> Section:
+    """A matrix for each coverage has a heading of its own, which every page of it then carries."""
     introduction = " ".join(_introduction(build, page))
     blocks: list[Block] = [introduction] if introduction else []
-    blocks += factor_tables(build, page, is_internal=is_internal)
-    if not is_internal:
-        return blocks
+    views = _views(build, page) if is_internal else []
+    pieces = in_matrices(build.plan, page)
+    tables = [factor_table(build, piece, is_internal=is_internal) for piece in pieces]
+    if len(pieces) == 1:
+        return Section(title, [*blocks, *tables, *views])
+    owners = (coverages_title(build.plan, piece.tables) for piece in pieces)
+    matrices = [Section(f"{owner}: {title}", [table]) for owner, table in zip(owners, tables, strict=True)]
+    return Section(title, blocks, [*matrices, Section(f"Views of {title}", views)] if views else matrices)
+
+
+def _views(build: Build, page: Page) -> list[Block]:
     if len(page.first.keys) > 1:
-        return [*blocks, *interaction_views(build, page)]
+        return interaction_views(build, page)
+    blocks: list[Block] = []
     for name in page.first.points:
         tables = {title: page.tables[owner] for owner, title in titled_owners(build.plan, page).items()}
         curves = [Series(title, offered(table.array(), table.referred)) for title, table in tables.items()]

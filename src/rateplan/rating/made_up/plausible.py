@@ -6,7 +6,7 @@ from datetime import date
 
 import numpy as np
 
-from rateplan.decimals import spell
+from rateplan.decimals import half_up, places_for, spell
 from rateplan.files.cells import parse_number
 from rateplan.formulas.tree import Name
 from rateplan.plan.plan import Plan
@@ -46,9 +46,12 @@ def may_be_a_count(variable: Variable) -> bool:
 
 
 def with_whole_counts(choices: Choices, risk: Risk) -> Risk:
+    """Each amount on a curve as a whole number, and a large one to three digits."""
     for variable in (each for each in choices.variables if may_be_a_count(each) and not each.mapping):
-        if (amount := parse_number(risk[variable.column]) or 0) % 1:
-            risk = _if_ratable(choices.plan, risk, {variable.column: spell(math.floor(amount))})
+        amount = parse_number(risk[variable.column]) or 0
+        places = min(places_for(amount, 3), 0) if variable.has_commas else 0
+        if (rounded := float(half_up(amount, places))) != amount:
+            risk = _if_ratable(choices.plan, risk, {variable.column: spell(rounded)})
     return risk
 
 
