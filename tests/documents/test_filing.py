@@ -95,7 +95,7 @@ def test_worked_examples_end_at_the_premium_and_their_arithmetic_holds(demo, mar
     }
     base = {"occupancy": "1", "sprinklered": "No", "construction": "JM", "building_age": "10", "territory": "3"}
     stated = [re.findall(r" ?(.+?): ([^;]+);?", risk) for risk in re.findall(r"with one risk\. (.*?)\.\s", text)]
-    risks = [{fields[title]: value.replace(",", "") for title, value in risk} for risk in stated]
+    risks = [{fields[title]: value.replace(",", "").split(" (")[0] for title, value in risk} for risk in stated]
     risks = pd.DataFrame([base | {"deductible": "1000"} | risk for risk in risks])
     printed = [table_under(f"Example {n}", text)[-1]["Amount"] for n in (1, 2)]
     assert list(map(number, printed)) == demo.plan.rate(risks)["premium"].tolist()
