@@ -23,13 +23,12 @@ OF_TOTALS = (  # they print no table's numbers, and no one risk's or level's pre
     "run_off_of_the_cap",
     "position_against_competitors",
     "from_the_source_files_to_the_fits",
-    "significance",
     "reconciliation",
     "off_balance",
     "expected_loss_ratios",
     "record_of_inputs",
 )
-BY_TABLE = ("factors", "redline")  # they leave out each table that `is_confidential` themselves
+BY_TABLE = ("factors",)  # they leave out each table that `is_confidential` themselves
 BY_SUBSECTION = ("dislocation",)
 
 
@@ -51,6 +50,7 @@ def _selections_reveal(build: Build) -> bool:
 REVEALS_IF: dict[str | None, Callable[[Build], bool]] = {
     "model_support": _models_reveal,
     "credibility_and_smoothing": _models_reveal,
+    "significance": _models_reveal,
     "validation": _models_reveal,
     "from_coefficients_to_tables": _models_reveal,
     "grouping_into_zones": _zones_reveal,
