@@ -349,3 +349,13 @@ def test_auto_keeps_a_selected_variable_and_leaves_a_contrary_severity_free():
     spec["variables"]["age"]["monotone"] = "decreasing"
     with pytest.raises(InputError, match="this severity runs against it"):
         rateplan.build(spec)
+
+
+def test_strengths_that_do_not_settle_stop_the_fit(monkeypatch):
+    monkeypatch.setattr("rateplan.fitting.penalised.search.MAX_UPDATES", 1)
+    random = np.random.default_rng(0)
+    ages = random.integers(18, 80, 2000)
+    data = pd.DataFrame({"age": ages, "claims": random.poisson(np.exp(np.sin(ages / 9)))})
+    model = {"family": "poisson", "response": "claims", "formula": "smooth(age)"}
+    with pytest.raises(rateplan.InputError, match=r"models\.frequency: the data does not settle.*penalty="):
+        rateplan.fit({"variables": {"age": {"range": "data"}}, "models": {"frequency": model}}, data=data)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rateplan.parallel import MANY_ROWS
-from rateplan.tables.distinct import number_risks
+from rateplan.tables.distinct import number_risks, number_risks_by_sorting
 
 
 def test_zeros_of_either_sign_are_alike_and_a_missing_amount_is_like_no_other():
@@ -19,3 +19,12 @@ def test_risks_are_numbered_as_pandas_groups_them(count, amounts):
     codes, examples = number_risks(risks, count)
     assert np.array_equal(codes, pd.DataFrame(risks).groupby(list(risks), sort=False).ngroup())
     assert np.array_equal(codes[examples], np.arange(len(examples)))
+
+
+def test_sorting_finds_the_same_risks_as_hashing_however_many_columns_there_are():
+    random = np.random.default_rng(1)
+    for columns in (1, 4, 12):
+        risks = {str(at): np.tile(random.normal(size=300), 3) for at in range(columns)}
+        codes, examples = number_risks_by_sorting(risks, 900)
+        assert codes.tolist() == np.tile(codes[:300], 3).tolist()
+        assert codes[examples].tolist() == list(range(300))

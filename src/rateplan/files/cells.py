@@ -114,6 +114,8 @@ def _reading(text: str, mark: str) -> float | None:
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
     """`$1,250,000`, `5%`, `(120)` or `1 250,5` as a number. None if it is no number, or may be two."""
+    if text[:1].isalpha() and text[:1].isascii():  # as most levels do
+        return None
     if decimal in _DIGITS:
         return _reading(text, decimal)
     point = _reading(text, ".")

@@ -13,7 +13,7 @@ from rateplan.decimals import Array
 from rateplan.fitting.chunks import in_threads
 from rateplan.fitting.families import Family, Power
 from rateplan.fitting.sample import Sample
-from rateplan.tables.distinct import number_risks
+from rateplan.tables.distinct import number_risks, number_risks_by_sorting
 from rateplan.tables.variables import take
 
 # A row's twins are the other rows with the same risk. With fewer on average, merging costs more than it saves.
@@ -46,7 +46,7 @@ def merge(sample: Sample, family: Family) -> Merged:
     """One row for each distinct risk, or the sample unchanged if the family forbids merging or it would not pay."""
     if not isinstance(family, Power) or _twins(sample) < MIN_TWINS:
         return Merged(sample, sample)
-    places, examples = number_risks(sample.risks, len(sample))
+    places, examples = number_risks_by_sorting(sample.risks, len(sample))
     totals = family.expected_and_actual(sample.y, sample.weights, sample.offset)
     expected, actual = in_threads(lambda each: np.bincount(places, each), totals, len(sample))
     no_offset = np.broadcast_to(0.0, len(expected))

@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -51,6 +52,19 @@ def point_at(coefficients: Array, matrix: DesignMatrix, sample: Sample, family: 
         return family.loss_and_score(*sample.at(rows, eta))
 
     return Point(coefficients, *matrix.sweep(coefficients, respond))
+
+
+def backtrack(
+    at: Callable[[Array], Point], loss_of: Callable[[Point], float], point: Point, step: Array, *, slope: float
+) -> Point | None:
+    """A line search: halve the step until the loss falls, or its change is lost in rounding. None if it never does."""
+    loss = loss_of(point)
+    is_slight = abs(slope) < 1e-11 * abs(loss) or np.abs(step).max() < NOISY_STEP
+    for halvings in range(MAX_HALVINGS):
+        trial = at(point.coefficients + step / 2**halvings)
+        if np.isfinite(trial.loss) and np.isfinite(trial.score).all() and (is_slight or loss_of(trial) <= loss):
+            return trial
+    return None
 
 
 class Solver:
@@ -160,13 +174,10 @@ class Solver:
         return Point(coefficients, point.loss, point.score[self.free])
 
     def _line_search(self, point: Point, step: Array) -> Point:
-        """Backtracking: halve the step until the loss falls, or its change is lost in rounding."""
-        for halvings in range(MAX_HALVINGS):
-            trial = self._at(point.coefficients + step / 2**halvings)
-            slight = abs(step @ point.score) < 1e-11 * abs(point.loss) or np.abs(step).max() < NOISY_STEP
-            if np.isfinite([trial.loss, *trial.score]).all() and (trial.loss <= point.loss or slight):
-                return trial
-        raise NotConverged(self._with_held_columns(step))
+        trial = backtrack(self._at, attrgetter("loss"), point, step, slope=step @ point.score)
+        if trial is None:
+            raise NotConverged(self._with_held_columns(step))
+        return trial
 
     def _hessian(self, last: Array, moved: Array, tolerance: float) -> Array:
         """The Cholesky factor of the observed information or, if that is not positive definite, of the expected."""

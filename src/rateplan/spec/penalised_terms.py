@@ -133,12 +133,16 @@ def _opened(variable: Variable) -> Variable:
 
 def require_one_parent(spec: Spec, variables: Variables, experience: Experience) -> None:
     faults = Faults()
-    pieces = (piece for model in spec.fitted.values() for piece in model.formula.pieces)
-    for name, parent in dict.fromkeys((piece.variable, piece.within) for piece in pieces if piece.within):
+    pieces = ((model, piece) for model, stated in spec.fitted.items() for piece in stated.formula.pieces)
+    nestings = {(piece.variable, piece.within): model for model, piece in pieces if piece.within}
+    for (name, parent), model in nestings.items():
         child = variables[name]
         above = variables[parent]
         if isinstance(child, Continuous) or isinstance(above, Continuous) or name == parent:
-            raise InputError(f"credible({name}, within={parent}) needs two variables with levels.")
+            raise InputError(
+                f"{spec.place('models', model, 'formula')}: credible({name}, within={parent}) needs two different "
+                "variables with levels. Give an amount `bands`, or leave out `within`."
+            )
         codes = experience.risks[name]
         parents = experience.risks[parent]
         first_parents = np.zeros(len(child.levels), dtype=parents.dtype)

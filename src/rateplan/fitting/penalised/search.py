@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from rateplan.decimals import Array, weighted_sum
+from rateplan.errors import InputError
 from rateplan.fitting import linear_algebra
 from rateplan.fitting.chunks import summed
 from rateplan.fitting.design_matrix import DesignMatrix
@@ -20,11 +21,11 @@ from rateplan.fitting.penalised.monotone import nearest_monotone
 from rateplan.fitting.penalised.posterior import Information, PenaltyBlock, Posterior
 from rateplan.fitting.solver import (
     CONVERGED_STEP,
-    MAX_HALVINGS,
     MAX_STEPS,
     NOISY_STEP,
     NotConverged,
     Point,
+    backtrack,
     bfgs_step,
     flat_level,
     point_at,
@@ -32,7 +33,8 @@ from rateplan.fitting.solver import (
 
 FIRST_STRENGTH = 50.0  # times the dispersion: as if factors lay about 15% from their prior
 MAX_STRENGTH = 1e12  # times the dispersion
-MAX_UPDATES = 60
+MAX_UPDATES = 300
+STRETCHED_UPDATES = 40  # later updates are plain ones, which are slower but do not overshoot
 MAX_LOG_UPDATE = 3.0
 MAX_STRETCH = 8.0  # of an update, by the secant method
 SETTLED_UPDATE = 0.003  # in the log of a strength
@@ -125,7 +127,7 @@ class Search:
         informed_at = self.eta.copy()
         last_logs = np.full(len(strengths), np.nan)
         last_updates = last_logs
-        for _ in range(MAX_UPDATES):
+        for count in range(MAX_UPDATES):
             self.posterior = Posterior(information, self.blocks, strengths)
             unconstrained = self.point.coefficients + self.posterior.solve(self._score(self.point))
             target = self._allowed(unconstrained)
@@ -146,11 +148,15 @@ class Search:
             with np.errstate(all="ignore"):
                 stretch = np.nan_to_num((logs - last_logs) / (last_updates - updates), nan=1.0)
             stretch = np.where(stretch < 0, np.where(updates * last_updates > 0, MAX_STRETCH, 1.0), stretch)
-            moves = (updates * stretch.clip(0.5, MAX_STRETCH)).clip(-MAX_LOG_UPDATE, MAX_LOG_UPDATE)
+            stretch = stretch.clip(0.5, MAX_STRETCH if count < STRETCHED_UPDATES else 1.0)
+            moves = (updates * stretch).clip(-MAX_LOG_UPDATE, MAX_LOG_UPDATE)
             strengths = strengths * np.exp(moves)
             strengths = np.where(is_free, np.maximum(strengths, self._least_strengths * self.dispersion), strengths)
             last_logs = logs
             last_updates = updates
+        raise InputError(
+            "the data does not settle how much to smooth. Cap large losses, or state each term's `penalty=`."
+        )
 
     def _fellner_schall(self, coefficients: Array) -> Array:
         """The change that is due in the log of each strength, and 0 for one that has settled."""
@@ -262,11 +268,7 @@ class Search:
         return float(point.loss + point.coefficients @ self._pull(point.coefficients) / 2)
 
     def _line_search(self, step: Array) -> Point:
-        """Backtracking: halve the step until the penalised loss falls, or its change is lost in rounding."""
-        loss = self._loss(self.point)
-        is_slight = abs(step @ self._score(self.point)) < 1e-11 * abs(loss) or np.abs(step).max() < NOISY_STEP
-        for halvings in range(MAX_HALVINGS):
-            trial = self._at(self.point.coefficients + step / 2**halvings)
-            if np.isfinite(trial.score).all() and (self._loss(trial) <= loss or is_slight):
-                return trial
-        raise NotConverged(step)
+        trial = backtrack(self._at, self._loss, self.point, step, slope=step @ self._score(self.point))
+        if trial is None:
+            raise NotConverged(step)
+        return trial
