@@ -2,7 +2,7 @@ import multiprocessing
 
 import pytest
 
-from rateplan.parallel import MAX_THREADS, in_parallel
+from rateplan.parallel import MAX_THREADS, in_parallel, one_ahead
 
 
 def row_of_products(first):
@@ -26,3 +26,16 @@ def test_a_forked_process_has_workers_of_its_own():
     in_parallel(row_of_products, range(MAX_THREADS))
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(row_of_products, [2]).get(timeout=60) == [2, 4, 6]
+
+
+def test_items_made_ahead_keep_their_order_and_an_error_keeps_its_place():
+    made = one_ahead(map(int, ["0", "1", "2", "3", "x"]))
+    assert [next(made) for _ in range(4)] == [0, 1, 2, 3]
+    with pytest.raises(ValueError, match="'x'"):
+        next(made)
+
+
+def test_the_first_item_alone_makes_no_other():
+    items = iter([1, 2, 3])
+    assert next(one_ahead(items)) == 1
+    assert list(items) == [2, 3]

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from rateplan.data.condition import Condition
 from rateplan.data.current_premium import PremiumColumns
@@ -18,6 +19,7 @@ from rateplan.files.cells import loosely
 from rateplan.files.faults import Faults
 from rateplan.files.reader import Source, read_batches
 from rateplan.files.rows import Rows
+from rateplan.parallel import CHUNK
 from rateplan.plan.plan import Plan
 from rateplan.plan.steps import Round
 from rateplan.progress import report
@@ -113,6 +115,8 @@ class Book:
     def has(self, columns: list[str]) -> bool:
         if any(known.issuperset(columns) for known in self._read):
             return True
+        if isinstance(self.source.origin, pd.DataFrame):
+            return all(map(Rows(self.source.origin).has, columns))
         first = next(read_batches(self.source, self.stated_columns, optional=columns))
         return all(map(first.has, columns))
 
@@ -152,7 +156,8 @@ class Book:
         is_in_memory = not isinstance(self.source.origin, Path)
         # A book that can be held is read with all that later stages may ask for, so that they need not read it again.
         optional = [*filter(None, [self.period]), *(self.likely_columns if self._read or is_in_memory else ())]
-        for rows in self.in_force(read_batches(self.source, columns, optional=optional), in_policies=in_policies):
+        for batch in self.in_force(read_batches(self.source, columns, optional=optional), in_policies=in_policies):
+            rows = batch.with_categories([*columns, *optional]) if len(batch) > CHUNK else batch
             count += len(rows)
             held = [*held, rows] if count <= ROWS_IN_MEMORY or is_in_memory else []
             report(f"Rating the book: {count:,} rows")

@@ -22,7 +22,7 @@ from rateplan.files.cell_range import CellRange
 from rateplan.files.datasets import Choice, read_parquet, read_sas
 from rateplan.files.delimited import read_delimited, read_grid
 from rateplan.files.grid import Grid
-from rateplan.files.rows import Rows, find_columns, present
+from rateplan.files.rows import Rows, find_columns, is_repeated_text, present
 from rateplan.files.text import reading
 from rateplan.files.totals import without_totals
 from rateplan.parallel import one_ahead
@@ -94,7 +94,7 @@ def read_rows(
     second = next(batches, None)
     if second is None:
         return first
-    repeats = [name for name, column in first.frame.items() if _is_repeated_text(column)]
+    repeats = [name for name, column in first.frame.items() if is_repeated_text(column, len(column))]
     pieces: dict[str, list[pd.Series]] = {name: [] for name in first.headers}
     lines = []
     for rows in chain([first, second], batches):
@@ -174,10 +174,6 @@ def _numbered(frames: Iterator[pd.DataFrame], source: str) -> Iterator[Rows]:
     for frame in chain([next(frames, pd.DataFrame())], frames):
         yield Rows(frame, source, first=first)
         first += len(frame)
-
-
-def _is_repeated_text(column: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(column) == "string" and column.nunique() < len(column) / 4
 
 
 def _shrunk(column: pd.Series) -> pd.Series:

@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 from rateplan.errors import InputError, listing, suggest
 from rateplan.files import cells
 from rateplan.files.faults import Faults
+from rateplan.parallel import in_parallel
 
 BATCH_ROWS = 250_000
 VALUES_NAMED = 10  # the distinct bad values of a column that a message spells out
+SAMPLE_ROWS = 4000
 SMALL_RANGE = 1 << 16  # integers within a range this wide are coded by subtraction, without hashing
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.signedinteger]
@@ -79,7 +81,8 @@ class Rows:
 
     def column(self, name: str) -> pd.Series:
         """The column with this header, or the only one that differs just by case and spaces."""
-        return self.frame.iloc[:, find_columns([name], self.headers, self.source)[0]]
+        column: pd.Series = self.frame[self.frame.columns[find_columns([name], self.headers, self.source)[0]]]
+        return column
 
     def take(self, chosen: NDArray[np.bool_] | NDArray[np.integer]) -> Rows:
         positions = np.flatnonzero(chosen) if chosen.dtype == np.bool_ else chosen.astype(np.int64, copy=False)
@@ -94,6 +97,18 @@ class Rows:
         replaced = set(map(cells.loosely, added))
         kept = {str(name): column for name, column in self.frame.items() if cells.loosely(str(name)) not in replaced}
         return replace(self, frame=pd.DataFrame({**kept, **added}, self.frame.index, copy=False))
+
+    def with_categories(self, names: Collection[str]) -> Rows:
+        """With those of these columns that are repeated text as categories, which are quick to read again and again."""
+        places = set(find_columns(present(names, self.headers), self.headers, self.source))
+        columns = [column for _, column in self.frame.items()]
+        repeated = [at for at in places if is_repeated_text(columns[at], SAMPLE_ROWS)]
+        frame = self.frame.copy(deep=False)
+        for at, (codes, values) in zip(
+            repeated, in_parallel(lambda at: columns[at].factorize(), repeated), strict=True
+        ):
+            frame.isetitem(at, pd.Categorical.from_codes(codes, pd.Index(values)))
+        return replace(self, frame=frame)
 
     def distinct(self, name: str) -> Distinct:
         """A code for each row and the text of each code, None if blank. A text may recur, or be unused."""
@@ -136,6 +151,12 @@ class Rows:
             return np.isnan(plain)
         codes, texts = self.distinct(name)
         return np.array([cells.is_missing_number(text) for text in texts], dtype=np.bool_)[codes]
+
+
+def is_repeated_text(column: pd.Series, sample_rows: int) -> bool:
+    """Whether a column is all text, with few distinct values among its first rows."""
+    sample = column.head(sample_rows)
+    return pd.api.types.infer_dtype(column) == "string" and sample.nunique() < len(sample) / 4
 
 
 def _parsed(texts: list[str | None], decimal: str) -> NDArray[np.float64]:

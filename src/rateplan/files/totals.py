@@ -65,7 +65,8 @@ def _refuse_repeated_header(rows: Rows) -> None:
     repeats = rows
     for at in named[1:]:
         column = repeats.frame.iloc[:, at]
-        if not _may_hold_text(column):
+        is_not_a_level = column.dtype == "category" and rows.headers[at] not in column.array.categories
+        if is_not_a_level or not _may_hold_text(column):
             return
         is_header = (column == rows.headers[at]).to_numpy(dtype=np.bool_, na_value=False)
         if not is_header.any():

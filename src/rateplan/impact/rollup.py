@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from rateplan.decimals import Array
 from rateplan.files.cells import loosely
 from rateplan.formulas.values import Values
 from rateplan.impact.counterparts import counterparts
@@ -34,10 +31,10 @@ def stages(current: Rated, proposed: Rated) -> Iterator[tuple[str, Worksheet]]:
     for element, names in _table_elements(current.plan, proposed.plan).items():
         before = sheet
         for name in names:
-            for old, new in [*pairs.items(), (None, None)]:
-                tables = [_table(rated.plan, owner, name) for rated, owner in ((current, old), (proposed, new))]
-                if _differs(current.plan, tables[0], proposed.plan, tables[1]) and (old or all(tables)):
-                    sheet = sheet.with_factors(old, name, _factors(proposed, new, tables[1]))
+            changed = _changed_coverages(current.plan, proposed.plan, pairs, name)
+            if changed:
+                factors = proposed.sheet.factors_by_coverage(changed.values(), name)
+                sheet = sheet.with_factors(name, {old: factors[new] for old, new in changed.items()})
         if sheet is not before:
             yield element, sheet
 
@@ -79,8 +76,15 @@ def _table(plan: Plan, coverage: str | None, name: str) -> Table | None:
     return line.source.table if line and isinstance(line.source, ReadTable) else None
 
 
-def _factors(rated: Rated, coverage: str | None, table: Table | None) -> Array:
-    return np.ones(1) if table is None else rated.sheet.factors(coverage, table.name)
+def _changed_coverages(current: Plan, proposed: Plan, pairs: dict[str, str], name: str) -> dict[str | None, str | None]:
+    """The coverages in which a table differs, from their current names to their proposed ones. None is the policy."""
+    changed: dict[str | None, str | None] = {}
+    for old, new in [*pairs.items(), (None, None)]:
+        was = _table(current, old, name)
+        now = _table(proposed, new, name)
+        if _differs(current, was, proposed, now) and (old or (was and now)):
+            changed[old] = new
+    return changed
 
 
 def _differs(current: Plan, old: Table | None, proposed: Plan, new: Table | None) -> bool:

@@ -37,11 +37,11 @@ def table_impacts(batches: Iterable[tuple[Rated, Array]], earlier: Mapping[Owned
                 else owner
             )
             if group not in following:
-                dearer, cheaper = (sheet.with_factors(owner, name, factors * (1 + s)) for s in (STEP, -STEP))
+                dearer, cheaper = (sheet.with_factors(name, {owner: factors * (1 + s)}) for s in (STEP, -STEP))
                 following[group] = change_by_row(dearer, cheaper) / (2 * STEP)
             before = table.look_up(rated.risks)
             moved = not np.array_equal(before, factors)
-            change = change_by_row(sheet, sheet.with_factors(owner, name, before)) if moved else 0
+            change = change_by_row(sheet, sheet.with_factors(name, {owner: before})) if moved else 0
             cells = table.nearest_cell(rated.risks)
             sums[owner, name] += [
                 np.bincount(cells, weights * each, len(table.factors)) for each in (change, following[group])

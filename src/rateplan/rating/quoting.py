@@ -106,11 +106,11 @@ def join(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     """The user's columns and ours. One of theirs with a name of ours is kept as `input_<name>`."""
     taken = {*frame.columns, *added.columns}
     renamed = {}
-    for name in added.columns.intersection(frame.columns):
+    for name in set(added.columns).intersection(frame.columns):
         renamed[name] = f"input_{name}"
         while renamed[name] in taken:
             renamed[name] = f"input_{renamed[name]}"
-    return pd.concat([frame.rename(columns=renamed), added], axis=1)
+    return pd.concat([frame.rename(columns=renamed) if renamed else frame, added], axis=1)
 
 
 def _filed(plan: Plan, rows: Rows, policies: Policies, options: RateOptions, faults: Faults) -> dict[str, Array]:

@@ -106,19 +106,30 @@ class Worksheet:
 
     def factors(self, coverage: str | None, table: str) -> Array:
         """One table's factors, which are not kept."""
-        line = self.calculation[line_name("factor", coverage, table)]
-        return (self.known.get(line.name) or self._values(line)).array
+        return self.factors_by_coverage([coverage], table)[coverage]
 
-    def with_factors(self, coverage: str | None, table: str, factors: Array) -> "Worksheet":
-        """A what-if with other factors for one table, which the coverage need not have had."""
-        name = line_name("factor", coverage, table)
-        if coverage is None:
-            return self.giving({name: Values(factors)})
-        before = self.factors(coverage, table) if name in self.calculation.lines else 1
-        product = line_name("product", coverage)
-        values = {product: Values(self[product].array * (factors / before))}
-        if name in self.calculation.read_by_formulas:
-            values[name] = Values(factors)
+    def factors_by_coverage(self, coverages: Iterable[str | None], table: str) -> dict[str | None, Array]:
+        """A table's factors in several coverages, for which the rows are located once. They are 1 without it."""
+        lines = {coverage: self.calculation.lines.get(line_name("factor", coverage, table)) for coverage in coverages}
+        unknown = [line for line in lines.values() if line and line.name not in self.known]
+        self.work(name for line in unknown for name in line.reads)
+        plain, risks = self._plain_tables(unknown)
+        arrays = table_products({name: [each] for name, each in plain.items()}, risks, self.policies.rows)
+        for line in lines.values():
+            if line and line.name not in arrays:
+                arrays[line.name] = (self.known.get(line.name) or self._values(line)).array
+        return {coverage: arrays[line.name] if line else np.ones(1) for coverage, line in lines.items()}
+
+    def with_factors(self, table: str, factors: Mapping[str | None, Array]) -> "Worksheet":
+        """A what-if with other factors for one table, by coverage. A coverage need not have had the table."""
+        values = {}
+        for coverage, before in self.factors_by_coverage(factors, table).items():
+            name = line_name("factor", coverage, table)
+            if coverage is not None:
+                product = line_name("product", coverage)
+                values[product] = Values(self[product].array * (factors[coverage] / before))
+            if coverage is None or name in self.calculation.read_by_formulas:
+                values[name] = Values(factors[coverage])
         return self.giving(values)
 
     def roughly(self) -> "Worksheet":
@@ -289,12 +300,8 @@ class Worksheet:
         plain: dict[str, dict[str, Table]] = {}
         risks: Risks = {}
         for product in products:
-            plain[product.name] = {}
-            for line in map(self.calculation.lines.__getitem__, product.reads):
-                assert isinstance(line.source, ReadTable)
-                if self._is_plain(line, line.source.table):
-                    plain[product.name][line.name] = line.source.table
-                    risks |= self._keys(line.source.table.keys, line.reads)
+            plain[product.name], keys = self._plain_tables(map(self.calculation.lines.__getitem__, product.reads))
+            risks |= keys
         arrays = table_products(
             {name: list(tables.values()) for name, tables in plain.items()}, risks, self.policies.rows
         )
@@ -311,6 +318,17 @@ class Worksheet:
             )
             values = self.arithmetic.multiply([quick if own else self.arithmetic.constant(1), *others])
             self._note(product, replace(values, failures=failures))
+
+    def _plain_tables(self, lines: Iterable[Line]) -> tuple[dict[str, Table], Risks]:
+        """Those of some factors' tables that can be read quickly, by line, and the keys that they need."""
+        plain = {}
+        risks: Risks = {}
+        for line in lines:
+            assert isinstance(line.source, ReadTable)
+            if self._is_plain(line, line.source.table):
+                plain[line.name] = line.source.table
+                risks |= self._keys(line.source.table.keys, line.reads)
+        return plain, risks
 
     def _is_plain(self, line: Line, table: Table) -> bool:
         if isinstance(self.arithmetic, Fractions) or line.name in self.given or table.referred:

@@ -4,7 +4,6 @@ A table stays 1.000 at its base, so a change to its other factors would otherwis
 amount that depends on the base.
 """
 
-import math
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -14,9 +13,8 @@ from rateplan.decimals import Array, weighted_sum
 from rateplan.impact.volumes import Exposures
 from rateplan.passes.unestimated_cells import in_open_gaps
 from rateplan.plan.plan import Plan
+from rateplan.rating.products import table_products
 from rateplan.selections.subject import Evidence
-from rateplan.tables.table import Table
-from rateplan.tables.variables import Risks
 
 
 def keep_totals(before: Plan, after: Plan, evidence: Evidence, reached: Collection[str | None] = ()) -> Plan:
@@ -27,8 +25,8 @@ def keep_totals(before: Plan, after: Plan, evidence: Evidence, reached: Collecti
     reached = reached or {entry.coverage for entry in after.trail[len(before.trail) :]}
     totals = {name: np.zeros(2) for name in evidence.modelled_levels if name in reached}
     for batch in _exposures(before, after, list(totals), evidence) if totals else ():
-        for name in totals:
-            totals[name] += _totals(before, after, name, batch)
+        for name, own in _totals(before, after, list(totals), batch).items():
+            totals[name] += own
     for name, (old, new) in totals.items():
         if old > 0 and new > 0:
             coverage = after.coverage(name)
@@ -64,21 +62,27 @@ def _exposures(before: Plan, after: Plan, coverages: list[str], evidence: Eviden
     return ()
 
 
-def _totals(before: Plan, after: Plan, name: str, batch: Exposures) -> Array:
-    """A cell with no claims adds nothing until it has a selected factor. One with no data is left out of both."""
-    old = before.coverage(name)
-    new = after.coverage(name)
-    risks = batch.as_rated(before.variables)
-    kept = [table for table in old.tables if table == new.table(table.name)]
-    weights = batch.of(old, before.variables) * _product(kept, risks)
-    unrated = in_open_gaps(before, old, risks) & ~in_open_gaps(before, old, risks, "no claims")
-    totals = []
-    for plan, coverage in ((before, old), (after, new)):
-        own = [table for table in coverage.tables if table not in kept]
-        counted = ~unrated & ~in_open_gaps(plan, coverage, risks)
-        totals.append(coverage.selected_rate * weighted_sum(weights, _product(own, risks) * counted))
-    return np.array(totals)
+def _totals(before: Plan, after: Plan, names: list[str], batch: Exposures) -> dict[str, Array]:
+    """Each coverage's total before and after.
 
-
-def _product(tables: list[Table], risks: Risks) -> Array:
-    return math.prod((table.unrounded(risks, "selected") for table in tables), start=np.ones(1))
+    A cell with no claims adds nothing until it has a selected factor. One with no data is left out of both.
+    """
+    count = len(batch.weights)
+    risks = {name: np.broadcast_to(keys, count) for name, keys in batch.as_rated(before.variables).items()}
+    kept = {}
+    for name in names:
+        kept[name] = [
+            table for table in before.coverage(name).tables if table == after.coverage(name).table(table.name)
+        ]
+    weights = table_products(kept, risks, count, "selected")
+    for old in map(before.coverage, names):
+        weights[old.name] *= batch.of(old, before.variables)
+        weights[old.name] *= ~in_open_gaps(before, old, risks) | in_open_gaps(before, old, risks, "no claims")
+    totals = {name: np.zeros(2) for name in names}
+    for side, plan in enumerate((before, after)):
+        changed = {name: [table for table in plan.coverage(name).tables if table not in kept[name]] for name in names}
+        for name, factors in table_products(changed, risks, count, "selected").items():
+            coverage = plan.coverage(name)
+            factors *= ~in_open_gaps(plan, coverage, risks)
+            totals[name][side] = coverage.selected_rate * weighted_sum(weights[name], factors)
+    return totals
