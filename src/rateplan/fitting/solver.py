@@ -174,7 +174,7 @@ class Solver:
         return Point(coefficients, point.loss, point.score[self.free])
 
     def _line_search(self, point: Point, step: Array) -> Point:
-        trial = backtrack(self._at, attrgetter("loss"), point, step, slope=step @ point.score)
+        trial = backtrack(self._at, attrgetter("loss"), point, step, slope=float(step @ point.score))
         if trial is None:
             raise NotConverged(self._with_held_columns(step))
         return trial

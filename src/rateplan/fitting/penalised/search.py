@@ -268,7 +268,7 @@ class Search:
         return float(point.loss + point.coefficients @ self._pull(point.coefficients) / 2)
 
     def _line_search(self, step: Array) -> Point:
-        trial = backtrack(self._at, self._loss, self.point, step, slope=step @ self._score(self.point))
+        trial = backtrack(self._at, self._loss, self.point, step, slope=float(step @ self._score(self.point)))
         if trial is None:
             raise NotConverged(step)
         return trial
