@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -19,7 +20,7 @@ from rateplan.files.reader import as_source
 from rateplan.impact.dislocation import tally_book
 from rateplan.impact.spark import tally_on_spark
 from rateplan.passes.unestimated_cells import require_gaps_filled
-from rateplan.pipeline import PlanLike, add_models, compile_spec, open_plan
+from rateplan.pipeline import OpenedPlan, PlanLike, add_models, compile_spec, open_plan
 from rateplan.plan.plan import Plan
 from rateplan.rating.spark import is_spark, no_rows
 from rateplan.rating_plan import RatingPlan
@@ -79,7 +80,7 @@ def diagnose(built: Build | SpecLike) -> Diagnosis:
 
 def load(plan: PlanLike) -> RatingPlan:
     """A plan from a plan.json, an engine.xlsx or a spec."""
-    return open_plan(plan)[0]
+    return open_plan(plan).plan
 
 
 def compare(
@@ -100,12 +101,17 @@ def compare(
     `current` may be `{"premium": COLUMN}`, or `{"premium": {COVERAGE: COLUMN, ...}}` with an optional `"total"`.
     """
     is_charged = isinstance(current, Mapping) and "premium" in current and current.keys() <= {"premium", "total"}
-    old, old_inputs = (None, ()) if is_charged else open_plan(current)
-    new, new_inputs = open_plan(proposed)
+    before = None if is_charged else open_plan(current)
+    after = open_plan(proposed)
+    old = before.plan if before else None
+    new = after.plan
     columns = _premium_columns(current, new) if is_charged and isinstance(current, Mapping) else None
-    inputs = (*old_inputs, *new_inputs)
+    inputs = (*(before.inputs if before else ()), *after.inputs)
+    compared = partial(
+        Build, new, _comparison_spec(before, after), current=old, current_documents=before.documents if before else None
+    )
     if book is None:
-        return Build(new, current=old, inputs=inputs)
+        return compared(inputs=inputs)
     source = as_source(no_rows(book) if is_spark(book) else book, "book", sheet)
     condition = parse_condition(where) if where else None
     policies = Book(
@@ -121,9 +127,17 @@ def compare(
     policies = policies.with_policy_of(new, old)
     notes = _comparison_notes(policies, new, is_policy_stated=policy is not None)
     if is_spark(book):
-        return Build(new, current=old, tally=tally_on_spark(policies, new, book), inputs=inputs, notes=notes)
+        return compared(tally=tally_on_spark(policies, new, book), inputs=inputs, notes=notes)
     inputs += (source.origin,) if isinstance(source.origin, Path) else ()
-    return Build(new, current=old, book=policies, tally=tally_book(policies, new), inputs=inputs, notes=notes)
+    return compared(book=policies, tally=tally_book(policies, new), inputs=inputs, notes=notes)
+
+
+def _comparison_spec(current: OpenedPlan | None, proposed: OpenedPlan) -> Spec:
+    """A comparison is printed as the proposed spec says, in full, but for what either spec calls confidential."""
+    spec = Spec(variables={})
+    stated = [each.documents for each in (current, proposed) if each and each.documents]
+    update = {"omit": [], "confidential": [name for each in stated for name in each.confidential]}
+    return spec.model_copy(update={"documents": (proposed.documents or spec.documents).model_copy(update=update)})
 
 
 def _premium_columns(current: Mapping[str, Any], proposed: Plan) -> PremiumColumns:

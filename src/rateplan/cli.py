@@ -133,7 +133,9 @@ def rate(
     else:
         from rateplan.pipeline import open_plan
 
-        opened, inputs = open_plan(plan)
+        compiled = open_plan(plan)
+        opened = compiled.plan
+        inputs = compiled.inputs
     source = Source(risks, sheet)
     stated = RateOptions(
         indicated=indicated, explain=explain, policy=policy, keep_unrated=keep_unrated, expiring=expiring

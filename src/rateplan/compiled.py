@@ -27,6 +27,7 @@ from rateplan.passes.checks import TableCheck
 from rateplan.passes.reconcile import reconcile
 from rateplan.plan.plan import Plan
 from rateplan.rating_plan import RatingPlan
+from rateplan.spec.documents import DocumentsSpec
 from rateplan.spec.schema import Spec
 from rateplan.tables.table import Table
 
@@ -45,6 +46,7 @@ class Compiled:
     experience: Experience | None = None
     known: KnownRisks = field(default_factory=KnownRisks)
     current: RatingPlan | None = None
+    current_documents: DocumentsSpec | None = None  # if the current plan came from a spec
     book: Book | None = None
     tally: BookTotals | None = None
     balances: tuple[Balance, ...] = ()
@@ -82,7 +84,7 @@ class Compiled:
     @cached_property
     def in_force(self) -> InForce:
         """Empty without a book."""
-        return in_force(self.book, self.plan) if self.book else InForce()
+        return in_force(self.book, self.plan, self.spec.target) if self.book else InForce()
 
     @cached_property
     def changes(self) -> pd.DataFrame | None:

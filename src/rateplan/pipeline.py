@@ -33,6 +33,7 @@ from rateplan.selections.subject import Evidence
 from rateplan.selections.verify_limits import Applied, hold_limits
 from rateplan.spec.derived_columns import derivations_of
 from rateplan.spec.document_names import check_document_names
+from rateplan.spec.documents import DocumentsSpec
 from rateplan.spec.fitted import FittedSpec
 from rateplan.spec.layout import Layout, lay_out
 from rateplan.spec.problems import Problems
@@ -59,6 +60,7 @@ class Tabulated:
     fits: dict[str, Fit]
     agreements: dict[str, Agreement] | None
     current: RatingPlan | None
+    current_documents: DocumentsSpec | None
     inputs: tuple[Path, ...]
 
 
@@ -75,7 +77,8 @@ def tabulate_spec(spec: Spec, chain: tuple[Path, ...] = (), verify: bool = False
     layout = lay_out(spec)
     if layout.experience:
         question_models(spec, layout.experience)
-    current, inputs = _current(spec, chain)
+    opened = _current(spec, chain)
+    current = opened.plan if opened else None
     book = _book(spec, current, layout.plan)
     plan, fits = add_models(layout, book)
     agreements = _verified(spec, fits) if verify else None
@@ -95,7 +98,8 @@ def tabulate_spec(spec: Spec, chain: tuple[Path, ...] = (), verify: bool = False
         fits=fits,
         agreements=agreements,
         current=current,
-        inputs=(*spec.files, *inputs),
+        current_documents=opened.documents if opened else None,
+        inputs=(*spec.files, *(opened.inputs if opened else ())),
     )
 
 
@@ -126,6 +130,7 @@ def file_plan(tabulated: Tabulated, selected: PartlySelected, with_training_plan
         experience=evidence.experience,
         known=tabulated.layout.known,
         current=current,
+        current_documents=tabulated.current_documents,
         book=book,
         notes=book.notes(plan) if book else (),
         balances=tuple(balances),
@@ -208,29 +213,36 @@ def _verified(spec: Spec, fits: dict[str, Fit]) -> dict[str, Agreement]:
     return agreements
 
 
-def open_plan(source: PlanLike, chain: tuple[Path, ...] = ()) -> tuple[RatingPlan, tuple[Path, ...]]:
-    """A plan from a plan.json, an engine workbook or a spec, and the files that were read for it."""
+@dataclass(frozen=True)
+class OpenedPlan:
+    plan: RatingPlan
+    inputs: tuple[Path, ...] = ()  # the files that were read for it
+    documents: DocumentsSpec | None = None  # only a spec has them
+
+
+def open_plan(source: PlanLike, chain: tuple[Path, ...] = ()) -> OpenedPlan:
+    """A plan from a plan.json, an engine workbook or a spec."""
     if isinstance(source, Plan):
-        return RatingPlan.of(source), ()
+        return OpenedPlan(RatingPlan.of(source))
     if isinstance(source, Build):
-        return source.plan, source.inputs
+        return OpenedPlan(source.plan, source.inputs, source.spec.documents)
     if isinstance(source, str | PathLike):
         path = Path(source)
         if is_stored_plan(path):
-            return open_stored_plan(path)
+            return OpenedPlan(*open_stored_plan(path))
         if path.resolve() in chain or len(chain) > MAX_CHAIN:
             raise InputError(f"{path.name} leads back to itself through `current`. Point that at a plan.json.")
         chain = (*chain, path.resolve())
     build = compile_spec(read_spec(source), chain, with_book=False)
-    return build.plan, build.inputs
+    return OpenedPlan(build.plan, build.inputs, build.spec.documents)
 
 
-def _current(spec: Spec, chain: tuple[Path, ...]) -> tuple[RatingPlan | None, tuple[Path, ...]]:
+def _current(spec: Spec, chain: tuple[Path, ...]) -> OpenedPlan | None:
     if spec.current is None or (source := spec.current.file or spec.current.plan) is None:
-        return None, ()
-    plan, inputs = open_plan(source, chain)
+        return None
+    opened = open_plan(source, chain)
     with located(spec.place("current", "coverages")):
-        return RatingPlan.of(with_coverages_renamed(plan, spec.current.coverages)), inputs
+        return replace(opened, plan=RatingPlan.of(with_coverages_renamed(opened.plan, spec.current.coverages)))
 
 
 def _book(spec: Spec, current: Plan | None, laid_out: Plan) -> Book | None:

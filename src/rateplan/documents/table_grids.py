@@ -1,23 +1,22 @@
 """A table's change in rows and columns, with coverages side by side."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from rateplan.decimals import Array
-from rateplan.documents.formats import CHANGE, COUNT, FACTOR, WHOLE_MONEY, Format, fixed
+from rateplan.documents.formats import CHANGE, COUNT, WHOLE_MONEY, Format, fixed
 from rateplan.documents.manual.layout import related, shortest_variable
 from rateplan.documents.measures import NOT_OFFERED
 from rateplan.documents.names import amount_word, combined_format, phrase
+from rateplan.documents.panels import Panels
 from rateplan.documents.table_changes import TableChange
-from rateplan.documents.view import Column, FactorCell, Marks, PrintedTable
+from rateplan.documents.view import Column, FactorCell, PrintedTable
 
-MAX_ABREAST = 12  # columns of figures; past that, each figure of a level has a line of its own
 LARGE = 30  # rows
 MAX_AMOUNTS = 8  # of a curve, in a grid that is in brief
-INTERVAL = ("low", "high")
 TOGETHER = "{name}: the average of the coverages' factors, weighted by their {weight}."
 RESTATED = (
     "Current is restated: it is what the current plan charges the risks of this row, against the proposed base. "
@@ -58,11 +57,11 @@ def whole_grid(change: TableChange, coverage: str | None = None, *, in_brief: bo
     if in_brief and table.points and len(lines) > MAX_AMOUNTS:
         lines = lines[np.linspace(0, len(lines) - 1, MAX_AMOUNTS).round().astype(int)]
         notes.append("These are some of the rows. The next table has all that change.")
-    frame = frame.where(frame["printed"], axis=0)
+    frame = frame.where(frame["printed"], axis=0).assign(departs=False)
     panels = {f"{across.title}: {across.label(table.keys[across.name][at])}": frame.iloc[lines[:, at]] for at in levels}
     headers = {"current": "Current", "proposed": _proposed_word(change), "change": "Change"}
     keys = _key_columns(change, lines[:, 0], without=across.name)
-    layout = _Layout(panels, headers, combined_format(change.plan, change.page), marks_departures=False)
+    layout = _panels(panels, headers, combined_format(change.plan, change.page))
     whose = change.coverage_name(coverage)
     title = f"The whole factor, for {whose.lower() if coverage is None and len(change.page.tables) > 1 else whose}"
     notes += _together_note(change) if coverage is None else []
@@ -95,7 +94,7 @@ def factor_rows(
         panels[change.coverage_name(None)] = _figures(change, None).iloc[rows].assign(departs=False)
         notes += _together_note(change)
     factor = fixed(max(table.decimals for table in change.page.tables.values()))
-    layout = _Layout(panels, _headers(change, list(panels.values()), factor), factor)
+    layout = _panels(panels, _headers(change, list(panels.values()), factor), factor)
     beside = _volume_columns(change, overall.iloc[rows])
     if any(reasons):
         beside.append(Column("Reason", [reasons[row] for row in rows.tolist()]))
@@ -186,11 +185,11 @@ def _together_note(change: TableChange) -> list[str]:
     return [TOGETHER.format(name=change.coverage_name(None), weight=weight)]
 
 
-def _notes(change: TableChange, layout: "_Layout", *, has_volume: bool) -> list[str]:
+def _notes(change: TableChange, layout: Panels, *, has_volume: bool) -> list[str]:
     notes = []
-    frame = pd.concat(layout.panels.values())
+    frame = pd.concat(layout.frames.values())
     is_derived = (frame["as_printed"].isna() & frame["current"].notna() & (frame["current"] != 1)).any()
-    if "as_printed" in layout.headers or (is_derived and not change.is_dropped and _has_new_cells(change)):
+    if "as_printed" in layout.figures or (is_derived and not change.is_dropped and _has_new_cells(change)):
         notes.append(RESTATED)
     keys = change.page.first.keys.keys()
     pages = [] if change.is_dropped else related(change.build, change.page)
@@ -207,68 +206,16 @@ def _has_new_cells(change: TableChange) -> bool:
     return any((frame["as_printed"].isna() & frame["current"].notna() & frame["printed"]).any() for frame in frames)
 
 
-@dataclass(frozen=True)
-class _Layout:
-    """The same rows for several coverages or levels. Each is a panel of figures, with `headers` by their names."""
-
-    panels: Mapping[str, pd.DataFrame]
-    headers: Mapping[str, str]
-    factor: Format = FACTOR
-    marks_departures: bool = True
-
-    def table(self, keys: list[Column], beside: list[Column], base: Array | None = None) -> PrintedTable:
-        cells = {name: [self._cells(frame, name) for frame in self.panels.values()] for name in self.headers}
-        cells = {name: each for name, each in cells.items() if any(pd.notna(values).any() for values in each)}
-        marks: Marks = {} if base is None else {"base": base}
-        if len(cells) == 1 or len(self.panels) * len(cells) <= MAX_ABREAST:
-            return PrintedTable([*keys, *self._abreast(cells), *beside], marks=marks, keys=len(keys))
-        return self._stacked(cells, keys, beside)
-
-    def _cells(self, frame: pd.DataFrame, name: str) -> Array:
-        values = frame[name].astype(object)
-        if name in INTERVAL:
-            values = values.where(frame["low"] < frame["high"])
-        if refers := {"current": "was_referred", "proposed": "referred"}.get(name):
-            values = values.mask(frame[refers].eq(True), NOT_OFFERED)
-        return values.to_numpy()
-
-    def _format(self, name: str) -> Format:
-        return CHANGE if name == "change" else self.factor
-
-    def _flags(self, frame: pd.DataFrame, name: str) -> Array:
-        return frame["departs"].eq(True).to_numpy() & (name == "proposed" and self.marks_departures)
-
-    def _abreast(self, cells: dict[str, list[Array]]) -> list[Column]:
-        shown = []
-        for at, (title, frame) in enumerate(self.panels.items()):
-            for name, each in cells.items():
-                column = Column(self.headers[name], each[at], self._format(name), {"flagged": self._flags(frame, name)})
-                if name == "proposed" and "factor_cell" in frame:
-                    column = replace(column, factor_cells=frame["factor_cell"].tolist())
-                if len(cells) == 1 and len(self.panels) > 1:
-                    shown.append(replace(column, header=title))
-                elif pd.notna(each[at]).any():
-                    shown.append(replace(column, group=title))
-        return shown
-
-    def _stacked(self, cells: dict[str, list[Array]], keys: list[Column], beside: list[Column]) -> PrintedTable:
-        """A column for each panel, and a line for each figure that a row has."""
-        names = list(cells)
-        has_figure = np.column_stack([np.any([pd.notna(values) for values in cells[name]], axis=0) for name in names])
-        rows, figures = np.nonzero(has_figure)
-        formats = [self._format(names[figure]) for figure in figures]
-        is_proposed = np.array(names)[figures] == "proposed"
-        shown = []
-        for at, (title, frame) in enumerate(self.panels.items()):
-            values = np.column_stack([cells[name][at] for name in names])[rows, figures]
-            flags = np.column_stack([self._flags(frame, name) for name in names])[rows, figures]
-            places = frame["factor_cell"].iloc[rows].where(is_proposed, None) if "factor_cell" in frame else ()
-            shown.append(Column(title, values, formats, {"flagged": flags}, factor_cells=list(places)))
-        is_first = np.diff(rows, prepend=-1) > 0
-        once = [
-            replace(column, values=np.where(is_first, np.array(list(column.values), dtype=object)[rows], np.nan))
-            for column in beside
-        ]
-        figure = Column("Figure", [self.headers[names[figure]] for figure in figures])
-        repeated = [column.at_rows(rows.tolist()) for column in keys]
-        return PrintedTable([*repeated, figure, *shown, *once], keys=len(keys) + 1)
+def _panels(frames: Mapping[str, pd.DataFrame], headers: Mapping[str, str], factor: Format) -> Panels:
+    """With a word in each cell that is not offered, and no interval where the factor is fixed."""
+    printed = {}
+    for title, frame in frames.items():
+        has_interval = frame["low"] < frame["high"]
+        printed[title] = frame.assign(
+            current=frame["current"].astype(object).mask(frame["was_referred"].eq(True), NOT_OFFERED),
+            proposed=frame["proposed"].astype(object).mask(frame["referred"].eq(True), NOT_OFFERED),
+            low=frame["low"].where(has_interval),
+            high=frame["high"].where(has_interval),
+            flagged=frame["departs"],
+        )
+    return Panels(printed, {name: (header, CHANGE if name == "change" else factor) for name, header in headers.items()})

@@ -1,15 +1,19 @@
-"""The risks and the premium in force in each cell of each table."""
+"""The risks and the premium in force in each cell of each table, and at each minimum premium."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from rateplan.data.book import Batch, Book
 from rateplan.decimals import Array, weighted_sum
 from rateplan.impact.counterparts import current_coverages, proposed_names
+from rateplan.impact.loss_ratios import loss_columns, loss_sources
+from rateplan.impact.minimums import Side, minimum_sums
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.rating.rated import Rated
+from rateplan.spec.revision import TargetSpec
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,7 @@ class InForce:
     risks: dict[str, Array] = field(default_factory=dict)  # by page
     premium: dict[tuple[str, str | None], Array] = field(default_factory=dict)  # by page and coverage
     proposed: dict[str | None, float] = field(default_factory=dict)  # each coverage's whole proposed premium
+    minimums: dict[tuple[str, Side], pd.DataFrame] = field(default_factory=dict)  # by each one's key, in either plan
 
     def add_page(self, page: Page, rated: Rated, weights: Array, premiums: dict[str | None, Array]) -> None:
         cells = page.first.nearest_cell(rated.risks)
@@ -40,9 +45,13 @@ def dropped_pages(current: Plan, plan: Plan) -> list[Page]:
     return [page for page in current.pages if page.first.name not in kept]
 
 
-def in_force(book: Book, plan: Plan) -> InForce:
+def in_force(book: Book, plan: Plan, target: TargetSpec | None = None) -> InForce:
+    """A loss-ratio `target` says where the book's expected losses come from."""
     totals = InForce()
-    for batch in book.batches(plan):
+    losses = loss_sources(book, plan, target)
+    for batch in book.batches(plan, also=tuple(loss_columns(plan, losses))):
+        for key, sums in minimum_sums(batch, losses).items():
+            totals.minimums[key] = totals.minimums.get(key, 0) + sums
         by_row = batch.proposed.by_row if book.current is None else np.nan_to_num(batch.current_by_row)
         premiums = {owner: batch.weights * amounts for owner, amounts in _by_coverage(batch, by_row).items()}
         for page in plan.pages:

@@ -55,8 +55,8 @@ def modelled_losses(batch: Batch, coverage: Coverage, faults: Faults) -> Array:
     return np.where(failed_rows(failed), np.nan, rates) if failed else rates
 
 
-def loss_sums(batch: Batch, sources: LossSources) -> pd.DataFrame:
-    """Losses and premium, and the same two over the policies whose current premium is known."""
+def row_losses(batch: Batch, sources: LossSources) -> dict[str, Array]:
+    """Each row's expected losses, by coverage and for the whole plan, as far as they are known."""
     rated = batch.proposed
     losses = {
         name: batch.rows.numbers(column, Faults())
@@ -66,6 +66,13 @@ def loss_sums(batch: Batch, sources: LossSources) -> pd.DataFrame:
     }
     if losses.keys() == rated.coverages.keys():
         losses[WHOLE_PLAN] = sum(losses.values(), start=np.zeros(len(batch.rows)))
+    return losses
+
+
+def loss_sums(batch: Batch, sources: LossSources) -> pd.DataFrame:
+    """Losses and premium, and the same two over the policies whose current premium is known."""
+    rated = batch.proposed
+    losses = row_losses(batch, sources)
     proposed = rated.coverages | {WHOLE_PLAN: rated.by_row}
     current = current_coverages(batch) | {WHOLE_PLAN: batch.current_by_row}
     sums = {}

@@ -25,7 +25,15 @@ class _Formula:
     text: str
 
 
-Facts: TypeAlias = Mapping[str, str | _Formula | None]  # by key; None where the plan says nothing
+@dataclass(frozen=True)
+class _Mapped:
+    """What a mapping gives one value of a column."""
+
+    text: str
+
+
+Fact: TypeAlias = str | _Formula | _Mapped
+Facts: TypeAlias = Mapping[str, Fact | None]  # by key; None where the plan says nothing
 Element: TypeAlias = tuple[str, str, Facts]  # a coverage ("" for the whole plan), the element's name, and its facts
 
 
@@ -37,10 +45,13 @@ def rule_changes(current: Plan, proposed: Plan) -> pd.DataFrame:
     rows = []
     for where in new | old:
         pair = (old.get(where), new.get(where))
-        texts = [each.text if isinstance(each, _Formula) else each for each in pair]
-        rows.append((*where, *texts, status_of(*pair), *(isinstance(each, _Formula) for each in pair)))
+        texts = [each.text if isinstance(each, _Formula | _Mapped) else each for each in pair]
+        are_formulas = [isinstance(each, _Formula) for each in pair]
+        is_mapping = any(isinstance(each, _Mapped) for each in pair)
+        rows.append((*where, *texts, status_of(*pair), *are_formulas, is_mapping))
     return pd.DataFrame(
-        rows, columns=[*PLACE, "current", "proposed", "status", "current_is_formula", "proposed_is_formula"]
+        rows,
+        columns=[*PLACE, "current", "proposed", "status", "current_is_formula", "proposed_is_formula", "is_mapping"],
     )
 
 
@@ -49,7 +60,7 @@ def _tabled(plan: Plan) -> set[str]:
     return {name for table in (*(page.first for page in plan.pages), *plan.lookups) for name in table.keys}
 
 
-def _rules(plan: Plan, renamed: dict[str, str], tabled: Collection[str]) -> dict[Where, str | _Formula]:
+def _rules(plan: Plan, renamed: dict[str, str], tabled: Collection[str]) -> dict[Where, Fact]:
     elements = [*_of_coverages(plan), *(("", name, facts) for name, facts in _of_the_plan(plan, tabled))]
     return {
         (renamed.get(coverage, coverage), element, key): fact
@@ -116,7 +127,7 @@ def _input(input: Input) -> Facts:
 
 
 def _variable(variable: Variable, *, lists_levels: bool) -> Facts:
-    facts: dict[str, str | _Formula | None] = {
+    facts: dict[str, Fact | None] = {
         "worked out as": _formula(variable.formula),
         "read from": " and ".join(variable.columns),
         "base": variable.label(variable.base),
@@ -131,4 +142,4 @@ def _variable(variable: Variable, *, lists_levels: bool) -> Facts:
         facts["levels"] = "; ".join(map(variable.label, variable.levels))
     if isinstance(variable, Banded):
         facts["order of dates"] = variable.order
-    return facts | {f"{variable.column} {value}": result for value, result in variable.mapping.items()}
+    return facts | {f"{variable.column} {value}": _Mapped(result) for value, result in variable.mapping.items()}

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 
 from rateplan.errors import InputError, listing, suggest
-from rateplan.spec.fields import File, Several, SpecSection, Text
+from rateplan.spec.fields import File, Several, SpecSection, Text, text
 
 # Each section that a spec may omit or number: its name, and its other titles and names.
 SECTIONS: dict[str, tuple[str, ...]] = {
@@ -37,7 +37,10 @@ SECTIONS: dict[str, tuple[str, ...]] = {
         "current_indicated_and_selected_factors",
         "indicated_and_selected_factors",
         "current_and_proposed_factors",
+        "selected_factors",
     ),
+    "marginal_premium": ("marginal_modelled_rate",),
+    "minimum_premium": ("minimum_premiums",),
     "grouping_into_zones": ("zones",),
     "from_the_source_files_to_the_fits": ("data", "data_exhibit"),
     "model_support": ("models",),
@@ -103,12 +106,32 @@ OwnRules = Annotated[
 ]
 
 
+def _varied(stated: Any) -> Any:
+    """A name alone takes values that we choose. A list may mix names with `{name: values}`."""
+    entries = stated if isinstance(stated, list | tuple) else [stated]
+    varied: dict[Any, Any] = {}
+    for entry in entries:
+        varied |= entry if isinstance(entry, dict) else {text(entry): []}
+    return {name: [] if values in (None, "") else values for name, values in varied.items()}
+
+
+class ProfileSpec(SpecSection):
+    """A grid of premiums: one risk, at each combination of some values."""
+
+    title: Text = ""
+    risk: dict[Text, Text] = {}  # by column, variable or input; the rest is as for the usual risk
+    by: Annotated[
+        dict[Text, Several[Text]], BeforeValidator(_varied), WithJsonSchema({"type": ["object", "array", "string"]})
+    ] = {}
+
+
 class DocumentsSpec(SpecSection):
     templates: File | None = None
     logo: File | None = None
     currency: Text = "$"
     footer: Text = ""
     examples: list[dict[Text, Text]] = []  # risks to work through, by column; the rest is at its base
+    profiles: Several[ProfileSpec] = []
     omit: Several[Annotated[Text, AfterValidator(_section)]] = []
     confidential: Several[Text] = []  # tables, lookups and variables
     rules: OwnRules = []

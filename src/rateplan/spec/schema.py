@@ -118,6 +118,7 @@ class ProseSpec(SpecSection):
     data: Text = ""
     methods: Text = ""
     variables: dict[Text, Text] = {}  # why each one bears on loss
+    minimum_premium: Text = ""  # the expenses that it covers
     limitations: Text = ""
     reliances: Text = ""
     signature: Text = ""

@@ -8,7 +8,9 @@ from rateplan.documents.exhibits.credibility import credibility
 from rateplan.documents.exhibits.data import data_exhibit
 from rateplan.documents.exhibits.derivation import derivation
 from rateplan.documents.exhibits.factors import factors
+from rateplan.documents.exhibits.marginal_premium import marginal_premium
 from rateplan.documents.exhibits.memorandum import memorandum
+from rateplan.documents.exhibits.minimum_premium import minimum_premium
 from rateplan.documents.exhibits.models import model_support
 from rateplan.documents.exhibits.off_balance import off_balance
 from rateplan.documents.exhibits.profiles import premium_profiles
@@ -30,6 +32,8 @@ EXHIBITS: tuple[Part, ...] = (
     premium_profiles,
     sources_and_selections,
     factors,
+    marginal_premium,
+    minimum_premium,
     zones,
     data_exhibit,
     model_support,

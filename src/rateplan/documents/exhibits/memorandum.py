@@ -5,6 +5,7 @@ import re
 from rateplan.diagnosed import Build
 from rateplan.documents.names import element_title, phrase
 from rateplan.documents.view import Bullets, Column, PrintedTable, Section
+from rateplan.impact.minimums import minimums
 
 TOPICS = {
     "indication": "The indication",
@@ -20,7 +21,7 @@ def memorandum(build: Build) -> Section:
     prose = build.spec.prose
     plan = build.plan
     texts = {title: getattr(prose, key).strip() for key, title in TOPICS.items()}
-    sections = [Section(title, re.split(r"\n\s*\n", text)) for title, text in texts.items() if text]
+    sections = [Section(title, paragraphs(text)) for title, text in texts.items() if text]
     if explained := {element_title(plan, name): text for name, text in prose.variables.items() if text}:
         table = PrintedTable(
             [Column("Variable", list(explained)), Column("Why it bears on loss", list(explained.values()))]
@@ -33,6 +34,10 @@ def memorandum(build: Build) -> Section:
     return Section("Actuarial memorandum", sections=sections)
 
 
+def paragraphs(text: str) -> list[str]:
+    return [each for each in re.split(r"\n\s*\n", text.strip()) if each]
+
+
 def _missing(build: Build) -> list[str]:
     prose = build.spec.prose
     variables = [build.plan.variables[name] for name in build.plan.used() if name not in build.plan.coverage_tests]
@@ -41,6 +46,8 @@ def _missing(build: Build) -> list[str]:
         missing.append(f"A definition of {phrase(undefined)} (variables: description)")
     if unexplained := [each.title for each in variables if not prose.variables.get(each.name)]:
         missing.append(f"The bearing on loss of {phrase(unexplained)} (prose: variables)")
+    if minimums(build.plan, build.plan) and not prose.minimum_premium.strip():
+        missing.append("The expenses that support the minimum premium (prose: minimum_premium)")
     if build.dislocation and build.spec.filing.indicated_change is None:
         missing.append("The overall indicated change (filing: indicated_change)")
     return missing
