@@ -23,7 +23,6 @@ from rateplan.impact.rule_changes import rule_changes
 from rateplan.impact.segments import moving_segments
 from rateplan.impact.volumes import Volume, book_risks, data_volume
 from rateplan.passes.balance import Balance
-from rateplan.passes.checks import TableCheck
 from rateplan.passes.reconcile import reconcile
 from rateplan.plan.plan import Plan
 from rateplan.rating_plan import RatingPlan
@@ -108,20 +107,6 @@ class Compiled:
             rows, columns=[*columns, "combined_before", "combined_after", "off_balance", "summary", "reason"]
         )
 
-    @cached_property
-    def checks(self) -> pd.DataFrame:
-        """The plan checks' flags. `position` is the cell's place in its table."""
-        rows = []
-        for coverage in self.plan.coverages:
-            for table in coverage.tables:
-                evidence = self.volume(coverage.name, table), self.current_factors(coverage.name, table)
-                found = list(TableCheck(self.plan, coverage, table, *evidence, self.spec.checks).findings())
-                labels = table.labels(self.plan.variables) if found else []
-                rows += [
-                    (coverage.name, table.name, ", ".join(labels[at]), at, check, text) for check, at, text in found
-                ]
-        return pd.DataFrame(rows, columns=["coverage", "table", "cell", "position", "check", "message"])
-
     def volume(self, coverage: str | None, table: Table) -> Volume | None:
         """Exposure and claims by cell, from the data or else the book."""
         key = ("volume", coverage, table.name)
@@ -177,5 +162,4 @@ class Compiled:
         summary["reconciliation"] = self.reconciliation.to_dict("records")
         summary["notes"] = list(self.notes)
         summary["unknown_rows"] = self.unknown_rows
-        summary["checks"] = self.checks.drop(columns="position").to_dict("records")
         return summary

@@ -5,23 +5,33 @@ from typing import Any
 
 import pandas as pd
 
+from rateplan.checks.flags import PlanChecks
 from rateplan.compiled import Compiled
 from rateplan.evidence.diagnosis import Diagnosis
-from rateplan.evidence.misfit import misfits
 
 
 class Build(Compiled):
     @cached_property
     def diagnosis(self) -> Diagnosis:
-        return Diagnosis(self)
+        return Diagnosis(self, cell_notes=lambda: self.plan_checks.cell_notes)
 
     @cached_property
+    def plan_checks(self) -> PlanChecks:
+        return PlanChecks(self.diagnosis)
+
+    @property
     def checks(self) -> pd.DataFrame:
-        """The flags on the tables, headed by any gross misfit of an imported model."""
-        flags = super().checks
-        return pd.DataFrame([*misfits(self), *flags.itertuples(index=False, name=None)], columns=flags.columns)
+        """The plan checks' flags: first those that need a decision, by the premium at stake."""
+        return self.plan_checks.frame
 
     @property
     def summary(self) -> dict[str, Any]:
-        ledger = self.diagnosis.data.astype(object)
-        return super().summary | {"data": ledger.where(ledger.notna(), None).to_dict("records")}
+        return super().summary | {
+            "checks": _records(self.checks.drop(columns=["position", "positions", "question"])),
+            "unused_acceptances": self.plan_checks.unused_acceptances,
+            "data": _records(self.diagnosis.data),
+        }
+
+
+def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")

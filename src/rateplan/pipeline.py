@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from rateplan.checks.acceptances import read_acceptances
 from rateplan.data.book import Book
 from rateplan.data.current_premium import PremiumColumns
 from rateplan.diagnosed import Build
@@ -18,8 +19,8 @@ from rateplan.impact.dislocation import tally_book
 from rateplan.importers.lost_variables import require_every_variable
 from rateplan.model.model import Model
 from rateplan.passes.balance import Balance, balance
-from rateplan.passes.checks import refuse_prohibited
 from rateplan.passes.lock import lock_tables
+from rateplan.passes.prohibited import refuse_prohibited
 from rateplan.passes.tabulate import points_of, round_plan, tabulate
 from rateplan.passes.unestimated_cells import require_gaps_filled
 from rateplan.passes.zoned_tables import by_level
@@ -113,6 +114,7 @@ def file_plan(tabulated: Tabulated, selected: PartlySelected, with_training_plan
     book = evidence.book
     with located(spec.place("checks", "prohibited")):
         refuse_prohibited(plan, spec.checks.prohibited)
+    read_acceptances(spec, plan)
     require_gaps_filled(plan)
     check_document_names(spec, plan, current)
     with _in_the_spec(spec):

@@ -33,7 +33,7 @@ def report_lines(build: Build, written: Written) -> Iterator[str]:
     yield from _loss_ratios(build)
     for source, unknown_rows in build.unknown_rows.items():
         yield from (f"\nIn the {source}, {note}" for note in unknown_notes(build.plan, unknown_rows))
-    if len(build.checks):
+    if len(build.checks) or build.spec.checks.accept:
         yield from _flags(build)
     yield f"\nWrote {written.files[0].parent}: {', '.join(path.name for path in written.files)}"
     yield from (f"  {note}" for note in written.notes)
@@ -118,12 +118,13 @@ def _loss_ratios(build: Build) -> Iterator[str]:
 
 def _flags(build: Build) -> Iterator[str]:
     checks = build.checks
-    counts = listing(f"{count} {check}" for check, count in checks["check"].value_counts(sort=False).items())
-    yield f"\nPlan checks: {counts}"
-    gravest_first = checks.sort_values(
-        "check", key=lambda check: check.map({"misfit": 0, "reversal": 1}), kind="stable"
-    )
-    for flag in gravest_first.head(FLAGS_SHOWN).itertuples():
-        yield f"  {_of(build, flag.coverage)}{flag.table} at {flag.cell}: {flag.message}"
-    if len(checks) > FLAGS_SHOWN:
+    undecided = checks[~checks["accepted"]]
+    accepted = f", and {len(checks) - len(undecided):,} accepted" if len(undecided) < len(checks) else ""
+    order = ", the most premium at stake first" if len(undecided) > 1 else ""
+    yield f"\nPlan checks: {counted(len(undecided), 'flag')} to decide{accepted}{order}"
+    for flag in undecided.head(FLAGS_SHOWN).to_dict("records"):
+        place = _of(build, flag["coverage"]) + " at ".join(filter(None, [flag["table"], flag["cell"]]))
+        yield f"  {', '.join(filter(None, [flag['check'], place.strip()]))}: {flag['message']}"
+    if len(undecided) > FLAGS_SHOWN:
         yield "  The rest are in summary.json and the documents."
+    yield from (f"  {note}" for note in build.plan_checks.unused_acceptances)

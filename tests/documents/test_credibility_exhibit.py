@@ -104,10 +104,9 @@ def test_the_derivation_adds_up_however_many_terms_it_has(text):
         assert total == pytest.approx(figure(row["frequency: Sum"]), abs=2e-5)
 
 
-def test_shrunk_tables_are_not_thin_and_get_one_reversal_and_no_knots(build):
+def test_shrunk_tables_are_not_thin_and_get_no_reversal_and_no_knots(build):
     assert "thin" not in set(build.checks["check"])
-    (message,) = build.checks.query("table == 'age' and check == 'reversal'")["message"]
-    assert "It is the largest of" in message
+    assert build.checks.query("table == 'age' and check == 'reversal'").empty
     assert "knots" not in set(build.diagnosis.suggestions["kind"])
     assert build.fits["frequency"].coefficients["p_value"].dropna().index.tolist() == ["(Intercept)", "fuel:petrol"]
 

@@ -457,7 +457,7 @@ def test_thin_data_shows_no_misfit(data):
 
 def test_a_misfit_reaches_the_documents(data, tmp_path):
     rateplan.write(on_data(data, "claims", 3, 0.7, 1.6), tmp_path, ["exhibits", "review"])
-    assert "Flagged: misfit" in Path(tmp_path / "exhibits.md").read_text(encoding="utf-8")
+    assert "times the claims that" in Path(tmp_path / "exhibits.md").read_text(encoding="utf-8")
     assert "the data contradicts" in Path(tmp_path / "review.html").read_text(encoding="utf-8")
 
 

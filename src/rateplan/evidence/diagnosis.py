@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -30,9 +30,13 @@ from rateplan.tables.table import Table
 if TYPE_CHECKING:
     from rateplan.evidence.models import ModelEvidence
 
+CellNotes = dict[Owned, dict[int, str]]  # by table and cell
+
 
 class Diagnosis:
-    def __init__(self, build: Compiled) -> None:
+    def __init__(self, build: Compiled, cell_notes: Callable[[], CellNotes] = dict) -> None:
+        """`cell_notes` gives the plan checks' flags. It is called late, since the checks read this evidence."""
+        self._cell_notes = cell_notes
         self.build = build
         self.plan = build.plan
         self._tables: dict[tuple[str | None, str], pd.DataFrame] = {}
@@ -51,7 +55,8 @@ class Diagnosis:
         if (key := (coverage, table.name)) not in self._tables:
             outcome = self._outcomes.get(coverage or "")
             impact = self._impacts.get(key)
-            self._tables[key] = table_evidence(self.build, coverage, table, outcome, impact, self._flags.get(key, {}))
+            flags = self._cell_notes().get(key, {})
+            self._tables[key] = table_evidence(self.build, coverage, table, outcome, impact, flags)
         return self._tables[key]
 
     def page(self, page: Page) -> pd.DataFrame:
@@ -157,12 +162,3 @@ class Diagnosis:
         )
         pairs = ((Rated.of(self.plan, data.rows.take(part), Faults()), data.exposure[part]) for part in parts)
         return ((rated, exposure * ~failed_rows(rated.failures)) for rated, exposure in pairs)
-
-    @cached_property
-    def _flags(self) -> dict[tuple[str | None, str], dict[int, str]]:
-        flags: dict[tuple[str | None, str], dict[int, str]] = {}
-        found = self.build.checks[["coverage", "table", "position", "message"]]
-        for coverage, table, cell, message in found.to_numpy():
-            known = flags.setdefault((coverage, table), {})
-            known[cell] = f"{known.get(cell, '')} {message}".strip()
-        return flags

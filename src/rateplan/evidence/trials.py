@@ -226,7 +226,7 @@ def _validation(
     if has_current(build) and outcomes[0].judges_rate:
         trial, remark = _with_current(trial, current_rates(build, coverage, trial.rows))
         sentences.append(remark)
-    grouping = _grouping(build, outcomes[0].experience)
+    grouping = policy_grouping(build, outcomes[0].experience)
     return Validation(
         outcome=outcomes[0].name,
         basis=" ".join(filter(None, sentences)),
@@ -253,7 +253,7 @@ def _with_current(trial: Trial, current: Array | str) -> tuple[Trial, str]:
     return trial.where(rated), f"Rows with no current rate ({np.count_nonzero(~rated):,}) are left out."
 
 
-def _grouping(build: Compiled, experience: Experience) -> Grouping:
+def policy_grouping(build: Compiled, experience: Experience) -> Grouping:
     """For the intervals. Where no policy column is named, rows that share the key of a claims file go together."""
     claims = build.spec.data.claims_file if build.spec.data else None
     keys = [column for column in claims.key if column != experience.period] if claims else []

@@ -64,6 +64,9 @@ def tally(book: Book, batch: Batch, losses: LossSources) -> BookTotals:
     plan = batch.proposed.plan
     sums = _cells(batch)
     sums["unknown", ""] = pd.Series(dict(batch.proposed.sheet.unknown_rows), dtype=float).to_frame("rows")
+    premiums = batch.proposed.coverages | {"": batch.proposed.by_row}
+    totals = {name: weighted_sum(batch.weights, amounts) for name, amounts in premiums.items()}
+    sums["premium", ""] = pd.Series(totals).to_frame("proposed")
     sums["losses", ""] = loss_sums(batch, losses)
     if book.current is None:
         return BookTotals({}, sums, pd.DataFrame())

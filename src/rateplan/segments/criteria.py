@@ -1,13 +1,13 @@
 """What names a segment: a level or a range of each of a few variables."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from rateplan.decimals import Array, spell
+from rateplan.decimals import Array
 from rateplan.tables.variables import Banded, Categorical, Continuous, Risks, Variable, Variables, is_ordered
 
 NOT_RATED = -1  # in place of the level of a row that is not rated on the variable
@@ -28,25 +28,17 @@ class Criterion(NamedTuple):
 
     def label(self, variable: Variable) -> str:
         if isinstance(variable, Continuous):
-            edges = ["-inf", *(spell(edge) for edge in (self.low, self.high) if np.isfinite(edge))]
-            bands = Banded(name="", column="", title="", levels=tuple(edges), base=edges[0])
-            return bands.label(edges[1] if np.isfinite(self.low) else edges[0])
+            low, high = (variable.label(edge) if np.isfinite(edge) else "" for edge in (self.low, self.high))
+            if not high:
+                return f"{low} and over"
+            return f"{low} to under {high}" if low else f"under {high}"
         levels = variable.levels[int(self.low) : int(self.high)]
         if len(levels) == 1:
             return variable.label(levels[0])
         if isinstance(variable, Categorical):
             return f"{variable.label(levels[0])} to {variable.label(levels[-1])}"
-        merged = Banded(
-            name="",
-            column="",
-            title="",
-            levels=tuple(band for band in variable.bands if band not in levels[1:]),
-            base=levels[0],
-            closed=variable.closed,
-            end=variable.end,
-            includes_end=variable.includes_end,
-            of_dates=variable.of_dates,
-        )
+        kept = tuple(level for level in variable.levels if level not in levels[1:])
+        merged = replace(variable, levels=kept, labels={}, whole=variable.counts_whole)
         return merged.label(levels[0])
 
 

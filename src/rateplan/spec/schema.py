@@ -19,6 +19,7 @@ from rateplan.data.current_premium import PremiumColumns
 from rateplan.plan.coverage import ONLY_COVERAGE
 from rateplan.plan.plan import Plan
 from rateplan.spec.calculation import InputEntry, LineEntry, ReferEntry
+from rateplan.spec.checks import ChecksSpec
 from rateplan.spec.claims import ClaimsEntry, ClaimsSpec, EarnedSpec, ExposureEntry, TermSpec
 from rateplan.spec.documents import DocumentsSpec
 from rateplan.spec.fields import (
@@ -122,12 +123,6 @@ class ProseSpec(SpecSection):
     limitations: Text = ""
     reliances: Text = ""
     signature: Text = ""
-
-
-class ChecksSpec(SpecSection):
-    prohibited: Several[Text] = []
-    thin_claims: Positive = 30
-    jump: Percent = 0.25
 
 
 class RoundingSpec(SpecSection):

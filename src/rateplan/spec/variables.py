@@ -98,7 +98,7 @@ class VariableSpec(SpecSection):
         self.one_of("groups", "mapping", required=False)
         self.one_of("groups", "range", required=False)
         own = {
-            "categorical": {"ordered", "coordinates"},
+            "categorical": {"coordinates"},
             "banded": {"closed", "order"},
             "continuous": {"below", "above"},
         }

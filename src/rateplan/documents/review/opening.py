@@ -172,7 +172,7 @@ def _to_decide(build: Build) -> Section:
     if len(found) > MAX_QUESTIONS:
         lines.append(Linked.whole(f"See all {len(found):,} questions", DECISIONS))
     blocks: list[Block] = [Bullets(lines)] if lines else []
-    if build.checks.empty:
+    if not found:
         blocks.append(NOTHING)
     return Section("What needs a decision", blocks, name="to decide")
 

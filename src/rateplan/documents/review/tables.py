@@ -71,11 +71,14 @@ def _introduction(change: TableChange) -> Iterator[Block]:
 
 def _flags(change: TableChange) -> list[str]:
     checks = change.build.checks
-    flags = checks[(checks["table"] == change.page.first.name) & checks["coverage"].isin(list(change.page.tables))]
+    owners = {owner or "" for owner in change.page.tables}
+    is_here = checks["positions"].map(lambda cells: not owners.isdisjoint(cells)).astype(bool)
+    flags = checks[(checks["table"] == change.page.first.name) & is_here]
     lines = []
     for _, flag in flags.head(MAX_FLAGS).iterrows():
-        place = ", ".join(filter(None, [change.coverage_name(flag["coverage"]), flag["cell"]]))
-        lines.append(f"Flagged at {place}: {flag['message']}")
+        place = ", ".join(filter(None, [change.coverage_name(flag["coverage"] or None), flag["cell"]]))
+        accepted = f" Accepted: {flag['reason']}" if flag["accepted"] else ""
+        lines.append(f"Flagged at {place}: {flag['message']}{accepted}")
     if len(flags) > MAX_FLAGS:
         lines.append(f"{len(flags) - MAX_FLAGS:,} more flags are in review.xlsx.")
     return lines

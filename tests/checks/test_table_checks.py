@@ -21,7 +21,7 @@ def test_a_reversal_is_judged_on_the_combined_factor():
 
 def test_a_marginal_charge_that_rises_with_the_limit():
     found = flags({"limit": {1000: 1, 2000: 1.1, 3000: 1.3}}, {"limit": {}})
-    assert found == [("rising marginal charge", "limit", "3000")]
+    assert found == [("rising marginal charge", "limit", "3,000")]
 
 
 def test_a_big_jump_at_a_band_edge():

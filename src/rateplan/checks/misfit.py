@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rateplan.checks.finding import Finding, premium_share
 from rateplan.compiled import Compiled
 from rateplan.decimals import Array
+from rateplan.evidence.diagnosis import Diagnosis
 from rateplan.evidence.outcome import Outcome, find_outcome
 from rateplan.model.model import Model
 from rateplan.plan.coverage import Coverage
@@ -16,15 +18,16 @@ from rateplan.tables.coarse_labels import coarse_labels
 MISFIT = "misfit"
 GROSS = 1.5  # how many-fold the actual must differ from the predicted
 STANDARD_ERRORS = 4  # and how far beyond chance
-NO_CELL = -1
-Flag = tuple[str, str, str, int, str, str]  # a row of the plan checks
+BASE_RATE = "base rate"  # in place of a table
 
 
-def misfits(build: Compiled) -> Iterator[Flag]:
+def misfits(diagnosis: Diagnosis) -> Iterator[Finding]:
+    build = diagnosis.build
     for coverage in build.plan.coverages:
         outcome = _outcome(build, coverage)
         if outcome is None or outcome.expected is None:
             continue
+        share = premium_share(build, coverage.name)
         subject = " with ".join(model.name for model in outcome.models)
         ratio = outcome.actual.sum() / outcome.expected.sum()
         if _gross_ratios(outcome.actual, outcome.expected, np.zeros(len(outcome.rows))).size:
@@ -34,7 +37,14 @@ def misfits(build: Compiled) -> Iterator[Flag]:
             )
             if outcome.name == "claims":
                 message += " If it predicts losses, name their column as `data.losses`."
-            yield coverage.name, "base rate", "all risks", NO_CELL, MISFIT, message
+            yield Finding(
+                message=message,
+                stake=share * max(ratio - 1, 1),
+                coverage=coverage.name,
+                table=BASE_RATE,
+                cell="all risks",
+                topic=coverage.name,
+            )
         for name in (name for name in outcome.experience.risks if outcome.variables[name].rated):
             labels = coarse_labels(outcome.variables[name], outcome.risks[name])
             ratios = _gross_ratios(outcome.actual, outcome.expected * ratio, labels)
@@ -43,7 +53,17 @@ def misfits(build: Compiled) -> Iterator[Flag]:
                     f"The data has {ratios.iloc[0]:.3g} times the {outcome.name} that {subject} predicts here, "
                     "once their totals agree. See to the levels, their order and the offset."
                 )
-                yield coverage.name, name, str(ratios.index[0]), NO_CELL, MISFIT, message
+                cell = str(ratios.index[0])
+                inside = labels == cell
+                gap = abs(outcome.actual[inside].sum() - ratio * outcome.expected[inside].sum()) / outcome.actual.sum()
+                yield Finding(
+                    message=message,
+                    stake=share * gap,
+                    coverage=coverage.name,
+                    table=name,
+                    cell=cell,
+                    topic=coverage.name,
+                )
 
 
 def _outcome(build: Compiled, coverage: Coverage) -> Outcome | None:

@@ -1,0 +1,56 @@
+"""What the order of a variable's keys means, which decides what a table is held to along it."""
+
+import re
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from rateplan.compiled import Compiled
+from rateplan.decimals import Array
+from rateplan.files.cells import parse_number
+from rateplan.tables.commas import are_years, names_a_code
+from rateplan.tables.variables import Banded, Categorical, Continuous, Variable, is_ordered
+
+# Along an amount of cover or a scale, a factor should run one way. Along a curve, such as an age, it may turn.
+Order: TypeAlias = Literal["amount", "scale", "curve"]
+AMOUNT_NAMES = re.compile(
+    r"aoi|amount|limit|cov(er|_|\b)|insured|value|tiv|deduct|ded\b|excess|retention", re.IGNORECASE
+)
+SCALE_NAMES = re.compile(r"bonus|malus|claim|accident|conviction|violation|ncd", re.IGNORECASE)
+LEAST_AMOUNT = 1000  # that a limit or a deductible reaches
+LEAST_UNNAMED_AMOUNT = 100_000  # that a continuous variable must reach, to be cover whatever it is called
+
+
+def order_of(build: Compiled, variable: Variable) -> Order | None:
+    """None for names and codes. The spec's `ordered` and `monotone` settle it where they are given."""
+    stated = build.spec.variables.get(variable.name)
+    if stated and stated.ordered is False:
+        return None
+    runs_one_way = stated is not None and bool(stated.ordered or stated.monotone)
+    if not runs_one_way and (not is_ordered(variable) or names_a_code(variable.name, variable.title)):
+        return None
+    if _is_amount(variable):
+        return "amount"
+    return "scale" if runs_one_way or is_scale_by_name(variable) else "curve"
+
+
+def is_scale_by_name(variable: Variable) -> bool:
+    """Whether it counts claims or convictions, or is a bonus-malus level."""
+    return bool(SCALE_NAMES.search(f"{variable.name} {variable.title}"))
+
+
+def amounts_of(keys: tuple[object, ...]) -> Array:
+    """NaN for a key that is no number."""
+    return np.array([parse_number(str(key)) for key in keys], dtype=float)
+
+
+def _is_amount(variable: Variable) -> bool:
+    is_named = bool(AMOUNT_NAMES.search(f"{variable.name} {variable.title}"))
+    if isinstance(variable, Continuous):
+        return variable.high >= (LEAST_AMOUNT if is_named else LEAST_UNNAMED_AMOUNT)
+    if isinstance(variable, Categorical):
+        amounts = amounts_of(variable.levels)
+        is_rising = bool((np.diff(amounts) > 0).all())
+        return is_rising and amounts[-1] >= LEAST_AMOUNT and (is_named or not are_years(amounts))
+    assert isinstance(variable, Banded)
+    return is_named and not variable.of_dates and not are_years(variable.edges) and variable.edges[-1] >= LEAST_AMOUNT
