@@ -104,6 +104,18 @@ def build(
 
 
 @app.command()
+def review(
+    spec: SpecFile,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="By default, any free one.")] = 0,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Only print the address, and open no browser.")] = False,
+) -> None:
+    """Serve the review page on this machine, to price risks and try factors. Edits are saved beside the spec."""
+    from rateplan.live.server import serve
+
+    serve(spec, port, open_browser=not no_open)
+
+
+@app.command()
 def rate(
     plan: Annotated[Path, typer.Argument(metavar="PLAN", help=PLAN_HELP)],
     risks: Annotated[Path, typer.Argument(metavar="RISKS", help="A table with a row for each risk.")],

@@ -75,7 +75,7 @@ def tally(book: Book, batch: Batch, losses: LossSources) -> BookTotals:
     proposed = batch.proposed.premiums
     shifts = premium_shifts(batch)
     if batch.renewal and plan.cap:
-        sums["cap", ""] = _run_off(batch.proposed, weights, batch.renewal.expiring)
+        sums["cap", ""] = run_off(batch.proposed, weights, batch.renewal.expiring)
     sums |= _by_level(book, batch)
     sums |= {("overlap", name): overlap for name, overlap in book_overlaps(batch).items()}
     sums["coverages", ""] = _coverage_sums(batch)
@@ -192,7 +192,7 @@ def _levels(variable: Variable, values: Array) -> tuple[Array, list[str]]:
     return np.searchsorted(edges[1:], values, side="right"), labels
 
 
-def _run_off(rated: Rated, weights: Array, expiring: Array) -> pd.DataFrame:
+def run_off(rated: Rated, weights: Array, expiring: Array, most: int = MAX_RENEWALS) -> pd.DataFrame:
     """At each renewal, the policies still capped, and the premium that the cap holds back or keeps on."""
     renewals = (rated.plan.cap and rated.plan.cap.renewals) or MAX_RENEWALS
     capped = rated.plan.calculation[CAPPED_AMOUNT]
@@ -200,7 +200,7 @@ def _run_off(rated: Rated, weights: Array, expiring: Array) -> pd.DataFrame:
     kept = list(sheet.known)
     values = expiring_values(expiring)
     years: list[list[float]] = []
-    while sheet.policies.count and len(years) < min(renewals, MAX_RENEWALS):
+    while sheet.policies.count and len(years) < min(renewals, most):
         renewed = sheet.giving({EXPIRING: values})
         short = movement(renewed.amounts(CAPPED_PREMIUM), renewed.amounts(PREMIUM))
         still = short != 0

@@ -74,6 +74,12 @@ def cell_position(table: Table, variables: Variables, cell: Mapping[str, str]) -
     return int(np.ravel_multi_index(along, table.shape))
 
 
+def cell_labels(table: Table, variables: Variables, position: int) -> dict[str, str]:
+    """By variable, the labels of one cell."""
+    along = zip(table.keys.items(), np.unravel_index(position, table.shape), strict=True)
+    return {name: variables[name].label(keys[at]) for (name, keys), at in along}
+
+
 def typed_factor(text: str, sent: float) -> float:
     """The factor that a reviewer's text means, if it can mean only one."""
     factor = parse_number(text.strip(), LIKELY_POINT)
@@ -93,8 +99,7 @@ def _edit(subject: Subject, stated: SavedEdit, file: str, place: str) -> Edit | 
     if not differs_from_sent(factor, stated.sent):
         return None
     subject.require_free(cell, factor)
-    along = zip(table.keys.items(), np.unravel_index(cell, table.shape), strict=True)
-    labels = tuple(variables[name].label(keys[at]) for (name, keys), at in along)
+    labels = tuple(cell_labels(table, variables, cell).values())
     reason = " ".join((stated.reason or "").split())
     if not reason:
         raise InputError(

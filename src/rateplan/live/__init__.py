@@ -1,0 +1,1 @@
+"""`rateplan review`: the review page, served on this machine, with factors that can be changed."""

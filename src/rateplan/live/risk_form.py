@@ -1,0 +1,75 @@
+"""The fields of a risk that the current and the proposed plan read, filled in with a made-up risk."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from rateplan.documents.names import line_titles
+from rateplan.documents.samples import risk_values
+from rateplan.files.cells import loosely
+from rateplan.plan.lines import ReadInput
+from rateplan.plan.plan import Plan
+from rateplan.rating.made_up.plausible import plausible
+from rateplan.tables.variables import Banded, Categorical, Continuous, Variable
+
+MAX_IN_MENU = 60  # a longer list is offered as one types
+MAX_OFFERED = 5000
+DATE_HINT = "A date, as 2027-07-01"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field:
+    column: str
+    title: str
+    value: str = ""
+    hint: str = ""
+    options: dict[str, str] = field(default_factory=dict)  # each value, and how it is shown
+    is_menu: bool = False  # whether the options are few, and nothing else can be rated
+
+
+def risk_fields(proposed: Plan, current: Plan | None) -> list[Field]:
+    """The proposed plan's, and then any that only the current plan reads. No value is taken from the book."""
+    fields: dict[str, Field] = {}
+    for plan in filter(None, (proposed, current)):
+        risk = plausible(plan, {column: text or "" for column, text in risk_values(plan, {}).items()})
+        described = {each.column: each for each in reversed(list(_described(plan)))}
+        for column in plan.columns():
+            each = replace(described.get(column) or Field(column=column, title=column), value=risk[column])
+            if plan is not proposed:
+                each = replace(each, hint=f"Current plan only. {each.hint}".strip())
+            fields.setdefault(loosely(column), replace(each, is_menu=each.is_menu and each.value in each.options))
+    return list(fields.values())
+
+
+def _described(plan: Plan) -> Iterator[Field]:
+    variables = [plan.variables[name] for name in plan.used()]
+    for variable in variables:
+        if variable.columns == (variable.column,):
+            yield _of_variable(variable)
+    titles = line_titles(plan)
+    for line in plan.calculation.used:
+        if isinstance(line.source, ReadInput):
+            hint = DATE_HINT if line.type == "date" else ""
+            yield Field(column=line.source.input.column, title=titles[line.name], hint=hint)
+    for variable in variables:
+        for column in variable.key_columns:
+            yield Field(column=column, title=f"{variable.title}: {column}")
+
+
+def _of_variable(variable: Variable) -> Field:
+    options = {}
+    hint = ""
+    if variable.mapping:
+        options = {
+            value: value if value == level else f"{value} ({level})" for value, level in variable.mapping.items()
+        }
+    elif isinstance(variable, Categorical):
+        options = {level: variable.label(level) for level in variable.levels}
+    elif isinstance(variable, Continuous):
+        hint = f"{variable.label(variable.low)} to {variable.label(variable.top)}"
+    elif isinstance(variable, Banded):
+        hint = ", or ".join([DATE_HINT if variable.of_dates else "A number", *variable.named])
+    is_menu = 0 < len(options) <= MAX_IN_MENU and variable.unknown is None
+    if is_menu and variable.missing is not None:
+        options[""] = "(not known)"
+    offered = dict(list(options.items())[:MAX_OFFERED])
+    return Field(column=variable.column, title=variable.title, hint=hint, options=offered, is_menu=is_menu)
