@@ -99,14 +99,15 @@ def arguments_of(job, folder):
     return ["build", spec, "-o", "out"]
 
 
-def run(checkout, arguments):
+def run(checkout, arguments, bytecode):
     """Wall seconds, CPU seconds and peak memory in MB, or None if the command fails."""
     paths = os.pathsep.join(str(checkout.resolve() / part) for part in ("src", "templates"))
+    environment = os.environ | {"PYTHONPATH": paths, "PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         command = [sys.executable, "-m", "rateplan", *arguments]
-        process = subprocess.Popen(command, cwd=folder, env=os.environ | {"PYTHONPATH": paths}, **quiet)
+        process = subprocess.Popen(command, cwd=folder, env=environment, **quiet)
         together = 0
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             together = max(together, resident(process.pid))
@@ -135,10 +136,14 @@ if __name__ == "__main__":
     parser.add_argument("--beside", nargs="+", type=Path, default=[])
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    for job in options.jobs:
-        with tempfile.TemporaryDirectory() as name:
-            arguments = arguments_of(job, Path(name))
-            for checkout in [ROOT, *options.beside]:
-                results = [run(checkout, arguments) for _ in range(options.runs)]
+    checkouts = [ROOT, *options.beside]
+    with tempfile.TemporaryDirectory() as bytecode:
+        for checkout in checkouts:  # compile the source once, as installing it does
+            run(checkout, ["demo", "."], bytecode)
+        for job in options.jobs:
+            with tempfile.TemporaryDirectory() as name:
+                arguments = arguments_of(job, Path(name))
+                rounds = [[run(checkout, arguments, bytecode) for checkout in checkouts] for _ in range(options.runs)]
+            for checkout, *results in zip(checkouts, *rounds, strict=True):
                 shown = "{:6.1f} s {:6.1f} s of CPU {:6.0f} MB".format(*min(results)) if all(results) else "fails"
                 print(f"{job:18} {checkout.name:12} {shown}", flush=True)

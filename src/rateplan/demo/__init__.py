@@ -13,6 +13,7 @@ from rateplan.errors import InputError, listing
 from rateplan.files.outputs import write_folder, writing
 from rateplan.files.ownership import refuse_unsafe
 from rateplan.files.record import RECORD, is_intact, read_record, record_of_file, write_record
+from rateplan.files.writer import write_table
 from rateplan.outputs import OF_A_BUILD, choose
 
 YEARS = range(2022, 2027)
@@ -92,7 +93,7 @@ def write_demo(folder: Path) -> Path:
         for name in ("plan.yaml", "current.yaml"):
             (stage / name).write_bytes((files(__name__) / name).read_bytes())
         for name, table in tables.items():
-            table.to_csv(stage / f"{name}.csv", index=False, lineterminator="\n")
+            write_table(stage / f"{name}.csv", [table])
 
     write_folder(folder, write, "demo")
     return folder / "plan.yaml"
@@ -105,7 +106,7 @@ def _buildings(random: np.random.Generator) -> pd.DataFrame:
     for column, levels in DRAWN.items():
         drawn = random.choice(list(levels), len(frame), p=[share for share, *_ in levels.values()])
         is_shared_by_policy = column in ("territory", "deductible")
-        frame[column] = drawn[policies] if is_shared_by_policy else drawn
+        frame[column] = pd.Categorical(drawn[policies] if is_shared_by_policy else drawn, list(levels))
     frame["aoi"] = (random.lognormal(12.8, 0.85, len(frame)).clip(50_000, 4_800_000).round(-3)).astype(int)
     frame["building_age"] = random.gamma(2.2, 14, len(frame)).clip(max=120).astype(int)
     sprinklered = random.random(len(frame)) < 0.3 + 0.14 * np.log(frame["aoi"] / 200_000)
@@ -122,11 +123,12 @@ def _experience(random: np.random.Generator, buildings: pd.DataFrame, year: int)
     frequency = 0.058 * 0.985 ** (year - YEARS[-1]) * size**0.42
     age_band = np.searchsorted([10, 25, 50], frame["building_age"], "right")
     frequency *= np.array([0.88, 1, 1.12, 1.21])[age_band]
-    frequency *= np.where(sprinklered, frame["occupancy"].map(SPRINKLERS_BY_OCCUPANCY) * size**-0.11, 1)
+    frequency *= np.where(sprinklered, frame["occupancy"].map(SPRINKLERS_BY_OCCUPANCY).astype(float) * size**-0.11, 1)
     severity = 7_400 * 1.04 ** (year - YEARS[-1]) * size**0.26
     for column, levels in DRAWN.items():
-        frequency *= frame[column].map({level: factors[1] for level, factors in levels.items()})
-        severity *= frame[column].map({level: factors[2] for level, factors in levels.items()})
+        _, of_frequency, of_severity = np.array(list(levels.values()))[frame[column].cat.codes].T
+        frequency *= of_frequency
+        severity *= of_severity
     frame["earned_years"] = np.where(random.random(count) < 0.8, 1, random.uniform(0.05, 1, count)).round(3)
     frame["claim_count"] = random.poisson(frequency * frame["earned_years"])
     frame["claim_amount"] = random.gamma(CLAIM_SHAPE * frame["claim_count"], severity / CLAIM_SHAPE).round(2)

@@ -4,7 +4,7 @@ import base64
 import re
 import traceback
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import attrgetter
 from pathlib import Path
 
@@ -105,6 +105,24 @@ class Content:
 
 def fill(name: str, data: Mapping[str, object], templates: Path | None) -> str:
     """Run a template in the sandbox."""
+    environment = _own_environment() if templates is None else _environment(templates)
+    try:
+        return environment.get_template(name).render(data)
+    except Exception as error:  # a template is a program, and can raise anything
+        if templates is None:
+            raise
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(".j2")]
+        place = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else templates
+        raise InputError(f"{place}: the template failed: {error}. Correct it, or remove it.") from None
+
+
+@cache
+def _own_environment() -> ImmutableSandboxedEnvironment:
+    """It is kept, with the templates that it has compiled."""
+    return _environment(None)
+
+
+def _environment(templates: Path | None) -> ImmutableSandboxedEnvironment:
     environment = ImmutableSandboxedEnvironment(
         loader=_loader(templates),
         autoescape=select_autoescape(["html.j2"], default_for_string=False),
@@ -114,14 +132,7 @@ def fill(name: str, data: Mapping[str, object], templates: Path | None) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"text": _markdown_text, "paragraph": _markdown_paragraph}
-    try:
-        return environment.get_template(name).render(data)
-    except Exception as error:  # a template is a program, and can raise anything
-        if templates is None:
-            raise
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(".j2")]
-        place = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else templates
-        raise InputError(f"{place}: the template failed: {error}. Correct it, or remove it.") from None
+    return environment
 
 
 def _loader(templates: Path | None) -> BaseLoader:

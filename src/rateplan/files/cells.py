@@ -93,6 +93,7 @@ def is_short_code(text: str) -> bool:
     return re.search(r"[^\W\d_]{3}", text) is None and loosely(text) != "no"
 
 
+@lru_cache(maxsize=8192)  # a table of factors repeats its numbers
 def _reading(text: str, mark: str) -> float | None:
     """The number that the text spells if its decimal mark is `mark`."""
     text = text.translate(_PLAIN_SIGNS).strip()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from rateplan.decimals import places_of, spell
@@ -64,17 +65,22 @@ def typed_value(keys: dict[str, str], cell: str, number: float | None, place: st
 
 
 def typed_factor(keys: dict[str, str], cell: str, factor: float | None, place: str) -> Typed:
-    if loosely(cell) in NOT_OFFERED:
+    if factor is None and loosely(cell) in NOT_OFFERED:
         return typed_value(keys, cell, factor, place)
     if factor is None and not cell.strip():
         raise _refusal(place, cell, "is not a number: the factor is empty. Fill it in, or remove a row that is a note.")
     if factor is None:
         raise _refusal(place, cell, why_no_number(cell))
-    if re.fullmatch(r"\s*[-+−(].*%.*", cell):
+    if "%" in cell and re.fullmatch(r"\s*[-+−(].*%.*", cell):
         raise _refusal(place, cell, f"reads as a credit or surcharge. Write the factor: {_short(1 + factor)}.")
+    return Typed(keys=keys, factor=factor, decimals=_decimals(cell, factor), place=place, text=cell)
+
+
+@lru_cache(maxsize=8192)
+def _decimals(cell: str, factor: float) -> int:
+    """Those that were typed, with any zeros at the end."""
     digits = re.fullmatch(r"\s*\d*[.,](\d+)\s*", cell)
-    decimals = max(places_of(factor), len(digits[1]) if digits else 0)
-    return Typed(keys=keys, factor=factor, decimals=decimals, place=place, text=cell)
+    return max(places_of(factor), len(digits[1]) if digits else 0)
 
 
 def constant_factor(cell: str) -> float | None:

@@ -1,8 +1,9 @@
 """Change an amount or a date in a risk until a formula gives a wanted number, by the secant method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
 import numpy as np
 
@@ -57,34 +58,42 @@ def _compares_amounts(plan: Plan, node: Apply) -> bool:
 
 def aimed_risks(choices: Choices, aims: Sequence[Aim], starts: Sequence[Risk]) -> list[Risk]:
     """For each target, each start and each column of amounts that the formula reads, risks on or near the target."""
-    shots = [
-        _Shot(aim.formula, target, start, column, choices.amount_columns[column])
-        for aim in aims
-        for column in columns_read(choices.plan.calculation.leading_to(names_in(aim.formula)))
-        if column in choices.amount_columns
-        for start in starts
-        for target in aim.targets
-    ]
-    if not shots:
-        return []
+    whole: list[Risk] = []
+    fractional: list[Risk] = []
+    for aim in aims:
+        columns = columns_read(choices.plan.calculation.leading_to(names_in(aim.formula)))
+        shots = [
+            _Shot(target, start, column, choices.amount_columns[column])
+            for column in columns
+            if column in choices.amount_columns
+            for start in starts
+            for target in aim.targets
+        ]
+        if shots:
+            amounts = _solved(partial(_misses, choices.plan, aim.formula, columns, shots), shots)
+            whole += [shot.at(amount) for shot, amount in zip(shots, amounts.round().tolist(), strict=True)]
+            fractional += [shots[at].at(amounts[at]) for at in np.flatnonzero(np.abs(amounts - amounts.round()) > 1e-4)]
+    return whole + fractional
+
+
+def _solved(misses_at: Callable[[Array], Array], shots: list["_Shot"]) -> Array:
     earlier = np.array([shot.first_amount() for shot in shots])
-    earlier_misses = _misses(choices.plan, shots, earlier)
+    earlier_misses = misses_at(earlier)
     amounts = earlier + [-FIRST_STEP if shot.is_date else 1 for shot in shots]
     for _ in range(SECANT_STEPS):
-        misses = _misses(choices.plan, shots, amounts)
+        misses = misses_at(amounts)
         with np.errstate(all="ignore"):
             steps = np.nan_to_num(misses * (amounts - earlier) / (misses - earlier_misses), posinf=0, neginf=0)
+        if not steps.any():
+            break
         earlier = amounts
         earlier_misses = misses
         amounts = (amounts - steps).clip(-MAX_AMOUNT, MAX_AMOUNT)
-    whole = [shot.at(amount) for shot, amount in zip(shots, amounts.round(), strict=True)]
-    is_inexact = np.abs(amounts - amounts.round()) > 1e-4
-    return whole + [shots[at].at(amounts[at]) for at in np.flatnonzero(is_inexact)]
+    return amounts
 
 
 @dataclass(frozen=True)
 class _Shot:
-    formula: Expr
     target: float
     start: Risk
     column: str
@@ -96,12 +105,17 @@ class _Shot:
             return date.fromisoformat(text).toordinal() if text[:4].isdigit() else sum(DAYS) // 2
         return parse_number(text) or 0.0
 
+    def text(self, amount: float) -> str:
+        return iso_date(round(min(max(amount, DAYS[0]), DAYS[1]))) if self.is_date else spell(round(float(amount), 4))
+
     def at(self, amount: float) -> Risk:
-        text = iso_date(round(np.clip(amount, *DAYS))) if self.is_date else spell(round(float(amount), 4))
-        return self.start | {self.column: text}
+        return self.start | {self.column: self.text(amount)}
 
 
-def _misses(plan: Plan, shots: list[_Shot], amounts: Array) -> Array:
-    trial = Trial(plan, [shot.at(amount) for shot, amount in zip(shots, amounts, strict=True)])
-    values = {formula: trial.values(formula) for formula in dict.fromkeys(shot.formula for shot in shots)}
-    return np.array([values[shot.formula][row] - shot.target for row, shot in enumerate(shots)], dtype=float)
+def _misses(plan: Plan, formula: Expr, columns: list[str], shots: list[_Shot], amounts: Array) -> Array:
+    """Only the columns that the formula reads are rated."""
+    risks = [
+        {column: shot.start[column] for column in columns} | {shot.column: shot.text(amount)}
+        for shot, amount in zip(shots, amounts.tolist(), strict=True)
+    ]
+    return np.asarray(Trial(plan, risks).values(formula) - [shot.target for shot in shots], dtype=float)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -59,7 +60,8 @@ def _values(choices: Choices) -> Iterator[CaseToReach]:
 
 
 def _value_positions(columns: Columns, positions: dict[tuple[str, ...], int], trial: Trial) -> Array:
-    return np.array([positions.get(tuple(risk[column] for column in columns), NO_CASE) for risk in trial.risks])
+    values = zip(*(map(itemgetter(column), trial.risks) for column in columns), strict=True)
+    return np.array([positions.get(value, NO_CASE) for value in values])
 
 
 def _cells(maker: RiskMaker) -> Iterator[CaseToReach]:
@@ -115,8 +117,9 @@ def _edges(maker: RiskMaker) -> Iterator[CaseToReach]:
 
 
 def _target_positions(aim: Aim, trial: Trial) -> Array:
-    hits = np.isclose(trial.values(aim.formula)[:, None], aim.targets, rtol=1e-12, atol=1e-9)
-    return np.where(hits.any(axis=1), hits.argmax(axis=1), NO_CASE)
+    distinct, codes = np.unique(trial.values(aim.formula), return_inverse=True)
+    hits = np.isclose(distinct[:, None], aim.targets, rtol=1e-12, atol=1e-9)
+    return np.where(hits.any(axis=1), hits.argmax(axis=1), NO_CASE)[codes]
 
 
 def _conditions(maker: RiskMaker) -> Iterator[CaseToReach]:
