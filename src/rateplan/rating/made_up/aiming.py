@@ -77,9 +77,9 @@ def aimed_risks(choices: Choices, aims: Sequence[Aim], starts: Sequence[Risk]) -
 
 
 def _solved(misses_at: Callable[[Array], Array], shots: list["_Shot"]) -> Array:
-    earlier = np.array([shot.first_amount() for shot in shots])
+    earlier: Array = np.array([shot.first_amount() for shot in shots])
     earlier_misses = misses_at(earlier)
-    amounts = earlier + [-FIRST_STEP if shot.is_date else 1 for shot in shots]
+    amounts: Array = earlier + [-FIRST_STEP if shot.is_date else 1 for shot in shots]
     for _ in range(SECANT_STEPS):
         misses = misses_at(amounts)
         with np.errstate(all="ignore"):
