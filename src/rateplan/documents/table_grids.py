@@ -57,7 +57,8 @@ def whole_grid(change: TableChange, coverage: str | None = None, *, in_brief: bo
     if in_brief and table.points and len(lines) > MAX_AMOUNTS:
         lines = lines[np.linspace(0, len(lines) - 1, MAX_AMOUNTS).round().astype(int)]
         notes.append("These are some of the rows. The next table has all that change.")
-    frame = frame.where(frame["printed"], axis=0).assign(departs=False)
+    owner = coverage or (next(iter(change.page.tables)) if len(change.page.tables) == 1 else None)
+    frame = frame.where(frame["printed"], axis=0).assign(departs=False, factor_cell=_factor_cells(change, owner))
     panels = {f"{across.title}: {across.label(table.keys[across.name][at])}": frame.iloc[lines[:, at]] for at in levels}
     headers = {"current": "Current", "proposed": _proposed_word(change), "change": "Change"}
     keys = _key_columns(change, lines[:, 0], without=across.name)
@@ -89,7 +90,7 @@ def factor_rows(
     if len(panels) > 1 and _are_alike(list(panels.values())):
         everyone = len(owners) == len(change.plan.coverages)
         notes.append(f"These factors are the same for {'every coverage' if everyone else phrase(panels)}.")
-        panels = {"": next(iter(panels.values())).assign(factor_cell=None)}
+        panels = {"": next(iter(panels.values()))}
     elif len(owners) > 1 and len(owners) == len(change.page.tables):
         panels[change.coverage_name(None)] = _figures(change, None).iloc[rows].assign(departs=False)
         notes += _together_note(change)

@@ -29,7 +29,7 @@ def worked_examples(build: Build) -> Section | None:
     order = order_rows(build)
     sections = []
     capped: list[Block] = []
-    for number, (risk, rated) in enumerate(list(stated_examples(build)) or list(_made_up(plan)), 1):
+    for number, (risk, rated) in enumerate(examples(build), 1):
         title = f"Example {number}"
         workings = ExampleWorkings(build, rated, rated.values([line.name for line in plan.calculation.used]))
         sections.append(Section(title, _blocks(workings, risk, order)))
@@ -38,6 +38,10 @@ def worked_examples(build: Build) -> Section | None:
     if capped:
         sections.append(Section("A capped renewal", capped))
     return Section("Worked examples", sections=sections) if sections else None
+
+
+def examples(build: Build) -> list[Example]:
+    return list(stated_examples(build)) or list(_made_up(build.plan))
 
 
 def stated_examples(build: Build) -> Iterator[Example]:
