@@ -92,8 +92,9 @@ class Reviewer:
         self.cell(sheet, keys, header).value = value
         return self
 
-    def select(self, sheet, keys, factor, reason="Judgment"):
-        return self.put(sheet, keys, "Selected", factor).put(sheet, keys, "Reason", reason)
+    def select(self, sheet, keys, factor, reason="Judgment", coverage=None):
+        header = f"Selected: {coverage}" if coverage else "Selected"
+        return self.put(sheet, keys, header, factor).put(sheet, keys, "Reason", reason)
 
     def reverse(self, sheet):
         """Turn the rows upside down, as a sort would."""

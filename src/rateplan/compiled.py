@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -161,5 +161,8 @@ class Compiled:
         summary["balancing"] = [vars(each) | {"achieved": each.achieved} for each in self.balances]
         summary["reconciliation"] = self.reconciliation.to_dict("records")
         summary["notes"] = list(self.notes)
+        summary["not_carried"] = [
+            asdict(entry.not_carried) | {"reason": entry.reason} for entry in self.plan.trail if entry.not_carried
+        ]
         summary["unknown_rows"] = self.unknown_rows
         return summary

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rateplan.fitting.fit import Fit
 
 FLAGS_SHOWN = 5
+DECISIONS_SHOWN = 20
 
 
 def report_lines(build: Build, written: Written) -> Iterator[str]:
@@ -26,6 +27,7 @@ def report_lines(build: Build, written: Written) -> Iterator[str]:
     if build.experience and (notes := list(data_notes(build.experience))):
         yield "\nData"
         yield from (f"  {note}" for note in notes)
+    yield from _not_carried(build)
     yield from _reconciliation(build)
     if build.dislocation:
         yield from _dislocation(build.dislocation)
@@ -77,6 +79,17 @@ def _terms(fit: Fit) -> Iterator[str]:
         yield f"    {term:<{width}}  gain {gain:>z8,.1f}  {kept or 'not shrunk'}"
     if fit.left_out:
         yield f"    Left out: {', '.join(f'{name} (gain {gain:z,.1f})' for name, gain in fit.left_out.items())}"
+
+
+def _not_carried(build: Build) -> Iterator[str]:
+    entries = [entry for entry in build.plan.trail if entry.not_carried]
+    if entries:
+        yield f"\nNot carried from an earlier review: {counted(len(entries), 'decision')}"
+    for entry in entries[:DECISIONS_SHOWN]:
+        assert entry.not_carried
+        yield f"  {_of(build, entry.not_carried.coverage)}{entry.summary}"
+    if len(entries) > DECISIONS_SHOWN:
+        yield "  The rest are in summary.json and the exhibits."
 
 
 def _reconciliation(build: Build) -> Iterator[str]:

@@ -42,7 +42,10 @@ def apply_selections(layout: Layout, start: PartlySelected, selections: Sequence
             if selection.review:
                 from rateplan.workbooks.review.reader import apply_reviews
 
-                plan = keep_totals(plan, apply_reviews(plan, selection.review, selection.reason), evidence)
+                reviewed = apply_reviews(
+                    plan, selection.review, selection.reason, carry=selection.carry, current=evidence.current
+                )
+                plan = keep_totals(plan, reviewed, evidence)
             else:
                 plan = select(plan, selection, evidence)
             if not selection.zones:  # they give the same rates from any base

@@ -75,7 +75,7 @@ def test_the_review_workbook_sends_only_real_factors_and_reads_back(built, tmp_p
     workbook = openpyxl.load_workbook(tmp_path / "review.xlsx")
     sheet = next(each for each in workbook if each.title.startswith("Form by"))
     headers = [cell.value for cell in sheet[4]]
-    rows = {(row[1].value, row[2].value): row for row in sheet.iter_rows(min_row=5)}
+    rows = {(row[0].value, row[1].value): row for row in sheet.iter_rows(min_row=5)}
     assert len(rows) == 11
     assert ("HO6", "0 to 49") not in rows
     assert apply_reviews(built.plan, [tmp_path / "review.xlsx"]).trail == built.plan.trail

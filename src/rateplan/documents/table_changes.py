@@ -130,6 +130,10 @@ class TableChange:
                 self._frames[key] = self._of_owner(coverage or next(iter(self.page.tables)), whole=key[1])
         return self._frames[key]
 
+    def moves(self, owner: str | None) -> Array:
+        """For each of a coverage's factors that moves, the change in the whole factor. NaN where it had none."""
+        return self.figures(owner, whole=True)["change"][self.figures(owner)["moved"]].to_numpy()
+
     def factors_at(self, keys: Keys, coverage: str | None = None) -> pd.DataFrame:
         """The whole factors at any amounts of a curve, read from the tables as a risk's are."""
         owners = [coverage] if coverage else list(self.page.tables)

@@ -147,11 +147,11 @@ class _Workbook:
             return str(self.reader.shared_strings[int(stored)])
         if kind == "b":
             return str(bool(int(stored)))
-        return spelling(from_ISO8601(stored)) if kind == "d" else stored  # type: ignore[no-untyped-call]
+        return spelling(from_ISO8601(stored)) if kind == "d" else stored
 
     def _date(self, serial: float, number_format: _NumberFormat) -> str:
         try:
-            return spelling(from_excel(serial, self.reader.wb.epoch, number_format.is_duration))  # type: ignore[no-untyped-call]
+            return spelling(from_excel(serial, self.reader.wb.epoch, number_format.is_duration))
         except (OverflowError, ValueError):
             return "#VALUE!"
 

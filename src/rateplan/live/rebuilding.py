@@ -8,6 +8,7 @@ from rateplan.errors import InputError
 from rateplan.live.held_book import HeldEvidence
 from rateplan.pipeline import complete, file_plan, tabulate_spec
 from rateplan.selection_order import apply_selections
+from rateplan.selections.meanings import Meanings
 from rateplan.spec.revision import SelectionSpec
 from rateplan.spec.schema import Spec
 from rateplan.workbooks.review.layout import Identity
@@ -25,6 +26,11 @@ class Rebuilder:
         listing = [at for at, each in enumerate(spec.selections) for file in each.review or () if self.is_ours(file)]
         if len(listing) > 1:
             raise InputError(f"{spec.place('selections', listing[1])}: {path.name} is listed twice. Keep one.")
+        if listing and spec.selections[listing[0]].carry:
+            raise InputError(
+                f"{spec.place('selections', listing[0])}: {path.name} is carried from an earlier plan, but this review "
+                "saves its own edits under that name. Rename the file, there and in the spec."
+            )
         self.is_listed = bool(listing)
         position = listing[0] if listing else len(spec.selections)
         self._remaining = spec.selections[position:] or [SelectionSpec.model_construct(review=[path])]
@@ -33,6 +39,7 @@ class Rebuilder:
         self._book = before.evidence.book
         self.before = replace(before, evidence=HeldEvidence.of(before.evidence, before.plan))
         self.identity = Identity.of(before.plan)
+        self.meanings = Meanings.of(before.plan)
 
     def filed(self, saved: SavedFile) -> Build:
         """The balanced plan, without the book's totals. A missing reason stops a real build, but not this one."""

@@ -7,7 +7,7 @@ change the review in the same way.
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rateplan.diagnosed import Build
@@ -108,6 +108,7 @@ class Session:
                 raise OutdatedError
             saved = change(before.editor)
             if saved is not before.editor.saved:
+                saved = replace(saved, meanings=self.rebuilder.meanings)
                 after = self._snapshot(saved.text(self.file.path.name))
                 self.file.replace(before.text, after.text)
                 self.latest = after

@@ -16,6 +16,17 @@ class Change:
 
 
 @dataclass(frozen=True)
+class NotCarried:
+    """A reviewer's decision on an earlier plan, for which this plan has no cell. Its names are that plan's."""
+
+    coverage: str
+    table: str
+    cell: tuple[str, ...]
+    factor: float
+    cause: str
+
+
+@dataclass(frozen=True)
 class Entry:
     action: str  # "set", "monotone", "refit", "balance", "rebase" and so on
     summary: str
@@ -24,3 +35,4 @@ class Entry:
     table: str | None = None
     changes: tuple[Change, ...] = ()
     off_balance: float | None = None  # what a selection multiplied the base rate by, to keep the coverage's total
+    not_carried: NotCarried | None = None

@@ -78,6 +78,7 @@ class SelectionSpec(SpecSection):
     name: Text | None = None  # of the variable that holds the zones
     drop: Text | None = None
     review: Several[File] | None = None  # review workbooks as they were returned, or edits from `rateplan review`
+    carry: bool = False  # the review is of an earlier plan
     refit: bool = False
     reason: Text = ""
 
@@ -91,6 +92,8 @@ class SelectionSpec(SpecSection):
             raise InputError("a selection needs a `reason`, which the filing will show.")
         if not self.zones and (self.contiguous or self.name):
             raise InputError("`contiguous` and `name` go only with `zones`.")
+        if self.carry and not self.review:
+            raise InputError("`carry` goes only with `review`.")
         if self.zones and self.coverage:
             raise InputError("zones are shared by every coverage that has the table. Remove `coverage`.")
         if self.name and not self.name.isidentifier():

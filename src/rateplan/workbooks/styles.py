@@ -23,12 +23,17 @@ GROUPED = 10_000  # an amount that reaches this has thousands separators, so a y
 
 @contextmanager
 def writing(path: Path) -> Iterator[Workbook]:
-    """A new workbook. Garbage collection is paused meanwhile, as it would only scan the cells again and again."""
+    with without_collecting(), new_workbook(path) as workbook:
+        yield workbook
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """Pause garbage collection, which would only scan a workbook's cells again and again."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        with new_workbook(path) as workbook:
-            yield workbook
+        yield
     finally:
         if was_collecting:
             gc.enable()

@@ -1,12 +1,14 @@
 """What is typed anywhere but under Selected is refused if it may be a selection, and is otherwise harmless."""
 
+from pathlib import Path
+
 import pytest
 from openpyxl.comments import Comment
-from reviewing import HEADER_ROW, Reviewer, changes, revision, two_perils
+from reviewing import HEADER_ROW, Reviewer, changes, current, revision, two_perils
 
+import rateplan
 from rateplan import InputError
 from rateplan.workbooks.review.layout import EVIDENCE
-from rateplan.workbooks.review.originals import MAX_CHARACTERS, pack
 from rateplan.workbooks.review.reader import apply_reviews
 from rateplan.workbooks.review.writer import write_review
 
@@ -16,22 +18,6 @@ MATRICES = "Grid Zone by Alarm"
 
 def at(cell):
     return f'ann.xlsx, sheet "{cell.parent.title}", cell {cell.coordinate}: '
-
-
-def without_originals(reviewer):
-    """As the first release wrote it."""
-    for row in reviewer.book["Record"]:
-        if row[2].value is None:
-            row[0].value = row[1].value = None
-    for sheet in reviewer.book:
-        headers = [str(cell.value).partition(":")[0] for cell in sheet[HEADER_ROW]]
-        for row in sheet.iter_rows(min_row=HEADER_ROW + 1) if "As sent" in headers else ():
-            cells = dict(zip(headers, row, strict=True))
-            if isinstance(cells["Premium impact"].value, int | float):  # pasted from that release's formula
-                numbers = {header: cell.value for header, cell in cells.items()}
-                moved = numbers["Selected"] - (numbers.get("Current") or numbers["Indicated"])
-                cells["Premium impact"].value = numbers["Premium"] * moved / numbers["As sent"]
-    return reviewer
 
 
 def add_column(reviewer, header, value):
@@ -46,7 +32,17 @@ def add_sheet(reviewer, title, rows):
     return sheet
 
 
-@pytest.mark.parametrize("header", [*EVIDENCE, "Credit or surcharge", "Change", "Premium impact", "Flags", "Reason"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        *sorted(set(EVIDENCE) - {"Current combined"}),
+        "Credit or surcharge",
+        "Change",
+        "Premium impact",
+        "Flags",
+        "Reason",
+    ],
+)
 def test_a_number_over_any_column_of_ours_is_refused(sent, read, header):
     reviewer = Reviewer(sent).put("Zone", "A", header, 1.25)
     with pytest.raises(InputError, match=at(reviewer.cell("Zone", "A", header)) + ".*under Selected"):
@@ -54,10 +50,9 @@ def test_a_number_over_any_column_of_ours_is_refused(sent, read, header):
 
 
 @pytest.mark.parametrize("typed", [1.25, "+10%", "=1.1*1.05", "make it 1.25"])
-@pytest.mark.parametrize("header", ["Combined", "Change", "Premium impact"])
-@pytest.mark.parametrize("age", [lambda reviewer: reviewer, without_originals], ids=["recorded", "first release"])
-def test_a_number_over_a_formula_is_refused(sent, read, age, header, typed):
-    reviewer = age(Reviewer(sent)).put(CROSSED, ("A", "Yes"), header, typed)
+@pytest.mark.parametrize("header", ["Current combined", "Combined", "Change", "Premium impact"])
+def test_a_number_over_a_formula_is_refused(sent, read, header, typed):
+    reviewer = Reviewer(sent).put(CROSSED, ("A", "Yes"), header, typed)
     with pytest.raises(InputError, match=at(reviewer.cell(CROSSED, ("A", "Yes"), header))):
         read(reviewer)
 
@@ -69,7 +64,7 @@ def test_a_changed_row_is_checked_too(sent, read):
 
 
 @pytest.mark.parametrize("as_values", [False, True])
-@pytest.mark.parametrize("address", ["C6", "F6"])
+@pytest.mark.parametrize("address", ["C6", "F6", "I6", "L6"])
 def test_a_number_in_a_matrix_is_refused(sent, read, address, as_values):
     reviewer = Reviewer(sent, as_values)
     reviewer.book[MATRICES][address] = 0.77
@@ -77,9 +72,8 @@ def test_a_number_in_a_matrix_is_refused(sent, read, address, as_values):
         read(reviewer)
 
 
-@pytest.mark.parametrize("age", [lambda reviewer: reviewer, without_originals], ids=["recorded", "first release"])
-def test_pasted_values_read_clean_even_after_the_main_factors_move(sent, tmp_path, age):
-    reviewer = age(Reviewer(sent, as_values=True)).select(CROSSED, ("A", "Yes"), 0.9).reverse(CROSSED)
+def test_pasted_values_read_clean_even_after_the_main_factors_move(sent, tmp_path):
+    reviewer = Reviewer(sent, as_values=True).select(CROSSED, ("A", "Yes"), 0.9).reverse(CROSSED)
     earlier = {"table": "zone", "set": {"A": 1.7}, "reason": "Thin data"}
     plan = revision(selections=[earlier, reviewer.save(tmp_path / "ann.xlsx")]).plan
     assert changes(plan) == {("zone:alarm", "A", "Yes"): 0.9}
@@ -88,11 +82,13 @@ def test_pasted_values_read_clean_even_after_the_main_factors_move(sent, tmp_pat
 def test_a_recalculated_copy_reads_clean_with_formulas_or_values(resave, tmp_path):
     built = two_perils()
     write_review(built, tmp_path / "review.xlsx")
-    reviewer = Reviewer(tmp_path / "review.xlsx").select(CROSSED, ("fire", "A", "Yes"), 0.9).reverse(CROSSED)
-    reviewer.select("Zone", ("theft", "A"), 1.8).cell("Zone", ("theft", "A"), "Selected").comment = Comment("1.9?", "")
+    reviewer = Reviewer(tmp_path / "review.xlsx").select(CROSSED, ("A", "Yes"), 0.9).reverse(CROSSED)
+    reviewer.select("Zone", "A", 1.8, coverage="Theft").cell("Zone", "A", "Selected: Theft").comment = Comment(
+        "1.9?", ""
+    )
     saved = resave(reviewer.save(tmp_path / "ann.xlsx"))
     pasted = Reviewer(saved, as_values=True).save(tmp_path / "pasted.xlsx")
-    for path in (saved, pasted, without_originals(Reviewer(pasted)).save(tmp_path / "old.xlsx")):
+    for path in (saved, pasted):
         assert changes(apply_reviews(built.plan, [path])) == {("zone:alarm", "A", "Yes"): 0.9, ("zone", "A"): 1.8}
 
 
@@ -198,7 +194,80 @@ def test_a_comment_is_refused_only_if_it_may_be_a_selection(sent, read):
     assert changes(read(reviewer.select("Zone", "A", 1.8))) == {("zone", "A"): 1.8}
 
 
-def test_a_long_table_is_packed_into_cells_that_can_hold_it():
-    texts = list(pack([[f"level {at}"] for at in range(5000)], {"Current": [1.25] * 5000}))
-    assert max(map(len, texts)) <= MAX_CHARACTERS + 3
-    assert sum(text.count("level") for text in texts) == 5000
+@pytest.fixture(scope="module")
+def perils(tmp_path_factory):
+    write_review(built := two_perils(), path := tmp_path_factory.mktemp("perils") / "review.xlsx")
+    return built.plan, path
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["Exposure", "Indicated: Theft", "Low: Fire", "Premium: Theft", "Change: Theft", "Premium impact", "Flags"],
+)
+def test_a_number_over_any_coverages_column_is_refused(perils, tmp_path, header):
+    plan, path = perils
+    reviewer = Reviewer(path).put("Zone", "A", header, 1.25)
+    with pytest.raises(InputError, match=at(reviewer.cell("Zone", "A", header))) as error:
+        apply_reviews(plan, [reviewer.save(tmp_path / "ann.xlsx")])
+    assert len(str(error.value).splitlines()) == 1
+
+
+@pytest.mark.parametrize("header", ["Selected: Theft", "As sent: zone: fire", "As sent: zone: theft"])
+def test_one_coverages_lost_column_is_never_taken_for_no_change(perils, tmp_path, header):
+    plan, path = perils
+    reviewer = Reviewer(path)
+    reviewer.book["Zone"].delete_cols(reviewer.cell("Zone", "A", header).column)
+    with pytest.raises(InputError, match=f'"{header}" is gone'):
+        apply_reviews(plan, [reviewer.save(tmp_path / "ann.xlsx")])
+
+
+def test_a_pasted_copy_of_several_coverages_is_harmless_until_it_differs(perils, tmp_path):
+    plan, path = perils
+    reviewer = Reviewer(path, as_values=True)
+    pasted = add_sheet(reviewer, "Pasted", [row[:8] for row in reviewer.book["Zone"].values])
+    assert apply_reviews(plan, [reviewer.save(tmp_path / "ann.xlsx")]) == plan
+    cell = reviewer.cell("Pasted", "A", "Selected: Theft")
+    cell.value = 1.77
+    with pytest.raises(InputError, match=at(pasted[cell.coordinate])):
+        apply_reviews(plan, [reviewer.save(tmp_path / "ann.xlsx")])
+
+
+@pytest.mark.parametrize("stored", ["format_1", "format_2"])
+@pytest.mark.parametrize("typed", [1.77, "+10%", "=1.1*1.05", "make it 1.25"])
+def test_an_earlier_formats_formulas_are_guarded_too(tmp_path, stored, typed):
+    folder = Path(__file__).parents[3] / "fixtures" / stored
+    plan = rateplan.load(folder / "plan.json")
+    reviewer = Reviewer(folder / "review.xlsx", as_values=True)
+    assert changes(apply_reviews(plan, [reviewer.save(tmp_path / "ann.xlsx")]))
+    sheet = next(each for each in reviewer.book if " by " in each.title)
+    columns = [cell.column for cell in sheet[HEADER_ROW] if cell.value in ("Credit or surcharge", "Change")]
+    cells = [sheet.cell(HEADER_ROW + 1 + row, column, typed) for row, column in enumerate(columns)]
+    with pytest.raises(InputError, match="(?s)" + ".*".join(map(at, cells))):
+        apply_reviews(plan, [reviewer.save(tmp_path / "ann.xlsx")])
+
+
+def test_a_long_record_is_read_whole_and_a_damaged_one_is_refused(tmp_path):
+    factors = {f"zone {at}": 1 + at / 10_000 for at in range(1000)}
+    plan = current(variables={"zone": {}}, tables={"zone": factors})
+    write_review(rateplan.Build(plan), tmp_path / "review.xlsx")
+    reviewer = Reviewer(tmp_path / "review.xlsx").select("Zone", "zone 999", 1.2)
+    assert changes(apply_reviews(plan, [reviewer.save(tmp_path / "ann.xlsx")])) == {("zone", "zone 999"): 1.2}
+    reviewer.book["Record"].delete_rows(4)
+    with pytest.raises(InputError, match="hidden sheet was changed"):
+        apply_reviews(plan, [reviewer.save(tmp_path / "ann.xlsx")])
+
+
+def test_with_no_indicated_column_a_row_still_cannot_take_anothers_level(tmp_path):
+    write_review(rateplan.Build(current()), tmp_path / "review.xlsx")
+    reviewer = Reviewer(tmp_path / "review.xlsx").select("Zone", "A", 1.8)
+    reviewer.book["Zone"].delete_rows(reviewer.cell("Zone", "1", "Selected").row)
+    with pytest.raises(InputError, match='not sent for "1"'):
+        apply_reviews(current(), [reviewer.put("Zone", "A", "Zone", "1").save(tmp_path / "ann.xlsx")])
+
+
+def test_a_table_that_is_locked_after_it_was_sent_takes_no_change(tmp_path):
+    tables = {"zone": {"01": 1, "1": 1.2, "=5+ years": 0.9, "a": 1.1, "A": 1.5, "locked": True}}
+    write_review(rateplan.Build(current()), tmp_path / "review.xlsx")
+    reviewer = Reviewer(tmp_path / "review.xlsx").select("Zone", "A", 1.8)
+    with pytest.raises(InputError, match=at(reviewer.cell("Zone", "A", "Selected")) + ".*zone, which is locked"):
+        apply_reviews(current(tables=tables), [reviewer.save(tmp_path / "ann.xlsx")])

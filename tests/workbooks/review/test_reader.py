@@ -174,7 +174,7 @@ def test_a_workbook_outlives_changes_that_leave_the_indication(sent, tmp_path, o
 
 def test_a_change_reaches_only_its_coverage(tmp_path):
     write_review(before := two_perils(), path := tmp_path / "review.xlsx")
-    Reviewer(path).select("Zone", ("theft", "A"), 1.8).reverse("Zone").save(path)
+    Reviewer(path).select("Zone", "A", 1.8, coverage="Theft").reverse("Zone").save(path)
     after = two_perils(selections=[path]).plan
     assert after.table("zone", "theft")["factor"]["A"] == 1.8
     assert after.coverage("fire").tables == before.plan.coverage("fire").tables
@@ -182,7 +182,7 @@ def test_a_change_reaches_only_its_coverage(tmp_path):
 
 def test_other_workbooks_and_later_formats_are_refused(sent, read):
     reviewer = Reviewer(sent)
-    reviewer.book["Record"]["B1"] = 2
+    reviewer.book["Record"]["B1"] = 3
     with pytest.raises(InputError, match="Upgrade rateplan"):
         read(reviewer)
     del reviewer.book["Record"]

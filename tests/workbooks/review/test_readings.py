@@ -54,7 +54,7 @@ def test_a_factor_with_one_reading_is_taken(tmp_path, sent, typed, number_format
 )
 def test_two_readings_are_both_shown(tmp_path, sent, typed, number_format, readings):
     plan, path = typed_over(tmp_path, sent, typed, number_format)
-    with pytest.raises(InputError, match=f'ann.xlsx, sheet "Zone", cell C6: .*{readings}'):
+    with pytest.raises(InputError, match=f'ann.xlsx, sheet "Zone", cell B6: .*{readings}'):
         apply_reviews(plan, [path])
 
 
@@ -63,12 +63,12 @@ def test_the_sheet_refuses_as_it_is_typed_what_the_reader_would(tmp_path, sent, 
     plan, path = typed_over(tmp_path, sent, typed)
     reviewer = Reviewer(path)
     sheet = reviewer.book["Zone"]
-    (rule,) = (each for each in sheet.data_validations.dataValidation if "C6" in each.sqref)
+    (rule,) = (each for each in sheet.data_validations.dataValidation if "B6" in each.sqref)
     sheet["Z5"] = f"={rule.formula1}"
     sheet.move_range("Z5", rows=1, translate=True)
     model = ironcalc.load_from_xlsx(str(reviewer.save(tmp_path / "rule.xlsx")), "en", "UTC")
     model.evaluate()
     assert model.get_cell_value(1, 6, 26) is ((sent, typed) in PLAIN_TAKEN)
     if (sent, typed) in PLAIN_REFUSED:
-        with pytest.raises(InputError, match="cell C6"):
+        with pytest.raises(InputError, match="cell B6"):
             apply_reviews(plan, [path])

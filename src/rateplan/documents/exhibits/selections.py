@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from rateplan.diagnosed import Build
-from rateplan.documents.formats import COUNT, fixed
+from rateplan.documents.formats import COUNT, NUMBER, fixed
 from rateplan.documents.names import coverage_column, coverages_title, element_title, models_of, page_headings, phrase
 from rateplan.documents.view import Block, Column, PrintedTable, Section
 from rateplan.plan.pages import Page
@@ -46,6 +46,8 @@ def sources_and_selections(build: Build) -> Section | None:
     sections = [Section("Source of each table", [PrintedTable(sources)])] if plan.pages else []
     if made:
         sections.append(Section("Selections, in the order applied", [_trail(plan, made), *_off_balances(plan, made)]))
+    if any(entry.not_carried for entry in plan.trail):
+        sections.append(Section("Earlier decisions that were not carried", [_not_carried(plan)]))
     return Section("Sources and selections", sections=sections) if sections else None
 
 
@@ -58,6 +60,19 @@ def _trail(plan: Plan, made: list[Selection]) -> PrintedTable:
         Column("What was done", [each.summary for each in made]),
         Column("Cells moved", [sum(len(entry.changes) for entry in each.entries) or None for each in made], COUNT),
         Column("Reason", [each.reason for each in made]),
+    ]
+    return PrintedTable(shown)
+
+
+def _not_carried(plan: Plan) -> PrintedTable:
+    decisions = [entry.not_carried for entry in plan.trail if entry.not_carried]
+    shown = [
+        Column("Table", [element_title(plan, each.table) for each in decisions]),
+        *coverage_column(plan, [each.coverage for each in decisions]),
+        Column("Cell", [", ".join(each.cell) for each in decisions]),
+        Column("Factor", [each.factor for each in decisions], NUMBER.fitting(each.factor for each in decisions)),
+        Column("Why not", [each.cause for each in decisions]),
+        Column("Its reason", [entry.reason for entry in plan.trail if entry.not_carried]),
     ]
     return PrintedTable(shown)
 

@@ -1,12 +1,14 @@
 """The chart on a table's sheet: factors over bars of exposure. It follows what a reviewer types."""
 
+import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.chart import Chart
 
 from rateplan.documents.excel import Style
 from rateplan.documents.excel_charts import FONT
-from rateplan.documents.palette import GRID, INK, MUTED, SERIES, VOLUME
-from rateplan.workbooks.review.sheet import COLUMNS, FIRST_ROW, HEADER_ROW, TableSheet
+from rateplan.documents.palette import GRID, INK, MUTED, SERIES, VOLUME, series_colours
+from rateplan.workbooks.review.columns import HEADERS
+from rateplan.workbooks.review.sheet import FIRST_ROW, HEADER_ROW, TableSheet
 
 SHORT_TABLE = 40  # rows; a chart stands below such a table, and beside a longer one
 MAX_CHARTED = 160  # rows
@@ -25,39 +27,49 @@ LINES: dict[str, Style] = {
 
 
 def add_chart(workbook: Workbook, sheet: TableSheet) -> None:
-    rows = len(sheet.frame)
-    shown = rows if rows <= MAX_CHARTED else min(len(sheet.page.first.factors), MAX_CHARTED)
+    """Where coverages stand abreast, it has a line for each one's selected factors."""
+    content = sheet.content
+    first = content.owners[0]
+    rows = len(content.cells)
     chart = workbook.add_chart({"type": "line"})
-    for column, look in LINES.items():
-        if column in sheet.places:
-            chart.add_series(_series(sheet, column, shown) | look)
-    if "exposure" in sheet.places:
-        chart.combine(_exposure_bars(workbook, sheet, shown))
-    title = "Factors and exposure"
-    if shown < rows:
-        title += f": the top {shown} rows. Sort to bring others up"
+    if len(content.owners) == 1:
+        for measure in filter(sheet.has, LINES):
+            chart.add_series(_series(sheet, measure, first) | LINES[measure])
+    else:
+        for (owner, title), colour in zip(content.titles.items(), series_colours(len(content.owners)), strict=True):
+            chart.add_series(
+                _series(sheet, "selected", owner) | {"name": title, "line": {"color": colour, "width": 1.5}}
+            )
+    if sheet.has("exposure"):
+        chart.combine(_exposure_bars(workbook, sheet))
+    title = "Adjustments" if sheet.has("combined") else "Factors"
+    if rows > MAX_CHARTED:
+        title += f": the top {MAX_CHARTED} rows. Sort to bring others up"
     _dress(chart, title)
     if rows <= SHORT_TABLE:
-        sheet.cells.insert_chart(sheet.last_row + 2, len(sheet.keys), chart, {"object_position": 2})
+        sheet.cells.insert_chart(sheet.last_row + 2, len(content.key_headers), chart, {"object_position": 2})
     else:
         last_column = max(sheet.places.values())
         sheet.cells.insert_chart(FIRST_ROW, last_column + 2, chart, {"object_position": 3})
         sheet.cells.print_area(0, 0, sheet.last_row, last_column)
 
 
-def _series(sheet: TableSheet, column: str, rows: int) -> Style:
+def _series(sheet: TableSheet, measure: str, owner: str | None) -> Style:
     name = sheet.cells.name
-    at = sheet.places[column]
-    last = HEADER_ROW + rows
-    labels = [name, FIRST_ROW, 0, last, len(sheet.keys) - 1]
-    return {"name": COLUMNS[column][0], "values": [name, FIRST_ROW, at, last, at], "categories": labels}
+    at = sheet.places[measure, owner]
+    last = min(sheet.last_row, HEADER_ROW + MAX_CHARTED)
+    labels = [name, FIRST_ROW, 0, last, len(sheet.content.key_headers) - 1]
+    return {"name": HEADERS[measure][0], "values": [name, FIRST_ROW, at, last, at], "categories": labels}
 
 
-def _exposure_bars(workbook: Workbook, sheet: TableSheet, rows: int) -> Chart:
+def _exposure_bars(workbook: Workbook, sheet: TableSheet) -> Chart:
+    """Of the coverage that has the most."""
+    exposures = {owner: np.nan_to_num(sheet.content.values("exposure", owner)) for owner in sheet.content.owners}
+    owner = max(exposures, key=lambda each: exposures[each].sum())
     bars = workbook.add_chart({"type": "column"})
     look = {"y2_axis": True, "fill": {"color": VOLUME, "transparency": 40}, "gap": 40}
-    bars.add_series(_series(sheet, "exposure", rows) | look)
-    top = float(f"{2.5 * sheet.frame['exposure'].max():.1g}") or 1  # keeps the bars low, under the lines
+    bars.add_series(_series(sheet, "exposure", owner) | look)
+    top = float(f"{2.5 * exposures[owner].max():.1g}") or 1  # keeps the bars low, under the lines
     bars.set_y2_axis({**AXIS, "name": "Exposure (bars)", "num_format": "#,##0", "min": 0, "max": top})
     return bars
 

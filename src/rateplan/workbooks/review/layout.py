@@ -1,8 +1,6 @@
-"""What the writer and the reader of a review workbook agree on. Every later release must read this format.
+"""What the writer and the reader of a review workbook agree on: the headers, and which plan a file is of.
 
-A hidden sheet names the format and the plan, and lists each table's key columns. On a table's sheet, a hidden
-column holds each factor as it was sent. Its header names the table, so that sheets may be renamed or copied,
-and its cells move with their rows.
+On a table's sheet, a hidden column holds each factor as it was sent. Its cells move with their rows.
 """
 
 import hashlib
@@ -12,29 +10,27 @@ from typing import Self
 
 import numpy as np
 
+from rateplan.errors import InputError
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Keys, grid
 from rateplan.tables.variables import Continuous
 
-FORMAT = "rateplan review"
-VERSION = 1
-RECORD_SHEET = "Record"
 COVERAGE = "Coverage"
 INDICATED = "Indicated"
 SELECTED = "Selected"
 REASON = "Reason"
-AS_SENT = "As sent: "
+AS_SENT = "As sent"
 COMBINED = "Combined"
 SURCHARGE = "Credit or surcharge"
 CHANGE = "Change"
 IMPACT = "Premium impact"
 CURRENT = "Current"
+CURRENT_COMBINED = "Current combined"
 PREMIUM = "Premium"
 ROW_NUMBER = "Row"
 FLAGS = "Flags"
-EVIDENCE = ("Exposure", "Claims", "One-way", "Actual to expected", CURRENT, "Low", "High", PREMIUM)
+EVIDENCE = ("Exposure", "Claims", "One-way", "Actual to expected", CURRENT, CURRENT_COMBINED, "Low", "High", PREMIUM)
 FOR_READING = (*EVIDENCE, COMBINED, SURCHARGE, CHANGE, IMPACT, ROW_NUMBER, FLAGS)
-INDEX_SHEET = "Index"
 MATRIX_NOTE = "Type changes on the table's own sheet."
 ADJUSTMENTS = "Adjustments"
 SHOWN_PRECISION = 0.00051  # half of the last decimal that a factor or a percentage shows
@@ -65,6 +61,16 @@ class Identity:
 
     def matches(self, other: "Identity") -> bool:
         return self.layout == other.layout and abs(self.signature - other.signature) <= 10 * TOLERANCE
+
+    def require_same(self, other: "Identity", place: str, file: str) -> None:
+        """Refuse a review's file that has the `other` identity."""
+        if not self.matches(other):
+            differ = "tables, levels or bases" if other.layout != self.layout else "indicated factors"
+            raise InputError(
+                f"{place}: the review is of another plan, whose {differ} differ from this one's. To carry its changes "
+                f"to the cells that still exist, list it as `- {{review: {file}, carry: true}}`. To start afresh, take "
+                "it out of `selections`."
+            )
 
 
 def _probes(plan: Plan, names: tuple[str, ...]) -> Keys:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rateplan.files.grid import Grid
 from rateplan.workbooks.review.layout import (
@@ -11,6 +11,7 @@ from rateplan.workbooks.review.layout import (
     COMBINED,
     COVERAGE,
     CURRENT,
+    CURRENT_COMBINED,
     EVIDENCE,
     FLAGS,
     IMPACT,
@@ -34,17 +35,34 @@ def refuse_overtyped(returned: ReturnedRow) -> None:
     Such a cell may hold its formula, the formula's pasted value, words or nothing.
     """
     row = returned.row
-    for header in EVIDENCE:
-        if header in returned.original and header in row.columns:
-            _require_as_sent(row, header, returned.original[header])
-    for header, expected in _formula_results(returned):
-        if _differs(row.text(header), row.number_if_any(header), expected):
-            raise row.error(header, f'"{row.text(header)}" was typed over the formula of {header}. {WAY_OUT}.')
-    for_words = (FLAGS,) if returned.is_changed else (FLAGS, REASON)
-    for header in for_words:
+    for header, original in returned.original.items():
+        if header in EVIDENCE and header in row.columns and row.number_if_any(header) != original:
+            _require_as_sent(row, header, original)
+    for header in (COMBINED, SURCHARGE, CHANGE):
+        if header in row.columns and (returned.original or header != CHANGE or not _is_calculated(row, header)):
+            _require_result(row, header, _may_show(returned, header))
+    for header in (FLAGS,) if returned.is_changed else (FLAGS, REASON):
         number = row.number_if_any(header)
         if number is not None and not number.is_integer() and not is_among(number, [returned.selected]):
             raise row.error(header, f'"{row.text(header)}" under {header} changes nothing. {WAY_OUT}.')
+
+
+def refuse_overtyped_impact(coverages: Sequence[ReturnedRow]) -> None:
+    """The same for a row's one Premium impact, which adds up its coverages."""
+    first = coverages[0]
+    row = first.row
+    premiums = [_sent_with(each, PREMIUM) or 0.0 for each in coverages]
+    is_trusted = not first.original and _is_calculated(row, IMPACT)
+    if IMPACT not in row.columns or _sent_with(first, PREMIUM) is None or is_trusted:
+        return
+    sent = first.original.get(IMPACT)
+    if sent is None:  # release 0.1.0, whose formula took the premium to be in proportion
+        sent = premiums[0] * (1 - _compared_with(first) / first.sent)
+    typed = sum(premium * (each.selected / each.sent - 1) for premium, each in zip(premiums, coverages, strict=True))
+    shown = row.number_if_any(IMPACT)
+    allowance = 1e-8 * sum(premiums)  # a large premium magnifies the last digits of the factors
+    if shown is None or min(abs(shown - sent), abs(shown - sent - typed)) > allowance:
+        _require_result(row, IMPACT, [sent, sent + typed])
 
 
 def _require_as_sent(row: Row, header: str, original: float | None) -> None:
@@ -55,27 +73,30 @@ def _require_as_sent(row: Row, header: str, original: float | None) -> None:
         raise row.error(header, f'"{row.text(header)}" was typed under {header}, which is only for reading. {WAY_OUT}.')
 
 
+def _require_result(row: Row, header: str, expected: list[float]) -> None:
+    if _differs(row.text(header), row.number_if_any(header), expected):
+        raise row.error(header, f'"{row.text(header)}" was typed over the formula of {header}. {WAY_OUT}.')
+
+
 def _differs(text: str, number: float | None, expected: list[float]) -> bool:
     return bool(_HAS_NUMBER.match(text)) if number is None else not is_among(number, expected)
 
 
-def _formula_results(returned: ReturnedRow) -> Iterator[tuple[str, list[float]]]:
-    """Each of the formulas that can be checked in this row, with the results that it may show."""
-    row = returned.row
-    is_interaction = len(returned.keys) > 1 and returned.coverage is not None
-    whole_effects = _combined(returned) if is_interaction else returned.factors
-    before = _sent_with(returned, CURRENT) or row.number(INDICATED)
-    results = {COMBINED: whole_effects, SURCHARGE: [factor - 1 for factor in whole_effects]}
-    if returned.original or not _is_calculated(row, CHANGE):
-        results[CHANGE] = [factor / before - 1 for factor in returned.factors]
-    premium = _sent_with(returned, PREMIUM)
-    if premium is not None and (returned.original or not _is_calculated(row, IMPACT)):
-        sent_impact = returned.original.get(IMPACT)
-        if sent_impact is None:  # an earlier release, whose formula took the premium to be in proportion
-            sent_impact = premium * (1 - before / returned.sent)
-        impacts = [sent_impact + premium * (factor / returned.sent - 1) for factor in returned.factors]
-        results[IMPACT] = _allowing_for_rounding(row.number_if_any(IMPACT), impacts, 1e-8 * premium)
-    return ((header, expected) for header, expected in results.items() if header in row.columns)
+def _may_show(returned: ReturnedRow, header: str) -> list[float]:
+    """The numbers that a column or a matrix may show for this row without having been typed over."""
+    if header == CHANGE and (current := returned.original.get(CURRENT_COMBINED)):
+        return [factor / current - 1 for factor in _combined(returned)]
+    if header == CHANGE:
+        before = _compared_with(returned)
+        return [factor / before - 1 for factor in returned.factors]
+    if header in (COMBINED, SURCHARGE):
+        wholes = _combined(returned) if len(returned.keys) > 1 and returned.coverage else returned.factors
+        return wholes if header == COMBINED else [factor - 1 for factor in wholes]
+    return [returned.original.get(header) or math.nan] if header in EVIDENCE else returned.factors
+
+
+def _compared_with(returned: ReturnedRow) -> float:
+    return _sent_with(returned, CURRENT) or returned.original.get(INDICATED) or returned.row.number(INDICATED)
 
 
 def _is_calculated(row: Row, header: str) -> bool:
@@ -90,16 +111,6 @@ def _is_calculated(row: Row, header: str) -> bool:
 def _sent_with(returned: ReturnedRow, header: str) -> float | None:
     """The number that this column was sent with or, if the workbook does not record that, the one that it shows."""
     return returned.original.get(header) if returned.original else returned.row.number_if_any(header)
-
-
-def _allowing_for_rounding(shown: float | None, expected: list[float], tolerance: float) -> list[float]:
-    """The expected results, or the shown one if it is within the tolerance of any.
-
-    A large premium magnifies the last digits of the factors that it is multiplied by.
-    """
-    if shown is not None and any(abs(shown - each) <= tolerance for each in expected):
-        return [shown]
-    return expected
 
 
 def _combined(returned: ReturnedRow) -> list[float]:
@@ -133,9 +144,7 @@ def overtyped_matrices(grid: Grid, key_headers: Mapping[str, list[str]], rows: I
         is_formula = (at, column) in grid.formulas
         if not sources and (is_formula or not grid.formulas):
             continue  # its row was deleted, and nothing shows that this cell was typed in
-        expected = []
-        for each in sources:
-            expected += each.factors if caption == ADJUSTMENTS else _combined(each)
+        expected = [number for each in sources for number in _may_show(each, caption)]
         if _differs(text, grid.number(text), expected):
             fault = f'"{text}" was typed into a matrix, which is only for reading.'
             yield f"{place_of(grid, at, column)}: {fault} {WAY_OUT} on the table's own sheet."
@@ -143,7 +152,7 @@ def overtyped_matrices(grid: Grid, key_headers: Mapping[str, list[str]], rows: I
 
 def _matrix_cells(grid: Grid) -> Iterator[tuple[int, int, str, frozenset[tuple[str, str]]]]:
     """Each cell's row and column, its matrix's caption, and its labels paired with their headers."""
-    starts = (f"{ADJUSTMENTS}, by ", f"{COMBINED}, by ")
+    starts = tuple(f"{each}, by " for each in (ADJUSTMENTS, SELECTED, COMBINED, CURRENT, CURRENT_COMBINED, CHANGE))
     top = next((at for at, cells in enumerate(grid.cells[:-1]) if any(text.startswith(starts) for text in cells)), None)
     if top is None:
         return

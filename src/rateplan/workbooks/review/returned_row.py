@@ -1,15 +1,16 @@
-"""One level's row of a returned review workbook, once its level and its factors are known."""
+"""One coverage's part of a level's row in a returned review workbook, once its level and its factors are known."""
 
 import math
 from dataclasses import dataclass
 
 from rateplan.tables.variables import Key
 from rateplan.workbooks.review.layout import COMBINED, SHOWN_PRECISION
-from rateplan.workbooks.review.originals import Numbers
 from rateplan.workbooks.row import Row
 
+Numbers = dict[str, float | None]  # by header; None where the cell was empty
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(kw_only=True, slots=True)
 class ReturnedRow:
     row: Row
     table: str
@@ -18,12 +19,9 @@ class ReturnedRow:
     labels: tuple[str, ...]  # as the sheet shows them, with any coverage first
     selected: float
     sent: float
+    is_changed: bool
     original: Numbers  # empty if the workbook does not record them
     planned_mains: float  # in an interaction, the product of the main factors that the plan has now
-
-    @property
-    def is_changed(self) -> bool:
-        return differs_from_sent(self.selected, self.sent)
 
     @property
     def factors(self) -> list[float]:

@@ -7,20 +7,19 @@ import numpy as np
 from rateplan.decimals import spell
 from rateplan.errors import InputError, listing, located
 from rateplan.files.cells import LIKELY_POINT, parse_number, why_no_number
+from rateplan.passes.lock import require_unlocked
 from rateplan.plan.plan import Plan
+from rateplan.selections.review import Edit
 from rateplan.selections.subject import Subject
 from rateplan.tables.table import Table
 from rateplan.tables.variables import Variables
-from rateplan.workbooks.review.edits import Edit
-from rateplan.workbooks.review.layout import Identity
 from rateplan.workbooks.review.readings import second_reading
 from rateplan.workbooks.review.returned_row import differs_from_sent
 from rateplan.workbooks.review.saved_file import SavedEdit, SavedFile
 
 
-def saved_edits(plan: Plan, identity: Identity, saved: SavedFile, problems: list[str]) -> Iterator[Edit]:
+def saved_edits(plan: Plan, saved: SavedFile, problems: list[str]) -> Iterator[Edit]:
     """Each faulty edit adds a line to `problems`."""
-    require_same_plan(identity, saved)
     lines: dict[tuple[str, str, int], int] = {}
     subjects: dict[tuple[str | None, str], Subject] = {}
     for position, stated in enumerate(saved.edits):
@@ -38,15 +37,6 @@ def saved_edits(plan: Plan, identity: Identity, saved: SavedFile, problems: list
                 yield edit
         except InputError as error:
             problems.append(str(error))
-
-
-def require_same_plan(identity: Identity, saved: SavedFile) -> None:
-    if not identity.matches(saved.identity):
-        differ = "tables, levels or bases" if saved.identity.layout != identity.layout else "indicated factors"
-        raise InputError(
-            f"{saved.origin.describe(('plan',))}: these edits are of another plan, whose {differ} differ from this "
-            "one's. Take the file out of `selections` and rename it, then make its changes again in `rateplan review`."
-        )
 
 
 def subject_of(plan: Plan, coverage: str | None, table: str) -> Subject:
@@ -98,6 +88,7 @@ def _edit(subject: Subject, stated: SavedEdit, file: str, place: str) -> Edit | 
     factor = typed_factor(stated.factor, stated.sent)
     if not differs_from_sent(factor, stated.sent):
         return None
+    require_unlocked(subject.plan, table)
     subject.require_free(cell, factor)
     labels = tuple(cell_labels(table, variables, cell).values())
     reason = " ".join((stated.reason or "").split())

@@ -8,6 +8,7 @@ import yaml
 
 from rateplan.errors import InputError
 from rateplan.files.text import read_text
+from rateplan.selections.meanings import Meanings
 from rateplan.spec.fields import Number, Positive, SpecSection, Text
 from rateplan.spec.problems import Origin
 from rateplan.spec.reading import checked_section
@@ -22,6 +23,9 @@ HEADING = """\
 #   - {{review: {name}}}
 # You may change a `factor` or a `reason`, or delete an edit. Comments are lost when the page next saves.
 """
+MEANINGS_HEADING = (
+    "\n# What those cells mean, so that `carry: true` can find them in a later plan. Leave this as it is.\n"
+)
 UNDO_HEADING = "\n# What Undo puts back, the latest step last. A build applies none of this.\n"
 ONE_LINE = 1_000_000  # a width at which no reason is folded
 
@@ -48,6 +52,7 @@ class _Contents(SpecSection):
     plan: _Identity
     edits: list[SavedEdit] = []
     undo: list[list[SavedEdit]] = []
+    meanings: Meanings | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +60,17 @@ class SavedFile:
     identity: Identity  # of the plan that was reviewed
     edits: tuple[SavedEdit, ...] = ()
     undo: tuple[tuple[SavedEdit, ...], ...] = ()  # for each step, its cells as they were before it
+    meanings: Meanings | None = None  # of that plan's cells; only those of the edits are saved
     origin: Origin = field(default_factory=Origin)
+
+    @property
+    def name(self) -> str:
+        return self.origin.label
+
+    @property
+    def place(self) -> str:
+        """Where the file names its plan."""
+        return self.origin.describe(("plan",))
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -77,6 +92,7 @@ class SavedFile:
             identity=Identity(contents.plan.layout, contents.plan.signature),
             edits=tuple(contents.edits),
             undo=tuple(map(tuple, contents.undo)),
+            meanings=contents.meanings,
             origin=origin,
         )
 
@@ -85,6 +101,10 @@ class SavedFile:
         plan = {"layout": self.identity.layout, "signature": self.identity.signature}
         text = HEADING.format(name=name) + _dumped({"format": FORMAT, "version": VERSION, "plan": plan})
         text += "\n" + _dumped({"edits": [_entry(edit) for edit in self.edits]})
+        if self.meanings and self.edits:
+            labels = {pair for edit in self.edits for pair in edit.cell.items()}
+            meanings = self.meanings.only({edit.table for edit in self.edits}, labels)
+            text += MEANINGS_HEADING + _dumped({"meanings": meanings.model_dump(exclude_none=True)})
         if self.undo:
             steps = (_dumped([_entry(edit) for edit in step], on_one_line=True) for step in self.undo)
             text += UNDO_HEADING + "undo:\n" + "".join(f"- {step}" for step in steps)

@@ -69,21 +69,24 @@ def in_added_columns(grid: Grid, header_row: int, rows: Sequence[ReturnedRow]) -
     if not rows:
         return
     headers = grid.cells[header_row]
-    ours = set(rows[0].row.columns.values())
+    by_row: dict[int, list[ReturnedRow]] = {}
+    for returned in rows:
+        by_row.setdefault(returned.row.at, []).append(returned)
+    ours = {column for returned in max(by_row.values(), key=len) for column in returned.row.columns.values()}
     for column in sorted(set(range(max(map(len, grid.cells)))) - ours):
         header = headers[column] if column < len(headers) else ""
-        for returned in rows:
-            position = (returned.row.at, column)
-            is_filled = column < len(grid.cells[returned.row.at])
-            if is_filled and _looks_selected(grid, position, header, _accounted_for(returned)):
-                yield _fault(grid, position, 'put "Notes" in its column\'s header')
+        for at, coverages in by_row.items():
+            if column < len(grid.cells[at]) and _looks_selected(grid, (at, column), header, _accounted_for(coverages)):
+                yield _fault(grid, (at, column), 'put "Notes" in its column\'s header')
                 break
 
 
-def _accounted_for(returned: ReturnedRow) -> list[float]:
-    """The selected factor, and the numbers of any column of ours that now goes by another header."""
-    renamed = (number for header, number in returned.original.items() if header not in returned.row.columns)
-    return [returned.selected, *(number for number in renamed if number is not None)]
+def _accounted_for(coverages: list[ReturnedRow]) -> list[float]:
+    """A row's selected factors, and the numbers of any column of ours that now goes by another header."""
+    renamed = (
+        number for each in coverages for header, number in each.original.items() if header not in each.row.columns
+    )
+    return [*(each.selected for each in coverages), *(number for number in renamed if number is not None)]
 
 
 def in_comments(comments: Mapping[Position, str], rows: Iterable[ReturnedRow]) -> Iterator[str]:
@@ -207,13 +210,13 @@ class FreeCells:
             for position in line:
                 header = headers.get(position[1 - along], "")
                 is_level = position in level_cells
-                is_candidate = selected and loosely(header) not in _OURS
-                if is_candidate and _looks_selected(grid, position, header, selected):
+                is_ours = loosely(header.partition(": ")[0]) in _OURS
+                if selected and not is_ours and _looks_selected(grid, position, header, selected):
                     yield position
                 text = grid.cells[position[0]][position[1]]
                 if not selected and not is_level and grid.number(text) is None:
                     headers[position[1 - along]] = text
-                if is_level and loosely(header) not in _OURS:
+                if is_level and not is_ours:
                     before.append(texts[position])
                     selected = [each for levels, named in tables for each in levels.factors_beside(before, named)]
 
