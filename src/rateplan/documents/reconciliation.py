@@ -1,9 +1,12 @@
 """From the model to the filed rate: what each stage changed."""
 
+from dataclasses import replace
+
 from rateplan.diagnosed import Build
-from rateplan.documents.formats import FILED_CHANGE, TEXT
-from rateplan.documents.names import coverage_column, models_of, phrase
-from rateplan.documents.view import Block, Bullets, PrintedTable, Section, columns
+from rateplan.documents.formats import FILED_CHANGE
+from rateplan.documents.names import coverage_title, models_of, phrase
+from rateplan.documents.panels import Panels
+from rateplan.documents.view import Block, Bullets, Column, Section
 from rateplan.plan.plan import Plan
 from rateplan.tables.samples import SAMPLE_SIZE
 
@@ -18,28 +21,33 @@ STAGES = {
 }
 
 
-def reconciliation(build: Build) -> Section:
+def reconciliation(build: Build) -> Section | None:
+    """Without a model there is nothing to reconcile: the selections and the off-balance have their own exhibits."""
     plan = build.plan
+    if not models_of(plan):
+        return None
     frame = build.reconciliation
     text = (
         f"Each stage is measured against the one before, as the change in the rate of {SAMPLE_SIZE:,} made-up risks "
         "that span every level and range. They are not weighted like the book."
     )
-    if models_of(plan):
-        exact = frame.loc[frame["stage"] == "Exact tables", ["lowest", "highest"]].abs().to_numpy().max()
-        text += f" The exact tables are within {max(exact, 1e-12):.0e} of the model."
-    owners = coverage_column(plan, frame["coverage"])
-    shown = columns(
-        frame.assign(meaning=frame["stage"].map(STAGES)),
-        stage=("Stage", TEXT),
-        meaning=("What is measured", TEXT),
-        lowest=("Lowest", FILED_CHANGE),
-        highest=("Highest", FILED_CHANGE),
-        average=("Average", FILED_CHANGE),
+    exact = frame.loc[frame["stage"] == "Exact tables", ["lowest", "highest"]].abs().to_numpy().max()
+    text += f" The exact tables are within {max(exact, 1e-12):.0e} of the model."
+    stages = [stage for stage in STAGES if (frame["stage"] == stage).any()]
+    is_single = len(plan.coverages) == 1
+    panels = {
+        "" if is_single else coverage_title(plan, str(name)): rows.set_index("stage").reindex(stages)
+        for name, rows in frame.groupby("coverage", sort=False)
+    }
+    figures = {name: (name.capitalize(), FILED_CHANGE) for name in ("lowest", "highest", "average")}
+    meanings = [Column("What is measured", [STAGES[stage] for stage in stages])] if is_single else []
+    table = Panels(panels, figures).table([Column("Stage", stages), *meanings], [])
+    notes = (
+        [] if is_single else [" ".join(f"{stage}: {STAGES[stage][0].lower()}{STAGES[stage][1:]}." for stage in stages)]
     )
-    blocks: list[Block] = [text, PrintedTable([*owners, *shown], keys=len(owners) + 1)]
-    if notes := _notes(plan):
-        blocks.append(Bullets(notes))
+    blocks: list[Block] = [text, replace(table, notes=notes)]
+    if about_models := _notes(plan):
+        blocks.append(Bullets(about_models))
     return Section("Reconciliation", blocks)
 
 

@@ -1,4 +1,4 @@
-"""Every number and rule that differs from the current manual."""
+"""Every step, rule and number that differs from the current manual."""
 
 from collections.abc import Sequence
 
@@ -7,67 +7,134 @@ import pandas as pd
 
 from rateplan.decimals import Array
 from rateplan.diagnosed import Build
+from rateplan.documents.assembly import is_omitted
+from rateplan.documents.confidential import WITHHELD, is_confidential
 from rateplan.documents.formats import CHANGE, TEXT, Format, fixed
 from rateplan.documents.measures import NOT_OFFERED
-from rateplan.documents.names import cell_format, coverage_title, element_title
-from rateplan.documents.view import Column, Marks, PrintedTable, Section
+from rateplan.documents.names import cell_format, coverage_title, element_title, phrase
+from rateplan.documents.panels import MAX_ABREAST
+from rateplan.documents.reassignments import reassignments
+from rateplan.documents.redline_words import changed_order, changed_own_rules
+from rateplan.documents.table_changes import table_changes
+from rateplan.documents.view import Block, Column, Marks, PrintedTable, Section
 from rateplan.documents.wording import formula_words
 from rateplan.errors import counted
+from rateplan.impact.changes import EACH_ADDITIONAL
+from rateplan.impact.rollup import BASE_RATE
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import REFER
 
 MEASURES = {"current": "Current", "proposed": "Proposed", "restated": "Current, restated", "change": "Change"}
+MAX_REPEATED = 60  # changed numbers; with no more, the redline has them all
+MAX_NAMED = 12  # tables
+STEP_LISTS = ("Steps", "Policy steps")
+IN_STEPS = ("formula", "applies when", "worked out as")  # the facts of a line or a variable that its step states
 RESTATED = "Restated: what the current plan gives at this level, on the proposed bases. The change is from it."
 NEW = "These factors are new, so the change is from 1.000."
 
 
-def redline(build: Build) -> Section | str:
-    if build.changes is None or build.rule_changes is None:
+def redline(build: Build, *, in_full: bool = False) -> Section | str:
+    """Unless `in_full`, many changed factors are left to the exhibit of factors, which sets them side by side."""
+    if build.changes is None or build.rule_changes is None or build.current is None:
         return "No redline: a `current` plan would bring it in."
     changes = build.changes.assign(place=build.changes.groupby(["element", "key"], sort=False).ngroup())
     is_new_table = (changes["status"] == "added").groupby([changes["coverage"], changes["element"]]).transform("all")
     is_neutral = is_new_table & (changes["proposed"] == 1) & (changes["restated"] == 1)
-    changed = changes[(changes["status"] != "same") & ~is_neutral]
-    rule_count = (build.rule_changes["status"] != "same").sum()
-    text = (
-        f"Against the current manual, the proposed one differs in {counted(len(changed), 'number')} and "
-        f"{counted(rule_count, 'rule')}. Deletions are struck through and additions are underlined. Whatever is not "
-        "shown is unchanged"
-    )
-    text += ", or is a new factor of 1.000 that moves no premium." if is_neutral.any() else "."
-    factors = changed[~changed["lookup"]].groupby("element", sort=False)
-    tables = {
-        "Changed rules": changed_rules(build),
-        "Changed rates and factors": [_numbers(build, str(element), rows) for element, rows in factors],
+    changed = changes[(changes["status"] != "same") & ~is_neutral & ~changes["lookup"]]
+    has_exhibit = not (in_full or is_omitted(build, "factors"))
+    is_in_brief = has_exhibit and len(changed) > MAX_REPEATED
+    order = changed_order(build)
+    parts: dict[str, Sequence[Block]] = {
+        "Changed order of calculation": order,
+        "Changed rules": [*changed_rules(build, but_for_steps=bool(order)), *changed_own_rules(build)],
+        "Changed mappings": _mappings(build, has_exhibit=has_exhibit),
+        "Changed rates and factors": _factors_in_brief(build, changed) if is_in_brief else _tables(build, changed),
         "Changed lookup tables": changed_lookups(build),
     }
-    return Section("Redline", [text], [Section(title, blocks) for title, blocks in tables.items() if blocks])
+    text = (
+        "Against the current manual, deletions are struck through and additions are underlined. Whatever is not shown"
+    )
+    text += (
+        " is unchanged, or is a new factor of 1.000 that moves no premium." if is_neutral.any() else " is unchanged."
+    )
+    sections = [Section(title, blocks) for title, blocks in parts.items() if blocks]
+    return Section(
+        "Redline", [text if sections else "The two manuals have the same rules, rates and factors."], sections
+    )
 
 
-def changed_rules(build: Build) -> list[PrintedTable]:
-    """One table, or none if no rule changes."""
+def changed_rules(build: Build, *, but_for_steps: bool = False) -> list[PrintedTable]:
+    """One table, or none if no rule changes. `but_for_steps` leaves out what the order of calculation shows."""
     if build.rule_changes is None or build.current is None:
         return []
-    rows = build.rule_changes[build.rule_changes["status"] != "same"]
+    rows = build.rule_changes[(build.rule_changes["status"] != "same") & ~build.rule_changes["is_mapping"]]
+    before = _in_words(build.current, rows["current"], rows["current_is_formula"])
+    after = _in_words(build.plan, rows["proposed"], rows["proposed_is_formula"])
+    are_told_apart = before != after  # two formulas read alike if their names have the same titles
+    rows = rows.assign(
+        current=before.where(are_told_apart, rows["current"]), proposed=after.where(are_told_apart, rows["proposed"])
+    )
+    if but_for_steps:
+        rows = rows[~(are_told_apart & (rows["element"].isin(STEP_LISTS) | rows["key"].isin(IN_STEPS)))]
     if rows.empty:
         return []
     places = zip(rows["element"], rows["key"], strict=True)
     where = Column("Rule", [", ".join(filter(None, [_title(build, element), key])) for element, key in places])
-    before = _in_words(build.current, rows["current"], rows["current_is_formula"])
-    after = _in_words(build.plan, rows["proposed"], rows["proposed_is_formula"])
-    are_told_apart = before != after  # two formulas read alike if their names have the same titles
-    words = rows.assign(
-        current=before.where(are_told_apart, rows["current"]), proposed=after.where(are_told_apart, rows["proposed"])
-    )
-    sides = [_column(name, words[name], TEXT) for name in ("current", "proposed")]
+    sides = [_column(name, rows[name], TEXT) for name in ("current", "proposed")]
     return [PrintedTable([*_coverages(build.plan, rows), where, *sides])]
 
 
-def changed_lookups(build: Build) -> list[PrintedTable]:
+def changed_lookups(build: Build) -> list[Block]:
     if build.changes is None:
         return []
-    rows = build.changes[build.changes["lookup"] & (build.changes["status"] != "same")]
-    return [_numbers(build, str(element), own) for element, own in rows.groupby("element", sort=False)]
+    return _tables(build, build.changes[build.changes["lookup"] & (build.changes["status"] != "same")])
+
+
+def _tables(build: Build, changed: pd.DataFrame) -> list[Block]:
+    return [
+        f"{_title(build, str(element))}: {WITHHELD}"
+        if is_confidential(build, str(element))
+        else _numbers(build, str(element), rows)
+        for element, rows in changed.groupby("element", sort=False)
+    ]
+
+
+def _factors_in_brief(build: Build, changed: pd.DataFrame) -> list[Block]:
+    """What the exhibit of factors lacks: base rates, "each additional" amounts, and the rows that a table loses."""
+    kept = {page.first.name for page in build.plan.pages}
+    is_lost = (changed["status"] == "removed") & changed["element"].isin(kept)
+    is_own = is_lost | (changed["element"] == BASE_RATE) | changed["key"].str.contains(EACH_ADDITIONAL)
+    titles = [_title(build, element) for element in changed["element"][~is_own].unique()]
+    named = phrase(titles) if 0 < len(titles) <= MAX_NAMED else counted(len(titles), "table")
+    text = (
+        f"The exhibit of factors has the current and the proposed factors side by side for {named}. Below are the "
+        "numbers that it does not show."
+    )
+    own = _tables(build, changed[is_own])
+    return [text if own else text.rpartition(" Below")[0], *own] if titles else own
+
+
+def _mappings(build: Build, *, has_exhibit: bool) -> list[Block]:
+    """The exhibit of factors has the reassignments of a variable with a table of its own."""
+    assert build.rule_changes is not None
+    rows = build.rule_changes[(build.rule_changes["status"] != "same") & build.rule_changes["is_mapping"]]
+    own_tables = {each.page.first.variables: each for each in table_changes(build) if not each.is_dropped}
+    blocks: list[Block] = []
+    for name, count in rows["element"].value_counts(sort=False).items():
+        change = own_tables.get((str(name),))
+        tables = reassignments(build, str(name), change) if name in build.plan.variables else []
+        title = _title(build, str(name))
+        if is_confidential(build, str(name)):
+            blocks.append(f"{title}: {WITHHELD}")
+        elif tables and change and has_exhibit:
+            blocks.append(f"{title}: the exhibit of factors lists the {counted(count, 'value')} reassigned.")
+        elif tables:
+            blocks += tables
+        elif name in build.plan.used():
+            blocks.append(f"{title}: a new mapping of {counted(count, 'value')}, which the rate pages give in full.")
+        else:
+            blocks.append(f"{title}: its mapping is withdrawn.")
+    return blocks
 
 
 def _in_words(plan: Plan, texts: pd.Series, are_formulas: pd.Series) -> pd.Series:
@@ -93,7 +160,10 @@ def _numbers(build: Build, element: str, rows: pd.DataFrame) -> PrintedTable:
         proposed=_cells(rows["proposed"], rows["proposed_text"]),
     )
     measures = [name for name in MEASURES if rows[name].notna().any()]
-    if rows["key"].duplicated().any():
+    if element == BASE_RATE and len(rows) > 1:
+        keys = _coverages(plan, rows)
+        shown = [_column(name, rows[name], _formats(build, name, rows)) for name in measures]
+    elif rows["key"].duplicated().any():
         keys, shown = _by_coverage(plan, rows, measures)
     else:
         keys = [*_coverages(plan, rows), Column(_key_header(build, element), rows["key"])]
@@ -103,7 +173,10 @@ def _numbers(build: Build, element: str, rows: pd.DataFrame) -> PrintedTable:
         notes.append(NEW)
     elif "restated" in measures:
         notes.append(RESTATED)
-    return PrintedTable([*keys, *shown], _title(build, element), notes=notes, keys=len(keys))
+    title = _title(build, element)
+    if (rows["status"] == "removed").all() and any(page.first.name == element for page in plan.pages):
+        title += ": rows withdrawn"
+    return PrintedTable([*keys, *shown], title, notes=notes, keys=len(keys))
 
 
 def _key_header(build: Build, element: str) -> str:
@@ -121,18 +194,27 @@ def _cells(numbers: pd.Series, texts: pd.Series) -> pd.Series:
 
 
 def _by_coverage(plan: Plan, rows: pd.DataFrame, measures: list[str]) -> tuple[list[Column], list[Column]]:
-    """As on the rate pages, a column for each coverage. Each level has a row for each measure that it has."""
+    """As on the rate pages, coverages are columns. Of many, each level has a row for each measure that it has."""
     cells = {(row["key"], row["coverage"]): row for row in rows.to_dict("records")}
     given = {(row["key"], name) for row in cells.values() for name in measures if pd.notna(row[name])}
     levels = rows.sort_values("place")["key"].unique()
-    lines = [(key, name) for key in levels for name in measures if (key, name) in given]
-    marks = _marks(np.array([name for _, name in lines]))
-    shown = []
-    for coverage in rows["coverage"].unique():
+    coverages = rows["coverage"].unique()
+
+    def column(header: str, coverage: str, lines: list[tuple[str, str]], group: str = "") -> Column:
         found = [(cells.get((key, coverage), {}), name) for key, name in lines]
         formats = [_format(name, row.get("decimals", 0)) for row, name in found]
-        shown.append(Column(coverage_title(plan, coverage), [row.get(name) for row, name in found], formats, marks))
-    return [Column("Level", [key for key, _ in lines]), Column("", [MEASURES[name] for _, name in lines])], shown
+        marks = _marks(np.array([name for _, name in lines]))
+        return Column(header, [row.get(name) for row, name in found], formats, marks, group)
+
+    if len(coverages) * len(measures) <= MAX_ABREAST:
+        return [Column("Level", levels)], [
+            column(MEASURES[name], coverage, [(key, name) for key in levels], coverage_title(plan, coverage))
+            for coverage in coverages
+            for name in measures
+        ]
+    lines = [(key, name) for key in levels for name in measures if (key, name) in given]
+    keys = [Column("Level", [key for key, _ in lines]), Column("Figure", [MEASURES[name] for _, name in lines])]
+    return keys, [column(coverage_title(plan, coverage), coverage, lines) for coverage in coverages]
 
 
 def _formats(build: Build, measure: str, rows: pd.DataFrame) -> Format | list[Format]:

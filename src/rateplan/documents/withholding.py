@@ -28,7 +28,7 @@ OF_TOTALS = (  # they print no table's numbers, and no one risk's or level's pre
     "expected_loss_ratios",
     "record_of_inputs",
 )
-BY_TABLE = ("factors",)  # they leave out each table that `is_confidential` themselves
+BY_TABLE = ("factors", "marginal_premium", "redline")  # they leave out each table that `is_confidential` themselves
 BY_SUBSECTION = ("dislocation",)
 
 

@@ -16,6 +16,7 @@ from rateplan.tables.table import Table
 from rateplan.tables.variables import Banded, Continuous, Key, Variable
 
 Where: TypeAlias = tuple[str, str, str]  # coverage ("" for the whole plan), element, key
+EACH_ADDITIONAL = "each additional"
 PLACE = ["coverage", "element", "key"]
 
 
@@ -125,6 +126,6 @@ def _additions(plan: Plan, table: Table) -> dict[str, float]:
     if rule is None:
         return {}
     columns = Table.of("", {name: keys for name, keys in table.keys.items() if name not in table.points}, rule.add)
-    each = f"each additional {spell(rule.per, grouped=True)}"
+    each = f"{EACH_ADDITIONAL} {spell(rule.per, grouped=True)}"
     labels = columns.labels(plan.variables)
     return {", ".join([*label, each]): add for label, add in zip(labels, rule.add, strict=True)}

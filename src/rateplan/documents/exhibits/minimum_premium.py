@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from rateplan.diagnosed import Build
-from rateplan.documents.confidential import is_confidential
 from rateplan.documents.exhibits.memorandum import paragraphs
 from rateplan.documents.formats import COUNT, SHARE, WHOLE_MONEY, money, percent
 from rateplan.documents.names import coverage_title, element_title, line_titles
 from rateplan.documents.view import Block, Column, Figure, PrintedTable, Section
-from rateplan.formulas.tree import Name, Number, names_in
+from rateplan.formulas.tree import Name, Number
 from rateplan.impact.minimums import SHARES, MinimumPremium, Side, minimums
 from rateplan.plan.plan import Plan
 
@@ -46,9 +45,6 @@ def _tables(build: Build, key: str, stated: dict[Side, tuple[Plan, MinimumPremiu
         whose = "each risk"
     sums = {side: build.in_force.minimums[key, side] for side in stated}
     figures = {side: {"Minimum": _amount(*stated[side])} | _figures(sums[side], unit) for side in stated}
-    if any(_is_confidential(build, *each) for each in stated.values()):
-        figures = {side: dict(list(each.items())[:3]) for side, each in figures.items()}
-        sums = {}
     items = [item for item in figures[next(iter(stated))] if any(pd.notna(each[item][0]) for each in figures.values())]
     headers = {side: side.capitalize() if build.current else "Value" for side in stated}
     shown = [Column.of(headers[side], [each[item] for item in items]) for side, each in figures.items()]
@@ -59,12 +55,6 @@ def _tables(build: Build, key: str, stated: dict[Side, tuple[Plan, MinimumPremiu
     if not any(each["count"].iloc[:-1].any() for each in sums.values()):
         return [summary]
     return [summary, _bands(sums, unit, compared=build.current is not None)]
-
-
-def _is_confidential(build: Build, plan: Plan, minimum: MinimumPremium) -> bool:
-    """Whether a confidential lookup gives the amount, which the averages would reveal."""
-    lines = plan.calculation.leading_to(names_in(minimum.least))
-    return any(is_confidential(build, line.subject) for line in lines if line.kind == "lookup")
 
 
 def _amount(plan: Plan, minimum: MinimumPremium) -> Figure:
@@ -92,9 +82,9 @@ def _figures(sums: pd.DataFrame, unit: str) -> dict[str, Figure]:
         f"Share of all {unit.lower()}": (held["count"] / (total["count"] or np.nan), SHARE),
         "Their premium at the minimum": (held["minimum"], WHOLE_MONEY),
         "What they would otherwise pay": (held["otherwise"], WHOLE_MONEY),
-        "The same, on average": (held["otherwise"] / count, WHOLE_MONEY),
+        "Average that they would otherwise pay": (held["otherwise"] / count, WHOLE_MONEY),
         "Premium that the minimum adds": (added, WHOLE_MONEY),
-        "The same, as a share of all premium": (added / (total["charged"] or np.nan), percent(2)),
+        "Share of all premium that it adds": (added / (total["charged"] or np.nan), percent(2)),
         "Their whole premium": (held["charged"], WHOLE_MONEY),
         "Their expected losses": (losses, WHOLE_MONEY),
         "Their expected loss ratio": (losses / (held["charged"] or np.nan), SHARE),

@@ -3,7 +3,7 @@
 from rateplan.decimals import places_for
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import COUNT, FILED_CHANGE, MONEY, fixed, percent
-from rateplan.documents.names import amount_format, coverage_title, phrase, rate_format
+from rateplan.documents.names import amount_format, coverage_title, models_of, phrase, rate_format
 from rateplan.documents.view import Block, Column, Figure, PrintedTable, Section
 from rateplan.passes.balance import Balance
 
@@ -22,10 +22,19 @@ def off_balance(build: Build) -> Section | str:
         return "No off-balance calculation: a `target` and a `book` would bring it in."
     held = build.spec.target.hold if build.spec.target else []
     off_balances = ["Held" if each.name in held and each.off_balance == 1 else each.off_balance for each in coverages]
-    unrounded = [amount_format(build, max(4, places_for(each.indicated_rate, 6))) for each in coverages]
+    unrounded = [
+        amount_format(build, max(4, places_for(each.indicated_rate, 6)))
+        if each.models
+        else rate_format(build, round(each.selected_rate, 4))
+        for each in coverages
+    ]
     rates = [
         Column("Coverage", [coverage_title(plan, each.name) for each in coverages]),
-        Column("Indicated base rate", [each.indicated_rate for each in coverages], unrounded),
+        *(
+            [Column("Indicated base rate", [each.indicated_rate for each in coverages], unrounded)]
+            if models_of(plan)
+            else []
+        ),
         Column("Selected base rate", [each.selected_rate for each in coverages], unrounded),
         Column("Off-balance factor", off_balances, OFF_BALANCE),
         Column("Filed base rate", plan.base_rates.values(), [rate_format(build, each.base_rate) for each in coverages]),

@@ -1,116 +1,161 @@
-"""A grid of made-up risks, with their current and proposed premiums."""
+"""Grids of made-up risks, with their current and proposed premiums."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from rateplan.decimals import places_for
 from rateplan.diagnosed import Build
-from rateplan.documents.formats import CHANGE
-from rateplan.documents.names import amount_format, amount_word, element_title, premium_format
-from rateplan.documents.samples import columns_at, spread_keys
-from rateplan.documents.view import Column, PrintedTable, Section
-from rateplan.plan.inputs import Input
+from rateplan.documents.formats import CHANGE, Format
+from rateplan.documents.names import amount_format, amount_word, element_title, phrase, premium_format
+from rateplan.documents.panels import Panels
+from rateplan.documents.profile_risks import Profile, make_profile
+from rateplan.documents.view import Block, Column, PrintedTable, Section
+from rateplan.errors import InputError, located
+from rateplan.files.cells import parse_number
 from rateplan.plan.plan import Plan
-from rateplan.rating.made_up.choices import Risk
 from rateplan.rating.made_up.nearest import RiskMaker
 from rateplan.rating.made_up.trial import Trial
-from rateplan.tables.variables import Variable
+from rateplan.tables.commas import CALENDAR_YEARS
 
-LEVELS = (4, 3, 3)  # of each variable that the grid varies
+NOT_RATED = "not rated"
+MAX_ACROSS = 10
 
 
 def premium_profiles(build: Build) -> Section | str | None:
-    plan = build.plan
-    maker = RiskMaker(plan)
-    if maker.problem:
-        return maker.problem
-    varied = _strongest(plan)
-    if not varied:
+    if problem := RiskMaker(build.plan).problem:
+        return problem
+    title = f"{amount_word(build).capitalize()} profiles"
+    text = "These are made-up policies of one risk each, before any cap."
+    sections = []
+    for position, stated in enumerate(build.spec.documents.profiles):
+        with located(build.spec.place("documents", "profiles", position)):
+            profile = make_profile(build.plan, build.current, stated)
+            _require_ratable(build.plan, profile)
+        by = f"By {phrase(axis.title for axis in profile.axes)}" if profile.axes else "One risk"
+        sections.append(Section(stated.title or by, _blocks(build, profile)))
+    if sections:
+        return Section(title, [text], sections)
+    profile = make_profile(build.plan, build.current)
+    if not (profile.axes and Trial(build.plan, profile.risks).is_ratable.any()):
         return None
-    usual = RiskMaker(build.current).usual | maker.usual if build.current else maker.usual
-    names = [each.name for each in varied]
-    grid = list(itertools.product(*map(spread_keys, varied, LEVELS)))
-    risks = _with_fitting_inputs(
-        maker, [usual | columns_at(plan, dict(zip(names, cell, strict=True))) for cell in grid]
-    )
-    ratable = np.flatnonzero(Trial(plan, risks).is_ratable)
-    if not len(ratable):
-        return None
-    risks = [risks[row] for row in ratable]
-    keys = [Column(each.title, [each.label(grid[row][at]) for row in ratable]) for at, each in enumerate(varied)]
-    fitted = [each for each in maker.choices.inputs if any(risk[each.column] != usual[each.column] for risk in risks)]
-    fitted = [each for each in fitted if all(each.column not in variable.columns for variable in varied)]
-    keys += [Column(element_title(plan, each.name), [risk[each.column] for risk in risks]) for each in fitted]
-    notes = ["Risks that the plan does not rate are left out."] if len(ratable) < len(grid) else []
-    table = PrintedTable([*keys, *_premium_columns(build, risks)], notes=notes, keys=len(keys))
-    text = f"Made-up policies of one risk each, before any cap. {_unshown(maker, varied, fitted)}"
-    return Section(f"{amount_word(build).capitalize()} profiles", [text, table])
+    description, table = _blocks(build, profile)
+    return Section(title, [f"{text} {description}", table])
 
 
-def _with_fitting_inputs(maker: RiskMaker, risks: list[Risk]) -> list[Risk]:
-    """Where the usual inputs do not suit a risk, as contents may be too low for a large home, others that do."""
-    free = {each.column for each in maker.choices.inputs}
-    free -= {column for each in maker.choices.variables for column in each.columns}
-    if not free:
-        return risks
-    fitted = list(risks)
-    for row in map(int, np.flatnonzero(~Trial(maker.plan, risks).is_ratable)):
-        start = risks[row] | {column: fitted[max(row - 1, 0)][column] for column in free}
-        nearest = maker.nearest(start, held=start.keys() - free)
-        fitted[row] = risks[row] | {column: nearest[column] for column in free}
-    return fitted
+def _require_ratable(plan: Plan, profile: Profile) -> None:
+    """A value that was stated, and has no premium with any of the others, is taken for a slip."""
+    trial = Trial(plan, profile.risks)
+    if not trial.is_ratable.any():
+        raise InputError(f"none of these risks can be rated. In the first, {trial.reason(0)}")
+    rows = np.arange(len(profile.risks)).reshape([len(axis.values) for axis in profile.axes])
+    for position, axis in enumerate(profile.axes):
+        for label, own in zip(axis.labels, np.moveaxis(rows, position, 0), strict=True):
+            if axis.is_stated and not np.any(trial.is_ratable[own]):
+                raise InputError(f'no risk at "{label}" can be rated: {trial.reason(int(own.min()))}')
 
 
-def _premium_columns(build: Build, risks: list[Risk]) -> list[Column]:
+def _blocks(build: Build, profile: Profile) -> list[Block]:
+    return [_description(build, profile), _table(build, profile)]
+
+
+def _table(build: Build, profile: Profile) -> PrintedTable:
+    """The last axis runs across, unless it is long, or a column that follows the axes needs a row for each risk."""
+    premiums, figures = _premiums(build, profile)
+    axes = profile.axes
+    is_grid = len(axes) > 1 and len(axes[-1].values) <= MAX_ACROSS and not _unexplained(profile)
+    down = axes[:-1] if is_grid else axes
+    cells = list(itertools.product(*(axis.labels for axis in down)))
+    keys = [Column(axis.title, [cell[at] for cell in cells]) for at, axis in enumerate(down)]
+    panels = {"": premiums}
+    if is_grid:
+        count = len(axes[-1].values)
+        panels = {f"{axes[-1].title}: {label}": premiums.iloc[at::count] for at, label in enumerate(axes[-1].labels)}
+    else:
+        titles = _titles(build)
+        keys += [
+            Column(titles[column], [_spelled(each[column]) for each in profile.risks]) for column in profile.following
+        ]
+    is_lacking = (premiums == NOT_RATED).any(axis=None)
+    notes = [f'A risk is "{NOT_RATED}" where that plan refers it, or has no factor for it.'] if is_lacking else []
+    return replace(Panels(panels, figures).table(keys, []), notes=notes)
+
+
+def _premiums(build: Build, profile: Profile) -> tuple[pd.DataFrame, dict[str, tuple[str, Format]]]:
     plan = build.plan
-    word = amount_word(build)
     places = plan.premium_places
     format = amount_format(build, max(2, places_for(max(plan.base_rates.values()), 4)) if places is None else places)
-    proposed = _premiums(plan, risks)
-    if build.current is None:
-        return [Column(word.capitalize(), proposed, format)]
-    current = _premiums(build.current, risks)
-    return [
-        Column(
-            f"Current {word}", current.astype(object).mask(current.isna(), "not rated"), premium_format(build.current)
-        ),
-        Column(f"Proposed {word}", proposed, format),
-        Column("Change", proposed / current - 1, CHANGE),
-    ]
+    amounts = pd.DataFrame({"proposed": _rated(plan, profile)})
+    figures = {"proposed": (amount_word(build).capitalize(), format)}
+    if build.current:
+        amounts["current"] = _rated(build.current, profile)
+        figures = {
+            "current": ("Current", premium_format(build.current)),
+            "proposed": ("Proposed", format),
+            "change": ("Change", CHANGE),
+        }
+    if not (amounts.fillna(0) % 1).any(axis=None):
+        figures |= {name: (figures[name][0], amount_format(build, 0)) for name in amounts}
+    premiums = amounts.astype(object).mask(amounts.isna(), NOT_RATED)
+    if build.current:
+        premiums["change"] = amounts["proposed"] / amounts["current"].where(amounts["current"] > 0) - 1
+    return premiums, figures
 
 
-def _premiums(plan: Plan, risks: list[Risk]) -> pd.Series:
-    trial = Trial(plan, risks)
+def _rated(plan: Plan, profile: Profile) -> pd.Series:
+    trial = Trial(plan, profile.risks)
     return pd.Series(trial.rated.premiums).where(trial.is_ratable)
 
 
-def _unshown(maker: RiskMaker, varied: list[Variable], fitted: list[Input]) -> str:
-    """What the risks are in every other respect."""
-    usual = maker.usual
-    moved = [
-        each
-        for each in maker.choices.variables
-        if each not in varied and any(usual[column] != maker.choices.usual[column] for column in each.columns)
-    ]
-    facts = [f"{each.title}: {', '.join(usual[column] for column in each.columns)}" for each in moved]
-    inputs = [each for each in maker.choices.inputs if each not in fitted]
-    facts += [f"{element_title(maker.plan, each.name)}: {usual[each.column] or 'none'}" for each in inputs]
-    text = "Every variable that is not shown is at its base"
-    text += ", unless it is worked out from others." if maker.derived else "."
-    return f"{text} They all have {'; '.join(facts)}." if facts else text
+def _titles(build: Build) -> dict[str, str]:
+    """By column. One that a mapping or several columns turn into a variable goes by its own name."""
+    titles: dict[str, str] = {}
+    for plan in filter(None, (build.current, build.plan)):
+        titles |= {column: column for column in plan.columns()}
+        titles |= {each.column: element_title(plan, name) for name, each in plan.inputs.items()}
+        variables = (plan.variables[name] for name in reversed(plan.used()))
+        titles |= {each.column: each.title for each in variables if each.columns == (each.column,) and not each.mapping}
+    return titles
 
 
-def _strongest(plan: Plan) -> list[Variable]:
-    """Of the variables with columns of their own, those whose tables spread the rates most, one to a column."""
-    spread: dict[str, float] = {}
-    for page in plan.pages:
-        factors = np.delete(page.first.array(), page.first.referred)
-        for name in page.first.keys:
-            if plan.variables[name].columns and len(factors):
-                spread.setdefault(name, factors.max() / factors.min())
-    by_column: dict[str, Variable] = {}
-    for name in sorted(spread, key=lambda name: -spread[name]):
-        by_column.setdefault(plan.variables[name].column, plan.variables[name])
-    return list(by_column.values())[: len(LEVELS)]
+def _spelled(text: str) -> str:
+    """An amount with its commas. A year or a code stays as it is."""
+    amount = parse_number(text)
+    is_amount = amount is not None and text.isdigit() and text[0] != "0" and amount % 10 == 0
+    return f"{int(text):,}" if is_amount and amount not in CALENDAR_YEARS else text or "none"
+
+
+def _ratio(profile: Profile, column: str) -> tuple[str, float] | None:
+    """The title of the axis that a column keeps in proportion to, and that proportion."""
+    own = np.array([parse_number(each[column]) for each in profile.risks], dtype=float)
+    for axis in profile.axes:
+        amounts = np.array([parse_number(each[next(iter(axis.values[0]))]) or None for each in profile.risks], float)
+        if np.allclose(own / amounts, own[0] / amounts[0], rtol=1e-6):
+            return axis.title, float(own[0] / amounts[0])
+    return None
+
+
+def _unexplained(profile: Profile) -> bool:
+    return any(_ratio(profile, column) is None for column in profile.following)
+
+
+def _description(build: Build, profile: Profile) -> str:
+    """The risk in every other respect, in full, so that a reader can rate it."""
+    titles = _titles(build)
+    varied = {column for axis in profile.axes for column in axis.values[0]}
+    listed = {
+        column
+        for plan in filter(None, (build.plan, build.current))
+        for each in plan.variables.values()
+        if each.mapping
+        for column in each.columns
+    }
+    facts = []
+    for column, text in profile.risk.items():
+        if column in profile.following and (ratio := _ratio(profile, column)):
+            facts.append(f"{titles[column]}: {100 * ratio[1]:.4g}% of {ratio[0]}")
+        elif column not in varied and column not in profile.following:
+            facts.append(f"{titles[column]}: {text if column in listed else _spelled(text)}")
+    return f"The risk is as follows. {'; '.join(facts)}." if facts else "The plan rates on nothing else."
