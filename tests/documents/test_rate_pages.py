@@ -204,3 +204,24 @@ def test_an_example_has_whole_counts_and_an_age_that_fits_its_year(markdown):
     facts = example_facts(markdown(rate_pages(build)))
     assert facts["Motorcycles"].isdecimal()
     assert int(facts["Year built"]) + int(facts["Home age"]) == 2025
+
+
+def test_an_example_is_believable_where_the_spec_gives_no_example_values(markdown):
+    build = rateplan.build(
+        {
+            "filing": {"new_business": "2027-07-15"},
+            "base_rate": 500,
+            "inputs": {"effective": {"type": "date"}, "jewelry": {"type": "number", "missing": 0}},
+            "variables": {
+                "year_built": {"bands": [1900, 2000, 2024], "base": 2024},
+                "home_age": {"from": "year(effective) - year_built", "bands": [0, 20, 100], "base": 100},
+            },
+            "tables": {"year_built": {1900: 1.2, 2000: 1.1, 2024: 1}, "home_age": {0: 0.8, 20: 0.9, 100: 1}},
+            "coverages": {"home": {}},
+            "calculation": {"charge": "if(jewelry > 0, 5, 0) + jewelry / 100", "premium": "home + charge"},
+        }
+    )
+    facts = example_facts(markdown(rate_pages(build)))
+    assert facts["Effective"] == "2027-07-15"
+    assert 1900 <= int(facts["Year built"]) <= 2027
+    assert int(facts["Jewelry"].replace(",", "")) >= 100

@@ -20,7 +20,7 @@ from rateplan.files.faults import Faults
 from rateplan.files.matching import Matcher
 from rateplan.files.rows import Rows
 from rateplan.tables.band_labels import read_band_label
-from rateplan.tables.commas import are_round_amounts, are_years, names_a_code, with_commas
+from rateplan.tables.commas import are_round_amounts, are_years, names_a_code, with_commas, words_in
 from rateplan.tables.joined_keys import distinct_keys
 
 Key: TypeAlias = str | float
@@ -30,6 +30,7 @@ Risks: TypeAlias = dict[str, Array]
 """For each variable, a level's position or an amount per risk. An array of one entry holds for every risk."""
 
 NAMED_FAULTS = 20
+FRACTIONAL = {"miles", "km", "distance", "acres", "bathrooms", "ratio", "share", "percent", "pct"}  # in a name
 MAKES_FRACTIONS = re.compile(r"[/%^]|\.\d|\b(?:sqrt|log|exp)\(")  # in a formula
 
 
@@ -243,7 +244,8 @@ class Banded(_Discrete):
         if self.of_dates or any(amount % 1 for amount in amounts if np.isfinite(amount)):
             return False
         if self.whole is None:
-            return self.closed == "left" and not MAKES_FRACTIONS.search(self.formula or "")
+            has_fractions = MAKES_FRACTIONS.search(self.formula or "") or FRACTIONAL.intersection(words_in(self.name))
+            return self.closed == "left" and not has_fractions
         return self.whole
 
     def label(self, key: Key) -> str:

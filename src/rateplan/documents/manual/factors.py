@@ -14,13 +14,15 @@ from rateplan.plan.plan import Plan
 from rateplan.tables.table import Table
 
 MAX_WITH_CREDITS = 40  # levels; a longer table is only looked up in, and is kept narrow so that more fit a page
+MAX_WITH_BASE = 1000  # levels; likewise, and the Definitions give the base
 GAP_NOTE = "Highlighted cells (†) were not estimated by the model, for lack of data or claims, or through aliasing."
 
 
 def factor_table(build: Build, page: Page, *, is_internal: bool) -> PrintedTable:
     """The filed factors. An internal document adds the exposure, and marks the cells that no data estimated."""
     plan = build.plan
-    layout = replace(PageLayout.of(plan, page), has_base=shows_base(build, page))
+    is_long_list = len(page.first.keys) == 1 and len(page.first.factors) > MAX_WITH_BASE
+    layout = replace(PageLayout.of(plan, page), has_base=shows_base(build, page) and not is_long_list)
     shown: list[Column] = []
     notes = []
     for owner, title in titled_owners(plan, page).items():

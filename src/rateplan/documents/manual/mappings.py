@@ -23,8 +23,8 @@ def mapping_blocks(variable: Variable, maps: Sequence[Map]) -> list[Block]:
         keys = [Column("Result", values)]
     else:
         subject = f'the field "{variable.column}"'
-        keys = [Column(variable.column if variable.column != variable.title else "Field", values)]
-    results = Column(variable.title, [_result(variable, variable.mapping[value]) for value in values])
+        keys = [Column(variable.column, values)]
+    results = Column("Rated as", [_result(variable, variable.mapping[value]) for value in values])
     text = f"Look up {subject} here, and use the value beside it as {variable.title}."
     return [text, *maps, PrintedTable([*keys, results], keys=len(keys))]
 

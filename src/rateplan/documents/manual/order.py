@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import NUMBER
-from rateplan.documents.names import amount_word, coverage_title, lookup_labels, page_headings, page_labels, phrase
+from rateplan.documents.manual.units import line_units, with_sums_of_money
+from rateplan.documents.names import (
+    amount_word,
+    charges_premium,
+    coverage_title,
+    lookup_labels,
+    page_headings,
+    page_labels,
+    phrase,
+)
 from rateplan.documents.view import Column, PrintedTable, Section
 from rateplan.documents.wording import Wording
 from rateplan.formulas.parser import parse
@@ -93,6 +102,7 @@ class _Order:
         self.page_texts = {
             page.name: f"Multiply by {label}, {title}" for page, label, title in page_headings(self.build)
         }
+        self.units = line_units(self.plan) if charges_premium(build) else {}
         self.hidden = self.plan.coverage_tests
         self.rows: list[NumberedInstruction] = []
         self.count = 0
@@ -137,7 +147,8 @@ class _Order:
 
     def _worked_out(self, line: Line) -> str:
         formula = formula_of(self.plan, line)
-        words = self.wording.words(formula)
+        is_money = self.units.get(line.name) == "money"
+        words = self.wording.words(with_sums_of_money(formula, self.currency) if is_money else formula)
         if self.plan.calculation[line.reads[0] if line.kind == "variable" else line.name].type == "truth":
             words = f"Yes if {self.wording.operand(formula)}; otherwise No"
         elif isinstance(formula, Name):

@@ -1,7 +1,10 @@
 """Which lines hold money and which hold percentages, so that each prints as one. A spec does not say."""
 
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
+from rateplan.decimals import places_of
+from rateplan.documents.formats import money
 from rateplan.formulas.tree import Apply, Expr, Name, Number, nodes
 from rateplan.plan.lines import Line, ReadTable
 from rateplan.plan.plan import Plan
@@ -35,6 +38,19 @@ def money_places(line: Line) -> int | None:
     if line.shown_places is None or (line.shown_places == 0 and line.kind in WHOLE_AMOUNTS):
         return line.shown_places
     return max(line.shown_places, 2)
+
+
+def with_sums_of_money(formula: Expr, currency: str) -> Expr:
+    """A formula whose result is money, for print: each number in that unit, but 0, gives way to words such as $900."""
+    if isinstance(formula, Number) and formula.value and not formula.text.endswith("%"):
+        amount = float(formula.value)
+        return Name(money(max(places_of(amount), 2) if amount % 1 else 0).show(amount, currency))
+    if not isinstance(formula, Apply):
+        return formula
+    alike = _parts_alike(formula)
+    first = 1 if formula.operator == "if" else 0
+    worded = [with_sums_of_money(part, currency) for part in alike]
+    return replace(formula, arguments=(*formula.arguments[:first], *worded, *formula.arguments[first + len(alike) :]))
 
 
 def _stated_unit(line: Line) -> Unit | None:

@@ -11,11 +11,12 @@ from rateplan.diagnosed import Build
 from rateplan.documents.formats import TEXT, Format, fixed, percent
 from rateplan.documents.manual.interpolation import interpolation
 from rateplan.documents.manual.order import WORKED_OUT, NumberedInstruction, formula_of, owners_of, stages
-from rateplan.documents.manual.units import Unit, line_units, money_places
+from rateplan.documents.manual.units import Unit, line_units, money_places, with_sums_of_money
 from rateplan.documents.names import (
     amount_format,
     amount_word,
     cell_format,
+    charges_premium,
     coverage_title,
     lookup_labels,
     page_labels,
@@ -173,7 +174,7 @@ class ExampleWorkings:
         owner = next(iter(row.lines))
         line = row.first
         if table := self._table_line(row, owner):
-            keys = ", ".join(self._label(self.plan.calculation[name]) for name in table.reads)
+            keys = "; ".join(self._label(self.plan.calculation[name]) for name in table.reads)
             text = f"{row.text.replace('Multiply by', '×', 1) if row.page else row.text}: {keys}"
             return f"{text}, {self._shown(table)}" if row.kind == "step" else text
         if row.kind in WORKED_OUT:
@@ -189,6 +190,8 @@ class ExampleWorkings:
         has_arithmetic = isinstance(formula, Apply) and any(isinstance(node, Name) for node in nodes(formula))
         if not has_arithmetic or row.first.type != "number":
             return row.text.removeprefix("Work out ")
+        if self._units.get(row.first.name) == "money" and charges_premium(self.build):
+            formula = with_sums_of_money(formula, self._currency)
         return f"{self._wording.titles[row.first.name]}: {self._wording.words(formula)}"
 
     @cached_property

@@ -19,6 +19,7 @@ from rateplan.formulas.tree import Date, Expr, Number, Text, nodes
 from rateplan.plan.inputs import Input
 from rateplan.plan.lines import IsBlank, ReadInput, line_name
 from rateplan.plan.plan import Plan
+from rateplan.tables.commas import words_in
 from rateplan.tables.joined_keys import SEPARATOR
 from rateplan.tables.samples import amount_text, example_value
 from rateplan.tables.variables import Banded, Categorical, Continuous, Key, Variable
@@ -29,7 +30,21 @@ Columns = tuple[str, ...]  # one column, or those of a joined key
 UNLISTED = "unlisted value"
 PLAIN_NUMBERS = ("1", "0", "2")
 LARGE_NUMBERS = ("10", "100", "1000", "100000")
+RATING_DATE_WORDS = {"effective", "eff", "inception", "renewal", "quote", "rating"}  # in the name of an input
 PLAIN_DATES = ("2025-01-01", "2024-02-29", "2025-12-31", "2015-07-01")
+
+
+def rating_date(plan: Plan) -> str:
+    """The day on which a made-up policy starts: that of the filing, if it gives one."""
+    stated = plan.filing.get("new_business", "")
+    try:
+        return date.fromisoformat(stated).isoformat()
+    except ValueError:
+        return PLAIN_DATES[0]
+
+
+def _is_rating_date(input: Input) -> bool:
+    return not RATING_DATE_WORDS.isdisjoint(words_in(input.name))
 
 
 def is_listed(variable: Variable) -> bool:
@@ -82,6 +97,19 @@ class Choices:
         taken = {column for variable in self.variables for column in variable.columns}
         unstated = [each for each in self.inputs if each.example is None and each.missing is None]
         return [each for each in unstated if each.column not in taken]
+
+    def absurdities(self, risk: Risk) -> int:
+        """How many inputs with no example hold what no real risk would: an amount below zero, or a far-off date."""
+        today = date.fromisoformat(rating_date(self.plan)).year
+        count = 0
+        for each in (each for each in self.inputs if each.example is None and risk[each.column] != each.missing):
+            text = risk[each.column]
+            if each.type == "date" and text[:4].isdigit():
+                year = int(text[:4])
+                count += year != today if _is_rating_date(each) else year > today
+            elif each.type == "number":
+                count += text.startswith("-")
+        return count
 
     def oddness(self, risk: Risk) -> int:
         """How far down their lists the values of the risk's inputs stand. One that is not listed counts for none."""
@@ -172,7 +200,7 @@ def _input_texts(plan: Plan, input: Input) -> list[str]:
         texts = [*levels, *(each.text for each in constants if isinstance(each, Text)), UNLISTED]
     elif input.type == "date":
         days = [date.fromisoformat(each.text).toordinal() for each in constants if isinstance(each, Date)]
-        texts = [*PLAIN_DATES, *(iso_date(day + step) for day in days for step in (0, -1, 1))]
+        texts = [rating_date(plan), *PLAIN_DATES, *(iso_date(day + step) for day in days for step in (0, -1, 1))]
     else:
         numbers = [float(each.value) for each in constants if isinstance(each, Number) and each.value % 1 == 0]
         texts = [*PLAIN_NUMBERS, *(spell(number * times) for number in numbers for times in (1, 2))]

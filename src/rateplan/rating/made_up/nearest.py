@@ -72,7 +72,7 @@ class RiskMaker:
         return f"No risk could be made up for examples and tests. In the nearest, {trial.reason(0)} {remedy}"
 
     def nearest(self, start: Risk, *, held: Collection[str] = (), wish: Wish = no_wish) -> Risk:
-        """Best is to be ratable, then to meet the wish, then to keep the `held` columns, and then the others."""
+        """Best is to be ratable, then believable, then to meet the wish, to keep the `held` columns, and the others."""
         trial = Trial(self.plan, [start])
         if trial.is_ratable[0] and not wish(trial)[0]:
             return start
@@ -83,7 +83,9 @@ class RiskMaker:
             changes = np.array([[each[column] != start[column] for column in start] for each in trial.risks], ndmin=2)
             held_changes = changes[:, [column in held for column in start]].sum(axis=1)
             oddness = np.array([self.choices.oddness(each) for each in trial.risks])
-            best = np.lexsort([oddness, changes.sum(axis=1), held_changes, wish(trial), trial.fault_counts])[0]
+            absurdities = np.array([self.choices.absurdities(each) for each in trial.risks])
+            ranks = [oddness, changes.sum(axis=1), held_changes, wish(trial), absurdities, trial.fault_counts]
+            best = np.lexsort(ranks)[0]
             if best == 0:
                 break
             risk = trial.risks[best]

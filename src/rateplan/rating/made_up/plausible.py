@@ -8,9 +8,10 @@ import numpy as np
 
 from rateplan.decimals import half_up, places_for, spell
 from rateplan.files.cells import parse_number
-from rateplan.formulas.tree import Name
+from rateplan.formulas.tree import Apply, Name, Number, nodes
+from rateplan.plan.lines import line_name
 from rateplan.plan.plan import Plan
-from rateplan.rating.made_up.choices import PLAIN_DATES, Choices, Risk
+from rateplan.rating.made_up.choices import Choices, Risk, rating_date
 from rateplan.rating.made_up.trial import Trial
 from rateplan.tables.commas import CALENDAR_YEARS, words_in
 from rateplan.tables.variables import Categorical, Continuous, Variable
@@ -23,6 +24,7 @@ YEARS_AND_AGES = (  # words in the name of a year, and in the name of the age th
     ({"model", "make", "manufacture"}, {"vehicle", "veh", "car"}),
     ({"birth", "born"}, {"driver", "insured", "policyholder"}),
 )
+USUAL_UNITS = 25  # of an amount that is rated per 100 or per 1,000
 LEAST_EFFECT = 0.005  # of the premium. A charge below this makes a poor example
 
 
@@ -32,8 +34,8 @@ def plausible(plan: Plan, risk: Risk) -> Risk:
     given = {(each.column, text) for each in choices.inputs for text in (each.example, each.missing)}
     on_curves = {each.column for each in choices.variables if isinstance(each, Continuous)}
     for column, is_date in choices.amount_columns.items():
-        if column not in on_curves and (column, risk[column]) not in given:
-            texts = _near_dates(risk[column]) if is_date else _near_amounts(risk[column])
+        if column not in on_curves and (column, risk[column]) not in given and risk[column] != rating_date(plan):
+            texts = _near_dates(risk[column]) if is_date else _near_amounts(risk[column], _rated_per(choices, column))
             risk = _best(choices, risk, column, texts) if texts else risk
     return with_years_that_fit_ages(choices, with_whole_counts(choices, risk))
 
@@ -59,8 +61,7 @@ def with_years_that_fit_ages(choices: Choices, risk: Risk) -> Risk:
     """Where a plan reads both a year and an age of one thing, no formula ties them, so only their names can."""
     columns = [column for column, is_date in choices.amount_columns.items() if not is_date]
     dates = (risk[column] for column, is_date in choices.amount_columns.items() if is_date)
-    years = [int(text[:4]) for text in (*dates, choices.plan.filing.get("new_business", "")) if text[:4].isdigit()]
-    today = max(years, default=int(PLAIN_DATES[0][:4]))
+    today = max(int(text[:4]) for text in (*dates, rating_date(choices.plan)) if text[:4].isdigit())
     for of_year, of_age in itertools.permutations(columns, 2):
         year = parse_number(risk[of_year]) or 0
         age = parse_number(risk[of_age])
@@ -96,11 +97,26 @@ def at_neutral_levels(plan: Plan, risk: Risk) -> Risk:
     return risk
 
 
-def _near_amounts(text: str) -> list[str]:
+def _rated_per(choices: Choices, column: str) -> float:
+    """The 100 of a rate per 100 of an input, which shows it to be an amount and no count. Otherwise 0."""
+    names = {line_name("input", each.name) for each in choices.inputs if each.column == column}
+    formulas = [line.source for line in choices.plan.calculation.used if isinstance(line.source, Apply)]
+    units = [0.0]
+    for part in (part for formula in formulas for part in nodes(formula)):
+        match part:
+            case Apply("/", (amount, Number() as unit)) if unit.value >= 100:
+                if any(isinstance(node, Name) and node.name in names for node in nodes(amount)):
+                    units.append(float(unit.value))
+    return max(units)
+
+
+def _near_amounts(text: str, unit: float) -> list[str]:
     """The nearest comes first. A year stays as it is, and a whole number stays whole. From 1 up, whole ones lead."""
     amount = parse_number(text)
     if amount is None or amount <= 0 or amount in CALENDAR_YEARS:
         return []
+    if amount < unit:
+        amount = USUAL_UNITS * unit
     amounts = [each for each in ROUND_AMOUNTS if amount % 1 or not each % 1]
     return [
         spell(each)
