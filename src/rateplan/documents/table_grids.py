@@ -17,6 +17,7 @@ from rateplan.documents.view import Column, FactorCell, PrintedTable
 
 LARGE = 30  # rows
 MAX_AMOUNTS = 8  # of a curve, in a grid that is in brief
+COMPARED = ["as_printed", "current", "change"]
 TOGETHER = "{name}: the average of the coverages' factors, weighted by their {weight}."
 RESTATED = (
     "Current is restated: it is what the current plan charges the risks of this row, against the proposed base. "
@@ -70,9 +71,17 @@ def whole_grid(change: TableChange, coverage: str | None = None, *, in_brief: bo
 
 
 def factor_rows(
-    change: TableChange, coverage: str | None = None, *, in_brief: bool = False, reasons: Sequence[str | None] = ()
+    change: TableChange,
+    coverage: str | None = None,
+    *,
+    in_brief: bool = False,
+    reasons: Sequence[str | None] = (),
+    is_compact: bool = False,
 ) -> PrintedTable:
-    """A row for each cell. An adjustment alone means little, so an interaction's change is its whole factor's."""
+    """A row for each cell. An adjustment alone means little, so an interaction's change is its whole factor's.
+
+    If it `is_compact`, a row that does not change has its factor only once, as the proposed one.
+    """
     overall = change.figures(coverage)
     owners = [coverage] if coverage else list(change.page.tables)
     notes = []
@@ -94,6 +103,12 @@ def factor_rows(
     elif len(owners) > 1 and len(owners) == len(change.page.tables):
         panels[change.coverage_name(None)] = _figures(change, None).iloc[rows].assign(departs=False)
         notes += _together_note(change)
+    if is_compact and change.build.current:
+        stays = np.all([~each["moved"] & ~(each["change"].abs() > 1e-9) for each in panels.values()], axis=0)
+        panels = {
+            title: each.assign(**each[COMPARED].mask(pd.Series(stays, rows), axis=0)) for title, each in panels.items()
+        }
+        notes += ["A factor that is given only as proposed does not change."] if stays.any() else []
     factor = fixed(max(table.decimals for table in change.page.tables.values()))
     layout = _panels(panels, _headers(change, list(panels.values()), factor), factor)
     beside = _volume_columns(change, overall.iloc[rows])

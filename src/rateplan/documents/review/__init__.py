@@ -15,6 +15,7 @@ from rateplan.documents.review.models import residuals, significance, suggestion
 from rateplan.documents.review.opening import opening
 from rateplan.documents.review.tables import tables
 from rateplan.documents.review.validation import validation
+from rateplan.documents.table_changes import table_changes
 from rateplan.documents.view import Document, Section
 
 DIAGNOSTICS: tuple[Part, ...] = (validation, significance, residuals, minimum_bias, suggestions)
@@ -22,7 +23,15 @@ DIAGNOSTICS: tuple[Part, ...] = (validation, significance, residuals, minimum_bi
 
 def review(build: Build) -> Document:
     build = disclosed(build) if has_confidential(build) else build  # the page is for the company alone
-    parts = (opening, who_is_affected, decisions, what_changes, tables, loss_ratios)
+    changes = table_changes(build)  # each keeps its figures, so the parts share them
+    parts: list[Part] = [
+        lambda build: opening(build, changes),
+        who_is_affected,
+        decisions,
+        lambda build: what_changes(build, changes),
+        lambda _: tables(changes),
+        loss_ratios,
+    ]
     document = assemble(build, "Rate Review", parts, section_word="")
     diagnostics = assemble(build, "", DIAGNOSTICS, section_word="")
     sections = list(document.sections)

@@ -10,7 +10,7 @@ from rateplan.documents.formats import CHANGE
 from rateplan.documents.names import coverage_title, element_title, phrase, rate_format
 from rateplan.documents.redline import changed_lookups, changed_rules
 from rateplan.documents.review.links import CHANGES, table_target
-from rateplan.documents.table_changes import TableChange, table_changes
+from rateplan.documents.table_changes import TableChange
 from rateplan.documents.table_summaries import overview
 from rateplan.documents.view import Block, Bullets, Column, Linked, PrintedTable, Section, columns
 from rateplan.errors import counted
@@ -19,9 +19,9 @@ from rateplan.impact.rollup import BASE_RATE
 VERBS = {"changed": ("changes", "change"), "new": ("is new", "are new"), "dropped": ("is dropped", "are dropped")}
 
 
-def what_changes(build: Build) -> Section:
-    blocks: list[Block] = [tables_in_words(build)]
-    changed = [each for each in table_changes(build) if each.status != "unchanged"]
+def what_changes(build: Build, changes: list[TableChange]) -> Section:
+    blocks: list[Block] = [tables_in_words(build, changes)]
+    changed = [each for each in changes if each.status != "unchanged"]
     if build.current and changed:
         blocks.append(_linked_overview(changed))
     parts: dict[str, list[Block]] = {
@@ -33,9 +33,9 @@ def what_changes(build: Build) -> Section:
     return Section("What changes" if build.current else "The plan", blocks, sections, name=CHANGES)
 
 
-def tables_in_words(build: Build) -> str:
+def tables_in_words(build: Build, changes: list[TableChange]) -> str:
     """`Of 9 tables, 6 change, 2 are new and 1 is dropped.`"""
-    counts: Counter[str] = Counter(each.status for each in table_changes(build))
+    counts: Counter[str] = Counter(each.status for each in changes)
     if build.current is None:
         return f"The plan has {counted(counts.total(), 'table')}, and no current plan to compare them with."
     parts = [f"{counts[status]:,} {verbs[counts[status] > 1]}" for status, verbs in VERBS.items() if counts[status]]

@@ -11,6 +11,7 @@ from rateplan.documents.review.changes import tables_in_words
 from rateplan.documents.review.decisions import NOTHING, policies_capped, questions
 from rateplan.documents.review.links import CAP, CHANGES, DECISIONS, SEGMENTS
 from rateplan.documents.segments import reasons_in_words
+from rateplan.documents.table_changes import TableChange
 from rateplan.documents.view import Block, Bullets, Column, Figure, KeyFigures, Linked, PrintedTable, Section, columns
 from rateplan.impact.dislocation import Dislocation
 from rateplan.impact.premium_change import PremiumChange
@@ -21,7 +22,8 @@ MAX_QUESTIONS = 3
 MAX_BASE_RATES = 8
 
 
-def opening(build: Build) -> Section:
+def opening(build: Build, changes: list[TableChange]) -> Section:
+    tables = tables_in_words(build, changes)
     effect = build.dislocation
     if effect and effect.current_premium:
         blocks: list[Block] = [
@@ -29,9 +31,14 @@ def opening(build: Build) -> Section:
             _key_figures(build, effect),
             *_caveats(build, effect),
         ]
-        panels = [*_by_coverage(build, effect), *_hit_hardest(build, effect), _to_decide(build), *_changes(build)]
+        panels = [
+            *_by_coverage(build, effect),
+            *_hit_hardest(build, effect),
+            _to_decide(build),
+            *_changes(build, tables),
+        ]
     else:
-        blocks = [tables_in_words(build), _why_no_effect(build), *_base_rates(build), *build.notes]
+        blocks = [tables, _why_no_effect(build), *_base_rates(build), *build.notes]
         panels = [_to_decide(build)]
     return Section("In short", blocks, panels, name="summary", look="opening")
 
@@ -177,8 +184,8 @@ def _to_decide(build: Build) -> Section:
     return Section("What needs a decision", blocks, name="to decide")
 
 
-def _changes(build: Build) -> Iterator[Section]:
+def _changes(build: Build, tables: str) -> Iterator[Section]:
     if build.current:
         more = "See the changes to tables, base rates and rules"
-        text = Linked.of(f"{tables_in_words(build)} {more}.", {more: CHANGES})
+        text = Linked.of(f"{tables} {more}.", {more: CHANGES})
         yield Section("What changes", [text], name="changes in short")

@@ -1,9 +1,8 @@
 """A section for each table: its change as a chart and in figures, for all coverages together and for each."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from rateplan.diagnosed import Build
 from rateplan.documents.formats import fixed
 from rateplan.documents.maps import table_maps
 from rateplan.documents.measures import MEANINGS, MEASURES
@@ -11,7 +10,7 @@ from rateplan.documents.names import coverage_title
 from rateplan.documents.reassignments import reassignments
 from rateplan.documents.review.changes import judgments
 from rateplan.documents.review.links import ALL_TOGETHER, coverage_choices, table_target
-from rateplan.documents.table_changes import TableChange, table_changes
+from rateplan.documents.table_changes import TableChange
 from rateplan.documents.table_charts import change_chart, interaction_surfaces
 from rateplan.documents.table_grids import change_tables, factor_rows, whole_grid
 from rateplan.documents.table_summaries import status_in_words
@@ -19,7 +18,7 @@ from rateplan.documents.view import Block, Bullets, Column, Linked, PrintedTable
 
 MAX_FLAGS = 12
 MAX_ROWS = 15_000  # of one printed table, which is three lines for each of 5,000 levels
-MAX_FOR_EACH = 2000  # factors of a table, over its coverages; past that, they all share one list of rows
+MAX_FOR_EACH = 1000  # factors of a table, over its coverages; past that, they all share one list of rows
 EVIDENCE = ("exposure", "claims", "one_way", "actual_to_expected", "surcharge", "impact")
 TERMS = {
     "Factor": "It multiplies the base rate. 1.200 is a 20% surcharge, and 0.900 a 10% credit.",
@@ -31,8 +30,7 @@ TERMS = {
 }
 
 
-def tables(build: Build) -> Section | None:
-    changes = table_changes(build)
+def tables(changes: Sequence[TableChange]) -> Section | None:
     references = {each.label: table_target(each.page.name) for each in changes if each.label}
     terms = Section("How to read them", [Bullets([f"{name}: {text}" for name, text in TERMS.items()])], look="folded")
     sections = [_section(each, references) for each in changes]
@@ -102,7 +100,7 @@ def _views(change: TableChange) -> Iterator[Section]:
     others = [each for each in choices[1:] if each not in titles.values()]
     if others and not change.is_dropped and None not in owners:
         yield Section("", ["It does not apply to this coverage."], name=f"{name} for others", shown_for=others)
-    blocks = [factor_rows(change)] if is_shared and not change.is_dropped else []
+    blocks = [factor_rows(change, is_compact=True)] if is_shared and not change.is_dropped else []
     if len(change.page.first.keys) == 1 and not change.is_dropped:
         blocks += reassignments(change.build, change.page.first.variables[0], change)
     if blocks:
