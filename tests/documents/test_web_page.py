@@ -142,11 +142,12 @@ def test_the_keyboard_skips_to_the_content_and_a_link_unfolds_its_target(page):
     assert page.locator(":focus").get_attribute("type") == "search"
 
 
-def test_on_a_phone_row_labels_stay_in_view_and_charts_keep_their_size(page):
+def test_on_a_phone_row_labels_stay_in_view_and_charts_are_legible(page):
     page.set_viewport_size({"width": 390, "height": 844})
     page.get_by_role("button", name="Contents").click()
     page.get_by_role("navigation").get_by_role("link", name="Residuals").click()
-    assert page.get_by_role("img", name="Lift").bounding_box()["width"] > 600
+    label = page.get_by_role("img", name="Lift").locator("text:visible").first
+    assert label.evaluate("text => text.getScreenCTM().a * parseFloat(getComputedStyle(text).fontSize)") >= 10
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.locator("#territory .scroll").evaluate(
         "box => new Promise(done => { box.onscroll = done; box.scrollLeft = 9999; })"

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from rateplan.documents.cells import Cell, PrintedColumn, printed
+from rateplan.documents.drawing import PHONE_WIDTH, svg
 from rateplan.documents.templating import Content, Data, fill, grid
-from rateplan.documents.view import Column, Document, FactorCell, Heading, Linked, PrintedTable
+from rateplan.documents.view import Block, Chart, Column, Document, FactorCell, Heading, Linked, PrintedTable, Surface
 
 MAX_UNFOLDED = 30  # rows; a longer table shows only its first ones until the rest are asked for
 FIRST_ROWS = 15
@@ -79,6 +80,8 @@ def _page_data(document: Document, ids: Sequence[str], ancestors: int = 0) -> Da
         inside[heading.path] = []
         inside[heading.path[:-1]].append(section)
         section |= _section_data(document, heading)
+        for block, shown in zip(heading.section.blocks, cast(list[Data], section["blocks"]), strict=True):
+            shown["drawings"] = _drawings(document, heading, block)
         section |= {"anchor": section_id, "depth": ancestors + len(heading.path), "sections": inside[heading.path]}
     pictures = {name: content.data_uri(name) for name in content.pictures}
     return content.data | {
@@ -87,6 +90,20 @@ def _page_data(document: Document, ids: Sequence[str], ancestors: int = 0) -> Da
         "pictures": pictures,
         "pieces": _pieces,
     }
+
+
+def _drawings(document: Document, heading: Heading, block: Block) -> list[str]:
+    """A chart as the page holds it, and again for a phone unless it shows only under another choice than the first.
+
+    Hundreds of charts open several times as fast within the page as they do as pictures.
+    """
+    if not isinstance(block, Chart | Surface):
+        return []
+    choices = heading.section.shown_for
+    drawings = [svg(block, document.currency)]
+    if not choices or document.choices[0] in choices:
+        drawings.append(svg(block, document.currency, PHONE_WIDTH))
+    return [each.decode() for each in drawings]
 
 
 def _pieces(text: str) -> list[tuple[str, str]]:

@@ -18,6 +18,7 @@ from rateplan.impact.premium_change import PremiumChange
 
 HIGHEST_SEGMENTS = 3
 LOWEST_SEGMENTS = 2
+MORE_SEGMENTS = "See more groups"
 MAX_QUESTIONS = 3
 MAX_BASE_RATES = 8
 
@@ -82,7 +83,7 @@ def _key_figures(build: Build, effect: Dislocation) -> KeyFigures:
     figures[uncapped if renewed or build.plan.cap else "Overall change"] = (effect.change, CHANGE)
     seen = renewed or effect
     before = WHOLE_MONEY.show(seen.current_premium, build.spec.documents.currency)
-    figures[f"A change on {before} of premium"] = (seen.proposed_premium - seen.current_premium, money(0, signed=True))
+    figures[f"On {before} of premium"] = (seen.proposed_premium - seen.current_premium, money(0, signed=True))
     if (capped := policies_capped(build)) is not None:
         figures[Linked.whole("Policies at the cap", CAP)] = (capped, COUNT)
     else:
@@ -165,11 +166,11 @@ def _segments(build: Build, effect: Dislocation, shown: pd.DataFrame, count: int
     )
     notes = []
     if renewed and not frame["capped_change"].between(renewed.min_change - 5e-4, renewed.max_change + 5e-4).all():
-        notes.append("A risk can move by more than the policy that holds it.")
+        notes.append("These are changes for risks, which can pass those of the whole policies that hold them.")
     if count > len(shown):
-        notes.append(f"See all {count:,} groups.")
+        notes.append(f"{MORE_SEGMENTS}.")
     names = Column("Group", [Linked.whole(name, SEGMENTS) for name in shown["segment"]])
-    note = Linked.of(" ".join(notes), {f"See all {count:,} groups": SEGMENTS})
+    note = Linked.of(" ".join(notes), {MORE_SEGMENTS: SEGMENTS})
     return PrintedTable([names, *figures], notes=[note] if notes else [])
 
 
