@@ -37,7 +37,6 @@ SECTIONS: dict[str, tuple[str, ...]] = {
         "indicated_and_selected_factors",
         "current_and_proposed_factors",
         "selected_factors",
-        "selected_factors",
     ),
     "marginal_premium": ("marginal_modelled_rate",),
     "minimum_premium": ("minimum_premiums",),

@@ -9,7 +9,7 @@ from rateplan.diagnosed import Build
 from rateplan.documents.confidential import WITHHELD, is_confidential
 from rateplan.documents.curves import is_wide
 from rateplan.documents.formats import COUNT, NUMBER, Format
-from rateplan.documents.names import amount_format, amount_word, coverage_title
+from rateplan.documents.names import amount_format, amount_word, coverage_title, is_one_at_base
 from rateplan.documents.view import Block, Chart, Column, PrintedTable, Section, Series
 from rateplan.evidence.marginals import (
     UNIT,
@@ -75,7 +75,10 @@ def _blocks(build: Build, variable: Variable) -> list[Block]:
 
 
 def _is_withheld(build: Build, plan: Plan, variable: Variable) -> bool:
-    return any(is_confidential(build, table.name) for each in plan.coverages for table in tables_of(each, variable))
+    """The base risk's premium also holds each other table's factor at its base, which need not be 1.000."""
+    own = [table for each in plan.coverages for table in tables_of(each, variable)]
+    off_one = [table for each in plan.coverages for table in each.tables if not is_one_at_base(plan, table)]
+    return any(is_confidential(build, table.name) for table in (*own, *off_one))
 
 
 def _format(build: Build, marginal: float) -> Format:

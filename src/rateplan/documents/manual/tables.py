@@ -80,16 +80,23 @@ def _base_rates(build: Build) -> Section:
 
 def _page(build: Build, page: Page, title: str, *, is_internal: bool) -> Section:
     """A matrix for each coverage has a heading of its own, which every page of it then carries."""
-    introduction = " ".join(_introduction(build, page))
-    blocks: list[Block] = [introduction] if introduction else []
     views = _views(build, page) if is_internal else []
     pieces = in_matrices(build.plan, page)
-    tables = [factor_table(build, piece, is_internal=is_internal) for piece in pieces]
     if len(pieces) == 1:
-        return Section(title, [*blocks, *tables, *views])
-    owners = (coverages_title(build.plan, piece.tables) for piece in pieces)
-    matrices = [Section(f"{owner}: {title}", [table]) for owner, table in zip(owners, tables, strict=True)]
-    return Section(title, blocks, [*matrices, Section(f"Views of {title}", views)] if views else matrices)
+        return Section(title, [*_table_blocks(build, page, is_internal=is_internal), *views])
+    matrices = [
+        Section(
+            f"{coverages_title(build.plan, each.tables)}: {title}", _table_blocks(build, each, is_internal=is_internal)
+        )
+        for each in pieces
+    ]
+    return Section(title, sections=[*matrices, Section(f"Views of {title}", views)] if views else matrices)
+
+
+def _table_blocks(build: Build, page: Page, *, is_internal: bool) -> list[Block]:
+    table = factor_table(build, page, is_internal=is_internal)
+    introduction = " ".join(_introduction(build, page))
+    return [introduction, table] if introduction else [table]
 
 
 def _views(build: Build, page: Page) -> list[Block]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from rateplan.documents.formats import fixed
 from rateplan.documents.maps import table_maps
 from rateplan.documents.measures import MEANINGS, MEASURES
-from rateplan.documents.names import coverage_title
+from rateplan.documents.names import coverage_title, is_relativity
 from rateplan.documents.reassignments import reassignments
 from rateplan.documents.review.changes import judgments
 from rateplan.documents.review.links import ALL_TOGETHER, coverage_choices, table_target
@@ -132,6 +132,7 @@ def _evidence(change: TableChange, owner: str | None) -> Iterator[Section]:
         return
     absent = {"exposure"} if "one_way" not in frame else set()  # without data, it would repeat the risks in force
     absent |= set() if has_impact else {"impact"}
+    absent |= set() if is_relativity(change.plan, table) else {"surcharge"}
     keys = [Column(change.plan.variables[name].title, frame.index.get_level_values(name)) for name in table.keys]
     shown = [
         Column(MEASURES[name][0], frame[name], MEASURES[name][1] or fixed(table.decimals))

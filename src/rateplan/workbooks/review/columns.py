@@ -10,7 +10,7 @@ import pandas as pd
 from rateplan.decimals import Array
 from rateplan.documents.formats import CHANGE, COUNT, TEXT
 from rateplan.documents.measures import MEASURES
-from rateplan.documents.names import coverage_title, coverages_title
+from rateplan.documents.names import coverage_title, coverages_title, is_relativity
 from rateplan.documents.table_changes import TableChange
 from rateplan.files.cells import loosely
 from rateplan.plan.trail import Entry
@@ -124,7 +124,9 @@ class SheetContent:
     def columns(self) -> list[Column]:
         """Those to the right of the keys. Where coverages stand abreast, their evidence comes last."""
         shared = self._shared()
-        order = ALONE if len(self.owners) == 1 else ABREAST
+        order: tuple[str, ...] = ALONE if len(self.owners) == 1 else ABREAST
+        if not is_relativity(self.change.plan, self.table):
+            order = tuple(measure for measure in order if measure != "surcharge")
         columns = []
         for measure in dict.fromkeys(("exposure", *order) if "exposure" in shared else order):
             if measure in shared:
