@@ -15,6 +15,8 @@ from rateplan.documents.exhibits.minimum_premium import minimum_premium
 from rateplan.documents.exhibits.profiles import premium_profiles
 from rateplan.documents.redline import redline
 from rateplan.documents.render import write_document
+from rateplan.documents.table_changes import table_changes
+from rateplan.documents.table_grids import whole_grid
 from rateplan.documents.view import Chart, PrintedTable
 from rateplan.errors import InputError
 
@@ -99,6 +101,16 @@ def test_a_note_quotes_only_figures_that_stand_in_its_table(document, request):
             quoted += 1
             assert figure in cells or figure == "1.000", table.notes
     assert quoted
+
+
+def test_a_flag_on_an_interaction_quotes_the_whole_factors_that_stand_in_its_grid():
+    adjustments = {age: {"A": 1, "B": 0.453 if age == 20 else 1} for age in (0, 10, 20, 30)}
+    variables = {"age": {"bands": [0, 10, 20, 30], "base": 0}, "use": {"base": "A"}}
+    mains = {"age": {0: 1, 10: 1.2, 20: 1.4, 30: 1.6}, "use": {"A": 1, "B": 2.268}}
+    build = rateplan.build({"variables": variables, "base_rate": 100, "tables": mains | {"age:use": adjustments}})
+    quoted = set(re.findall(r"\d\.\d{3}", " ".join(build.checks.query("table == 'age:use'")["message"])))
+    assert "1.438" in quoted  # and not 0.634, which leaves out the factor of B
+    assert quoted <= set(texts(whole_grid(table_changes(build)[-1]))["Use: B"])
 
 
 def test_the_marginal_premium_is_the_slope_of_the_rates_and_a_rise_is_named():

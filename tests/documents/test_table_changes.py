@@ -83,7 +83,7 @@ def test_a_dropped_table_goes_to_one_and_a_wider_band_averages_the_book(changes)
 def test_in_brief_only_the_coverage_that_changes_has_columns(changes):
     (table,) = change_tables(changes["zone"], in_brief=True)
     assert cells(table, "Change", "Wind") == ["0.0%", "+50.0%"]
-    assert "No factor changes for Fire." in table.notes
+    assert "No other coverage's factors change." in table.notes
     assert "Indicated" not in [each.header for each in table.columns]
 
 

@@ -10,7 +10,7 @@ from rateplan.decimals import Array
 from rateplan.documents.formats import Format
 from rateplan.documents.view import Column, Marks, PrintedTable
 
-MAX_ABREAST = 12  # columns of figures; past that, each figure of a row has a line of its own
+MAX_ABREAST = 10  # columns of figures; past that, each figure of a row has a line of its own
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from rateplan.tables.variables import Banded, Categorical, Continuous, Key, Vari
 MAX_RISKS = 20_000
 ALL_LEVELS = 12  # a variable with no more is shown at each, if the spec names it without values
 SOME_LEVELS = 8
-DEFAULT_LEVELS = (5, 3, 4)  # of each variable in the default profile; the last runs across
+DEFAULT_LEVELS = (5, 3, 3)  # of each variable in the default profile; the last runs across
 MANY_PLACES = 20  # a variable with this many levels is taken for a territory
 
 

@@ -203,7 +203,7 @@ def _by_coverage(plan: Plan, rows: pd.DataFrame, measures: list[str]) -> tuple[l
     def column(header: str, coverage: str, lines: list[tuple[str, str]], group: str = "") -> Column:
         found = [(cells.get((key, coverage), {}), name) for key, name in lines]
         formats = [_format(name, row.get("decimals", 0)) for row, name in found]
-        marks = _marks(np.array([name for _, name in lines]))
+        marks = _marks(np.array([name if pd.notna(row.get(name)) else "" for row, name in found]))
         return Column(header, [row.get(name) for row, name in found], formats, marks, group)
 
     if len(coverages) * len(measures) <= MAX_ABREAST:
@@ -239,7 +239,7 @@ def _coverages(plan: Plan, rows: pd.DataFrame) -> list[Column]:
 
 
 def _column(measure: str, values: pd.Series, format: Format | Sequence[Format]) -> Column:
-    return Column(MEASURES[measure], values, format, _marks(np.full(len(values), measure)))
+    return Column(MEASURES[measure], values, format, _marks(np.where(values.notna(), measure, "")))
 
 
 def _marks(measures: Array) -> Marks:

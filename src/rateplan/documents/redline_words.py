@@ -38,7 +38,7 @@ def changed_order(build: Build) -> list[PrintedTable]:
     ]
     owners = [coverages_title(each.plan, row.lines) if row.is_by_coverage else "" for each, row in rows]
     if any(owners) and max(len(build.plan.coverages), len(build.current.coverages)) > 1:
-        shown.append(Column("Applies to", owners, marks=marks))
+        shown.append(Column("Applies to", owners))
     return [PrintedTable(shown, keys=2, notes=["Each step has the numbers of its own manual, for steps and tables."])]
 
 

@@ -17,13 +17,14 @@ from rateplan.diagnosed import Build
 from rateplan.documents.names import combined_format, coverage_title, page_labels, page_title
 from rateplan.impact.changes import labels_as_proposed
 from rateplan.impact.counterparts import counterparts
-from rateplan.impact.current_factors import current_whole_factors
+from rateplan.impact.current_factors import current_factors, current_whole_factors
 from rateplan.impact.in_force import dropped_pages
 from rateplan.impact.overlaps import redefined
 from rateplan.plan.frames import charged_at, combined, interval, parts
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Keys, Table, grid
+from rateplan.tables.variables import Categorical, Variable
 
 Status: TypeAlias = Literal["changed", "new", "dropped", "unchanged"]
 AVERAGED = ["current", "as_printed", "proposed", "indicated"]
@@ -93,7 +94,7 @@ class TableChange:
         if coverage or len(self.page.tables) == 1:
             return coverage_title(self.plan, coverage or next(iter(self.page.tables)))
         count = len(self.page.tables)
-        return "All coverages" if count == len(self.plan.coverages) else f"Its {count} coverages"
+        return "All coverages" if count == len(self.plan.coverages) else f"{count} coverages together"
 
     def earlier(self, owner: str | None) -> Table | None:
         """A coverage's table of this name in the current plan."""
@@ -173,10 +174,13 @@ class TableChange:
     def _current(self, current: Plan, owner: str | None, keys: Keys, *, whole: bool) -> Array:
         table = self.page.tables[owner]
         is_whole_by_itself = len(table.keys) > 1 and len(self._parts(owner, whole=True)) == 1
-        if not (whole or is_whole_by_itself):
-            return np.asarray(self.build.current_factors(owner, table))
-        cells = Table.of(table.name, keys, np.ones(math.prod(map(len, keys.values()))))
         overlaps = self.build.tally.overlaps if self.build.tally else {}
+        kept = {name for name in table.keys if table.typed and _keeps_its_levels(current, self.plan.variables[name])}
+        overlaps = {name: overlap for name, overlap in overlaps.items() if name not in kept}
+        if not (whole or is_whole_by_itself):
+            known = None if kept else self.build.current_factors(owner, table)
+            return current_factors(current, self.plan, owner, table, overlaps) if known is None else known
+        cells = Table.of(table.name, keys, np.ones(math.prod(map(len, keys.values()))))
         return current_whole_factors(current, self.plan, owner, cells, overlaps)
 
     def _after_drop(self) -> float:
@@ -272,6 +276,14 @@ class TableChange:
             **{name: stacked(name).max(axis=1) for name in ("risks", "exposure")},
             **{name: stacked(name).sum(axis=1, min_count=1) for name in ("premium", "claims")},
         )
+
+
+def _keeps_its_levels(current: Plan, variable: Variable) -> bool:
+    """Whether most values of a mapping stay where they were. A level is then set against its own current factor."""
+    old = current.variables.get(variable.name)
+    if old is None or not isinstance(variable, Categorical):
+        return False
+    return 2 * len(variable.mapping.items() & old.mapping.items()) > len(variable.mapping)
 
 
 def _prints_alike(table: Table, old: Table | None) -> bool:

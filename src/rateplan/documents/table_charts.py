@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rateplan.decimals import Array
-from rateplan.documents.curves import chart_amounts, curve_chart
+from rateplan.documents.curves import chart_amounts, curve_chart, rated_points
 from rateplan.documents.table_changes import TableChange
 from rateplan.documents.view import Chart, Series, Surface
 from rateplan.evidence.models import without_interaction
@@ -51,15 +51,18 @@ def _curves(change: TableChange, coverage: str | None, along: str, one_way: bool
     figures = change.figures(coverage, whole=True)
     current = change.build.current
     earlier = [page.first.points.get(along) for page in (current.pages if current else ())]
-    amounts = chart_amounts(table.points[along], [points for points in earlier if points is not None])
+    amounts = chart_amounts(change.plan.variables[along], table, [points for points in earlier if points is not None])
     keys = table.keys | {along: tuple(amounts.tolist())}
     factors = change.factors_at(keys, coverage)
     lines = Table.of("", keys, factors["proposed"]).lines(along)
     series = []
-    for hue, (at, name) in enumerate(_chosen_lines(change, figures, along).items()):
+    for hue, at, name in _chosen_lines(change, figures, along):
         series += [replace(each, x=amounts) for each in _series(change, factors.iloc[lines[at]], "line", name, hue)]
     if one_way:
-        series += [replace(each, x=table.points[along]) for each in _one_way(change, coverage, figures.index)]
+        series += [
+            replace(each, x=rated_points(change.plan.variables[along], table))
+            for each in _one_way(change, coverage, figures.index)
+        ]
     volume = _volume(figures, table.lines(along))
     return curve_chart(_measure(change), change.plan.variables[along], table, series, volume)
 
@@ -76,7 +79,7 @@ def _levels(change: TableChange, coverage: str | None, along: str, one_way: bool
         title += f", for {MAX_LEVELS} of its {count:,} levels"
     is_banded = isinstance(variable, Banded)
     series = []
-    for hue, (at, name) in enumerate(_chosen_lines(change, figures, along).items()):
+    for hue, at, name in _chosen_lines(change, figures, along):
         drawn = _series(change, figures.iloc[lines[at]], "line" if is_banded else "points", name, hue)
         series += [replace(each, steps=is_banded) for each in drawn]
     if one_way:
@@ -91,8 +94,8 @@ def _measure(change: TableChange) -> str:
     return "Whole factor" if change.adjusts else "Factor"
 
 
-def _chosen_lines(change: TableChange, figures: pd.DataFrame, along: str) -> dict[int, str]:
-    """By position, the names of the lines to draw: those that change or, of too many, some from first to last."""
+def _chosen_lines(change: TableChange, figures: pd.DataFrame, along: str) -> list[tuple[int | None, int, str]]:
+    """The hue, position and name of each line to draw. Of too many, they are some of those that change."""
     table = change.page.first
     lines = table.lines(along)
     chosen = np.arange(len(lines))
@@ -104,28 +107,31 @@ def _chosen_lines(change: TableChange, figures: pd.DataFrame, along: str) -> dic
     labels = table.labels(change.plan.variables)
     titles = [change.plan.variables[name].title for name in table.keys]
     others = [at for at, name in enumerate(table.keys) if name != along]
-    return {int(at): ", ".join(f"{titles[axis]} {labels[lines[at, 0]][axis]}" for axis in others) for at in chosen}
+    names = [", ".join(f"{titles[axis]} {labels[lines[at, 0]][axis]}" for axis in others) for at in chosen]
+    return [(hue if len(chosen) > 1 else None, int(chosen[hue]), name) for hue, name in enumerate(names)]
 
 
-def _series(change: TableChange, frame: pd.DataFrame, style: Style, line: str, hue: int) -> list[Series]:
+def _series(change: TableChange, frame: pd.DataFrame, style: Style, line: str, hue: int | None) -> list[Series]:
     """Those of one line of the table. Among several lines, there is room only for current and proposed."""
     has_current = frame["current"].notna().any() and change.status != "unchanged"
-    before = Series("Current", frame["current"], "dashed" if style == "line" else style)
-    after = Series("Proposed" if change.build.current else "Selected", frame["proposed"], style)
+    before = Series("Current", frame["current"], "dashed" if style == "line" else style, hue=1)
+    after = Series("Proposed" if change.build.current else "Selected", frame["proposed"], style, hue=0)
     if line and (change.is_dropped or not has_current):
-        return [replace(before if change.is_dropped else after, name=line, style=style)]
+        return [replace(before if change.is_dropped else after, name=line, style=style, hue=None)]
     if line:
-        shared = hue if style == "line" else None  # points have no dashes to tell them apart
-        return [replace(each, name=f"{line}: {each.name.lower()}", hue=shared) for each in (after, before)]
+        pair = [replace(each, name=f"{line}: {each.name.lower()}") for each in (before, after)]
+        if hue is None:
+            return pair
+        return [replace(each, hue=hue if style == "line" else None) for each in pair]  # points have no dashes
     if change.is_dropped and frame["proposed"].isna().all():
         return [before]
-    series = [after, before] if has_current else [after]
+    series = [before, after] if has_current else [after]
     if change.is_modelled:
         low, high = (frame[name] if frame[name].notna().any() else None for name in ("low", "high"))
         if change.figures()["departs"].any():
-            series.append(Series("Indicated", frame["indicated"], style, low, high))
+            series.append(Series("Indicated", frame["indicated"], style, low, high, hue=2))
         else:
-            series[0] = Series(f"{after.name}, as indicated", frame["proposed"], style, low, high)
+            series[-1] = replace(after, name=f"{after.name}, as indicated", low=low, high=high)
     return series
 
 
@@ -138,7 +144,7 @@ def _one_way(change: TableChange, coverage: str | None, cells: pd.Index) -> list
     if "one_way" not in frame:
         return []
     credible = frame["claims" if "claims" in frame else "actual"] >= FEW_CLAIMS
-    return [Series("One-way", frame["one_way"].where(credible), "points")] if credible.any() else []
+    return [Series("One-way", frame["one_way"].where(credible), "points", hue=3)] if credible.any() else []
 
 
 def _foremost(figures: pd.DataFrame, lines: Array) -> Array:

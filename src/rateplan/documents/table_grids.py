@@ -86,9 +86,11 @@ def factor_rows(
     owners = [coverage] if coverage else list(change.page.tables)
     notes = []
     is_shown = overall["printed"]
-    if in_brief and change.status == "changed" and (moved := [each for each in owners if _has_news(change, each)]):
-        if still := [change.coverage_name(each) for each in owners if each not in moved]:
-            notes.append(f"No factor changes for {phrase(still)}.")
+    moved = [each for each in owners if _has_news(change, each)]
+    if in_brief and change.build.current and 0 < len(moved) < len(owners):
+        notes.append("No other coverage's factors change.")
+        overall = overall.assign(premium=sum(change.figures(each)["premium"] for each in moved))
+        overall = overall.assign(claims=sum(change.figures(each)["claims"] for each in moved))
         owners = moved
     if in_brief and change.build.current and len(overall) > LARGE and not change.is_dropped:
         is_shown = is_shown & (overall["moved"] | overall["departs"])
@@ -98,7 +100,8 @@ def factor_rows(
     panels = {change.coverage_name(each): _figures(change, each).iloc[rows] for each in owners}
     if len(panels) > 1 and _are_alike(list(panels.values())):
         everyone = len(owners) == len(change.plan.coverages)
-        notes.append(f"These factors are the same for {'every coverage' if everyone else phrase(panels)}.")
+        named = "; ".join(panels) if any("," in title for title in panels) else phrase(panels)
+        notes.append(f"These factors are the same for {'every coverage' if everyone else named}.")
         panels = {"": next(iter(panels.values()))}
     elif len(owners) > 1 and len(owners) == len(change.page.tables):
         panels[change.coverage_name(None)] = _figures(change, None).iloc[rows].assign(departs=False)

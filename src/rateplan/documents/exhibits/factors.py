@@ -84,9 +84,12 @@ def _blocks(change: TableChange, made: list[Selection]) -> Iterator[Block]:
 
 
 def _charted_coverage(change: TableChange) -> str | None:
-    """The one that changes, if only one does."""
+    """All together, unless some do not change: then the one whose premium moves most."""
     moved = [owner for owner in change.page.tables if change.figures(owner)["moved"].any()]
-    return moved[0] if len(moved) == 1 else None
+    if len(moved) in (0, len(change.page.tables)):
+        return None
+    frames = {owner: change.figures(owner) for owner in moved}
+    return max(moved, key=lambda owner: (frames[owner]["change"].abs() * frames[owner]["premium"].fillna(1)).sum())
 
 
 def _excerpted(change: TableChange, table: PrintedTable) -> PrintedTable:

@@ -97,7 +97,7 @@ def _premiums(build: Build, profile: Profile) -> tuple[pd.DataFrame, dict[str, t
             "change": ("Change", CHANGE),
         }
     if not (amounts.fillna(0) % 1).any(axis=None):
-        figures |= {name: (figures[name][0], amount_format(build, 0)) for name in amounts}
+        figures |= {name: (figures[name][0], amount_format(build, 0)) for name in figures.keys() - {"change"}}
     premiums = amounts.astype(object).mask(amounts.isna(), NOT_RATED)
     if build.current:
         premiums["change"] = amounts["proposed"] / amounts["current"].where(amounts["current"] > 0) - 1

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import COUNT, NUMBER, fixed
 from rateplan.documents.names import coverage_column, coverages_title, element_title, models_of, page_headings, phrase
+from rateplan.documents.table_changes import TableChange, table_changes
 from rateplan.documents.view import Block, Column, PrintedTable, Section
-from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.plan.trail import Entry
 
@@ -40,7 +40,7 @@ def sources_and_selections(build: Build) -> Section | None:
     applied = ([each.label for each in made if each.on(page.first.name, page.tables)] for page in plan.pages)
     sources = [
         Column("Table", [f"{label}. {title}" for _, label, title in page_headings(build)]),
-        Column("Source", [_source(plan, page) for page in plan.pages]),
+        Column("Source", [_source(each) for each in table_changes(build) if not each.is_dropped]),
         Column("Selections", [", ".join(each) or "None" for each in applied]),
     ]
     sections = [Section("Source of each table", [PrintedTable(sources)])] if plan.pages else []
@@ -93,10 +93,13 @@ def _off_balances(plan: Plan, made: list[Selection]) -> list[Block]:
     return [text, PrintedTable(shown)]
 
 
-def _source(plan: Plan, page: Page) -> str:
+def _source(change: TableChange) -> str:
+    plan = change.plan
+    page = change.page
+    by_default = "the current manual" if change.status == "unchanged" else "set by hand"
     known = {model.name for model in models_of(plan)}
     origins = dict.fromkeys(part for table in page.tables.values() for part in table.source.split(" × "))
     models = [name for name in origins if name in known]
-    others = [origin or "set by hand" for origin in origins if origin not in known]
+    others = [by_default if origin in ("", "set by hand") else origin for origin in origins if origin not in known]
     text = "; ".join([f"GLM: {phrase(models)}", *others] if models else others)
     return text[0].upper() + text[1:]

@@ -124,7 +124,7 @@ def _charts(plan: Plan, charged: list[Table], factors: Array, measure: str, volu
     labels = dict.fromkeys(cell[:axis] + cell[axis + 1 :] for cell in table.labels(plan.variables))
     names = [", ".join(f"{each.title} {label}" for each, label in zip(others, cell, strict=True)) for cell in labels]
     along = variables[axis].name
-    amounts = chart_amounts(table.points[along])
+    amounts = chart_amounts(plan.variables[along], table)
     sampled = charged_at(charged, table.keys | {along: tuple(amounts.tolist())}, plan.variables)
     lines = sampled.array()[sampled.lines(along)]
     curves = [Series(name, values, x=amounts) for name, values in zip(names, lines, strict=True)]
