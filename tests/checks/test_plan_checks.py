@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import rateplan
-from rateplan.cli import main
+from rateplan import outputs
+from rateplan.report import report_lines
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks/false_alarms.py"))
 USE = {"variables": {"use": {}}, "base_rate": 100}
@@ -84,7 +85,7 @@ def test_a_correct_model_is_not_flagged(kind):
     assert all(SIMULATION["flags"](SIMULATION["simulated"](kind, seed, rows=5000)).empty for seed in range(2))
 
 
-def test_an_accepted_flag_stays_in_the_exhibits_with_its_reason_and_needs_no_decision(tmp_path, capsys):
+def test_an_accepted_flag_stays_in_the_exhibits_with_its_reason_and_needs_no_decision(tmp_path):
     BOOK.assign(paid=100, limit=1000).to_csv(tmp_path / "book.csv", index=False)
     accept = [
         {"check": "cap", "reason": "Agreed with the regulator."},
@@ -94,11 +95,14 @@ def test_an_accepted_flag_stays_in_the_exhibits_with_its_reason_and_needs_no_dec
     spec = capped(1.5, checks={"accept": accept}, book={"file": "book.csv"}, variables={"use": {}, "limit": {}})
     spec["tables"] = spec["tables"] | {"limit": {1000: 1, 2000: 1.2, 3000: 1.1}}
     (tmp_path / "plan.yaml").write_text(json.dumps(spec))
-    main(["build", str(tmp_path / "plan.yaml"), "-o", str(tmp_path / "out"), "--only", "summary,exhibits.md,review.html"])
-    printed = capsys.readouterr().out
+    build = rateplan.build(tmp_path / "plan.yaml")
+    written = outputs.write(build, tmp_path / "out", ("summary", "exhibits.md", "review.html"))
+    printed = "\n".join(report_lines(build, written))
     assert "0 flags to decide, and 2 accepted" in printed
     summary = json.loads((tmp_path / "out/summary.json").read_text())
-    assert [(each["check"], each["reason"]) for each in summary["checks"]] == [(a["check"], a["reason"]) for a in accept[:2]]
+    assert [(each["check"], each["reason"]) for each in summary["checks"]] == [
+        (a["check"], a["reason"]) for a in accept[:2]
+    ]
     exhibits = (tmp_path / "out/exhibits.md").read_text("utf-8")
     assert "Agreed with the regulator." in exhibits
     assert all('accepts "thin" in use, but there is no such flag' in text for text in (printed, exhibits))

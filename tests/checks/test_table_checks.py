@@ -120,7 +120,7 @@ def test_the_most_premium_at_stake_comes_first(busy, quiet):
 
 def test_a_page_that_stands_off_the_model_between_its_points():
     export = pd.DataFrame({"term": ["Intercept", "log(aoi)"], "estimate": [0, 0.5]})
-    models = {"cost": {"coefficients": export, "check": "none", "link": "log"}}
+    models = {"cost": {"coefficients": export, "check": "none", "link": "log", "exponentiated": False}}
     coarse = {"aoi": {"range": [10_000, 1_000_000], "base": 10_000, "points": [10_000, 90_000, 100_000, 1_000_000]}}
     (flag,) = rateplan.build({"variables": coarse, "models": models}).checks.itertuples()
     amounts = np.linspace(100_000, 1_000_000, 10_000)
@@ -136,3 +136,8 @@ def test_the_real_filings_fall_is_caught_among_a_few_flags(connecticut_revision)
     assert len(checks) < 15
     (message,) = checks.query("check == 'reversal' and cell == '1,000,000, 4%'")["message"]
     assert "falls from 0.542 at 750,000 to 0.496 at 1,000,000" in message
+
+
+def test_a_deductibles_factor_must_fall_whatever_its_trend():
+    found = flags({"deductible": {500: 1.1, 1000: 1, 5000: 1.3}}, {"deductible": {}})
+    assert found == [("reversal", "deductible", "5,000")]

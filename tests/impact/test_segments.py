@@ -57,7 +57,11 @@ def test_the_demo_names_sprinklered_warehouses_and_retail_with_the_figures_of_a_
     book = pd.read_csv(tmp_path / "inforce.csv", dtype=str, keep_default_na=False)
     book["current"] = build.current.rate(book, policy="policy_id")["premium"]
     rated = build.plan.rate(book.assign(paid=book["current"]), policy="policy_id", expiring="paid")
-    book[["proposed", "capped"]] = rated[["premium", "capped_premium"]]
+    book["proposed"] = rated["premium"]
+    policies = (
+        rated.assign(current=book["current"]).groupby("policy_id")[["capped_premium", "current"]].transform("sum")
+    )
+    book["capped"] = book["current"] * policies["capped_premium"] / policies["current"]
     groups = book.groupby(["occupancy", "sprinklered"])
     large = build.segments[~build.segments["small"]]
     for segment, level, label in ((large.iloc[0], "4", "Warehouse"), (large.iloc[-1], "2", "Retail")):

@@ -11,11 +11,10 @@ from rateplan.files.cells import parse_number
 from rateplan.tables.commas import are_years, names_a_code
 from rateplan.tables.variables import Banded, Categorical, Continuous, Variable, is_ordered
 
-# Along an amount of cover or a scale, a factor should run one way. Along a curve, such as an age, it may turn.
-Order: TypeAlias = Literal["amount", "scale", "curve"]
-AMOUNT_NAMES = re.compile(
-    r"aoi|amount|limit|cov(er|_|\b)|insured|value|tiv|deduct|ded\b|excess|retention", re.IGNORECASE
-)
+# Along an amount, a deductible or a scale, a factor should run one way. Along a curve, such as an age, it may turn.
+Order: TypeAlias = Literal["amount", "deductible", "scale", "curve"]
+AMOUNT_NAMES = re.compile(r"aoi|amount|limit|cov(er|_|\b)|insured|value|tiv", re.IGNORECASE)
+DEDUCTIBLE_NAMES = re.compile(r"deduct|(\b|_)ded\b|retention", re.IGNORECASE)
 SCALE_NAMES = re.compile(r"bonus|malus|claim|accident|conviction|violation|ncd", re.IGNORECASE)
 LEAST_AMOUNT = 1000  # that a limit or a deductible reaches
 LEAST_UNNAMED_AMOUNT = 100_000  # that a continuous variable must reach, to be cover whatever it is called
@@ -29,6 +28,8 @@ def order_of(build: Compiled, variable: Variable) -> Order | None:
     runs_one_way = stated is not None and bool(stated.ordered or stated.monotone)
     if not runs_one_way and (not is_ordered(variable) or names_a_code(variable.name, variable.title)):
         return None
+    if DEDUCTIBLE_NAMES.search(f"{variable.name} {variable.title}"):
+        return "deductible"
     if _is_amount(variable):
         return "amount"
     return "scale" if runs_one_way or is_scale_by_name(variable) else "curve"

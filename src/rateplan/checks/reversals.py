@@ -40,8 +40,6 @@ def _finding(checked: CheckedTable, line: Line, start: int, end: int) -> Finding
     message += f"{checked.held_at(line)}."
     if line.order == "curve":
         message += f" It {'rises' if way == 'falls' else 'falls'} on either side."
-    elif line.order == "amount" and way == "falls":
-        message += " More cover costs less."
     after = slice(start + 1, end + 1)
     topic = (line.variable.name, checked.key_label(line, start), way)
     sizes = np.abs(line.factors[start] / line.factors[after] - 1)
@@ -54,6 +52,8 @@ def _direction(checked: CheckedTable, line: Line) -> int:
     stated = checked.build.spec.variables.get(line.variable.name)
     if stated and stated.monotone:
         return 1 if stated.monotone == "increasing" else -1
+    if line.order == "deductible":
+        return -1
     trend = line.factors
     main = checked.coverage.table(line.variable.name)
     if main and main.variables == (line.variable.name,):

@@ -33,7 +33,9 @@ def moving_segments(build: Build) -> Section | None:
         "three variables, and they may overlap."
     ]
     if build.plan.cap and build.dislocation.capped:
-        sentences.append("New business sees the change in the manual. Renewals see the change under the cap.")
+        sentences.append(
+            "New business sees the change in the manual. A renewal sees its whole policy's change, under the cap."
+        )
     if build.current:
         sentences.append(
             "Each reason is a table's or a rule's effect on the segment's premium, and they compound to the change. "

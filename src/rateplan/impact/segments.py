@@ -134,8 +134,11 @@ def _sums(traits: Traits, batch: Batch, segments: list[Segment]) -> pd.DataFrame
     if batch.renewal:
         has_paid = ~np.isnan(batch.renewal.paid)
         capped = batch.proposed.capped(batch.renewal.expiring) * has_paid
-        sums["total", "expiring"] = total(policies.spread(batch.renewal.paid, np.nan_to_num(batch.current_by_row)))
-        sums["total", "capped"] = total(policies.spread(capped, batch.proposed.by_row))
+        shares = np.nan_to_num(
+            batch.current_by_row
+        )  # the same for both, since a customer sees the whole policy's change
+        sums["total", "expiring"] = total(policies.spread(batch.renewal.paid, shares))
+        sums["total", "capped"] = total(policies.spread(capped, shares))
     for element, sheet in stages(batch.current, batch.proposed) if batch.current else ():
         sums["after", element] = total(policies.spread(sheet.amounts(PREMIUM), sheet.amounts(RISK_PREMIUM)))
     sums["after", THE_REST] = sums["total", "proposed"]

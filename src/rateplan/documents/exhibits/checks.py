@@ -45,8 +45,7 @@ def flag_places(plan: Plan, flags: pd.DataFrame) -> list[str]:
 def _flags(plan: Plan, title: str, flags: pd.DataFrame) -> PrintedTable:
     first = flags.head(MAX_FLAGS)
     shown = [
-        Column("Check", first["check"].str.capitalize()),
-        Column("Where", flag_places(plan, first)),
+        Column("Flag", first["check"].str.capitalize() + ". " + flag_places(plan, first)),
         *columns(
             first.assign(reason=first["reason"].where(first["accepted"])),
             message=("Finding", TEXT),
