@@ -4,6 +4,7 @@ from rateplan.diagnosed import Build
 from rateplan.documents import redline as redlines
 from rateplan.documents.assembly import assemble, record_of_inputs
 from rateplan.documents.dislocation import full_dislocation
+from rateplan.documents.excerpts import with_excerpts
 from rateplan.documents.exhibits.profiles import premium_profiles
 from rateplan.documents.exhibits.rate_information import rate_information
 from rateplan.documents.loss_ratios import loss_ratios
@@ -14,7 +15,8 @@ from rateplan.documents.withholding import in_public
 def comparison(build: Build) -> Document:
     on_book = (rate_information, full_dislocation, loss_ratios) if build.dislocation else (_needs_book,)
     parts = [redline, *on_book, premium_profiles, record_of_inputs]
-    return assemble(build, "Comparison of Plans", map(in_public, parts))
+    document = assemble(build, "Comparison of Plans", map(in_public, parts))
+    return with_excerpts(document, "comparison.xlsx")
 
 
 def redline(build: Build) -> Section | str:

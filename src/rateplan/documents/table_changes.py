@@ -5,9 +5,10 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,9 @@ from rateplan.tables.variables import Categorical, Variable
 
 Status: TypeAlias = Literal["changed", "new", "dropped", "unchanged"]
 AVERAGED = ["current", "as_printed", "proposed", "indicated"]
+Frames: TypeAlias = dict[tuple[str | None, bool], pd.DataFrame]  # by coverage, and whether they are whole factors
+
+_FRAMES: WeakKeyDictionary[Build, dict[object, Frames]] = WeakKeyDictionary()  # the exhibits and the review share them
 
 
 def table_changes(build: Build) -> list["TableChange"]:
@@ -46,7 +50,12 @@ class TableChange:
     page: Page  # the current plan's, if it is dropped
     label: str = ""  # such as `Table 4`; a dropped table has none
     is_dropped: bool = False
-    _frames: dict[tuple[str | None, bool], pd.DataFrame] = field(default_factory=dict)
+
+    @cached_property
+    def _frames(self) -> Frames:
+        return _FRAMES.setdefault(self.build, {}).setdefault(
+            (self.page.name, tuple(self.page.tables), self.is_dropped), {}
+        )
 
     @property
     def plan(self) -> Plan:

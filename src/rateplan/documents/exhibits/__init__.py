@@ -3,6 +3,7 @@
 from rateplan.diagnosed import Build
 from rateplan.documents.assembly import Part, assemble, record_of_inputs
 from rateplan.documents.dislocation import full_dislocation
+from rateplan.documents.excerpts import with_excerpts
 from rateplan.documents.exhibits.checks import plan_checks
 from rateplan.documents.exhibits.credibility import credibility
 from rateplan.documents.exhibits.data import data_exhibit
@@ -51,4 +52,5 @@ EXHIBITS: tuple[Part, ...] = (
 
 
 def exhibits(build: Build) -> Document:
-    return assemble(build, "Filing Exhibits", map(in_public, EXHIBITS), section_word="Exhibit")
+    document = assemble(build, "Filing Exhibits", map(in_public, EXHIBITS), section_word="Exhibit")
+    return with_excerpts(document, "exhibits.xlsx")

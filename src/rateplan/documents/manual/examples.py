@@ -1,9 +1,11 @@
 """Worked examples, step by step, on the spec's risks or on made-up ones."""
 
+from collections import deque
 from collections.abc import Iterator
 
 from rateplan.decimals import spell
 from rateplan.diagnosed import Build
+from rateplan.documents.manual.as_filed import as_filed
 from rateplan.documents.manual.cap import cap_example
 from rateplan.documents.manual.order import NumberedInstruction, order_rows
 from rateplan.documents.manual.workings import ExampleWorkings
@@ -41,7 +43,7 @@ def worked_examples(build: Build) -> Section | None:
 
 
 def examples(build: Build) -> list[Example]:
-    return list(stated_examples(build)) or list(_made_up(build.plan))
+    return list(stated_examples(build)) or list(_made_up(build))
 
 
 def stated_examples(build: Build) -> Iterator[Example]:
@@ -69,8 +71,22 @@ def _column(plan: Plan, key: str) -> str:
     raise InputError(f'the plan does not rate on "{key}". {suggest(key, columns, "fields")}')
 
 
-def _made_up(plan: Plan) -> Iterator[Example]:
-    for keys in example_keys(plan):
+_LATEST_KEYS: deque[tuple[Plan, list[dict[str, Key]]]] = deque(maxlen=1)
+
+
+def _keys_of(filed: Plan) -> list[dict[str, Key]]:
+    """The manual and the rate pages have the same examples, and the search for them is slow."""
+    for plan, keys in tuple(_LATEST_KEYS):
+        if plan == filed:
+            return keys
+    keys = example_keys(filed)
+    _LATEST_KEYS.append((filed, keys))
+    return keys
+
+
+def _made_up(build: Build) -> Iterator[Example]:
+    plan = build.plan
+    for keys in _keys_of(as_filed(build).plan):
         for risk in _risks_at(plan, keys):
             faults = Faults()
             rated = _rated(plan, risk, faults)

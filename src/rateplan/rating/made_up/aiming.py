@@ -28,6 +28,9 @@ class Aim:
     formula: Expr
     targets: tuple[float, ...]
 
+    def columns(self, plan: Plan) -> list[str]:
+        return columns_read(plan.calculation.leading_to(names_in(self.formula)))
+
 
 def derived_aim(plan: Plan, variable: Variable) -> Aim:
     """The telling amounts of a derived variable. There are none if its formula gives text."""
@@ -61,7 +64,7 @@ def aimed_risks(choices: Choices, aims: Sequence[Aim], starts: Sequence[Risk]) -
     whole: list[Risk] = []
     fractional: list[Risk] = []
     for aim in aims:
-        columns = columns_read(choices.plan.calculation.leading_to(names_in(aim.formula)))
+        columns = aim.columns(choices.plan)
         shots = [
             _Shot(target, start, column, choices.amount_columns[column])
             for column in columns

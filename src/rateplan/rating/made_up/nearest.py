@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -37,11 +38,24 @@ def derived_keys_wish(keys: Mapping[str, Key]) -> Wish:
     return lacking
 
 
+def _leaps(risk: Risk, better: list[Risk]) -> list[Risk]:
+    """The best neighbour, with more and more of the changes to single columns that were also for the better."""
+    singles: Risk = {}
+    leaps = []
+    for each in better:
+        change = {column: text for column, text in each.items() if text != risk[column]}
+        if len(change) == 1 and not change.keys() <= singles.keys():
+            singles |= change
+            leaps.append(better[0] | singles)
+    return leaps
+
+
 class RiskMaker:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.choices = Choices(plan)
         self.derived = [plan.variables[name] for name in plan.used() if plan.variables[name].formula]
+        self._aimed_from: dict[tuple[Aim, tuple[str, ...]], list[Risk]] = {}
 
     @cached_property
     def aims(self) -> list[Aim]:
@@ -78,17 +92,19 @@ class RiskMaker:
             return start
         random = np.random.default_rng(0)
         risk = start
+        leaps: list[Risk] = []
         for _ in range(MAX_MOVES):
-            trial = Trial(self.plan, [risk, *self._neighbours(risk, start, random)])
+            trial = Trial(self.plan, [risk, *self._neighbours(risk, start, random), *leaps])
             changes = np.array([[each[column] != start[column] for column in start] for each in trial.risks], ndmin=2)
             held_changes = changes[:, [column in held for column in start]].sum(axis=1)
             oddness = np.array([self.choices.oddness(each) for each in trial.risks])
             absurdities = np.array([self.choices.absurdities(each) for each in trial.risks])
             ranks = [oddness, changes.sum(axis=1), held_changes, wish(trial), absurdities, trial.fault_counts]
-            best = np.lexsort(ranks)[0]
-            if best == 0:
+            better = [trial.risks[row] for row in takewhile(bool, np.lexsort(ranks))]  # row 0 is the risk itself
+            if not better:
                 break
-            risk = trial.risks[best]
+            leaps = _leaps(risk, better)
+            risk = better[0]
         return risk
 
     def mutated(self, risk: Risk, share: float, random: np.random.Generator) -> Risk:
@@ -105,5 +121,13 @@ class RiskMaker:
         for values in self.choices.values.values():
             tried = np.sort(random.permutation(len(values))[:MAX_TRIED_VALUES])
             neighbours += [risk | values[at] for at in tried]
-        neighbours += aimed_risks(self.choices, self.aims, [risk])
+        neighbours += [risk | change for aim in self.aims for change in self._aimed(aim, risk)]
         return neighbours + [self.mutated(risk, random.random(), random) for _ in range(RANDOM_NEIGHBOURS)]
+
+    def _aimed(self, aim: Aim, risk: Risk) -> list[Risk]:
+        """The columns that the aim reads, changed to meet it. A move seldom touches them, so the answers are kept."""
+        start = {column: risk[column] for column in aim.columns(self.plan)}
+        key = (aim, tuple(start.values()))
+        if key not in self._aimed_from:
+            self._aimed_from[key] = aimed_risks(self.choices, [aim], [start])
+        return self._aimed_from[key]
