@@ -82,14 +82,19 @@ def _cells(column: Column, count: int, row_marks: RowMarks, currency: str) -> li
     if isinstance(column.format, Format):
         cells = list(map(_printer(column.format, currency, column.shaded), column.values))
     else:
-        pairs = zip(column.values, column.format, strict=True)
-        cells = [_printer(format, currency, column.shaded)(value) for value, format in pairs]
+        formats = {id(format): format for format in column.format}
+        printers = {key: _printer(format, currency, column.shaded) for key, format in formats.items()}
+        cells = [printers[id(format)](value) for value, format in zip(column.values, column.format, strict=True)]
     if len(cells) != count:
         raise ValueError(f"The column {column.header} has {len(cells)} rows, and its table {count}.")
+    marked: dict[tuple[int, tuple[Mark, ...]], Cell] = {}
+    with_marks = list(cells)
     for row, marks in _marked(column.marks, row_marks).items():
         cell = cells[row]
-        cells[row] = Cell(cell.text, cell.number, cell.format, marks, _fill(marks, cell.fill))
-    return cells
+        if (id(cell), marks) not in marked:
+            marked[id(cell), marks] = Cell(cell.text, cell.number, cell.format, marks, _fill(marks, cell.fill))
+        with_marks[row] = marked[id(cell), marks]
+    return with_marks
 
 
 @lru_cache(maxsize=64)

@@ -7,9 +7,9 @@ than a cell for each number. Typst must then wrap no text, or the lines of one c
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from textwrap import wrap
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, TypedDict
 
 from rateplan.documents.cells import Cell, PrintedColumn, breadth
 
@@ -17,7 +17,17 @@ DEPTH = 5  # the rows of a band
 HUGE = 2000  # rows; a longer table has deeper bands, and fills only in its base row
 HUGE_DEPTH = 10
 LONG_WORD = re.compile(r"[!-~]{33,}")
+ZEROS = str.maketrans("123456789", "0" * 9)
 BLANK = "\u00a0"  # holds an empty line open
+
+
+class Figures(TypedDict):
+    """Neighbouring cells as one. Each line has a figure for each, and all the figures are as wide as the `sample`."""
+
+    text: str
+    sample: str
+    span: int
+    width: float  # of each column, in points
 
 
 class Run(NamedTuple):
@@ -28,10 +38,16 @@ class Run(NamedTuple):
     fill: str
 
 
-def bands(columns: list[PrintedColumn], rooms: list[float] | None) -> list[tuple[int, list[str | list[Run]]]]:
+BandCell: TypeAlias = str | list[Run] | Figures
+
+
+def bands(
+    columns: list[PrintedColumn], rooms: list[float] | None, widths: list[float]
+) -> list[tuple[int, list[BandCell]]]:
     """Each band's number of lines and its cells. A cell with no marks or fill is its text alone.
 
-    `rooms` are the columns' widths, in digits. Without them, each row is a band, whose text typst may wrap.
+    `widths` are the columns' in points, and `rooms` the digits that they hold. Without rooms, each row is a band, whose
+    text typst may wrap.
     """
     count = len(columns[0].cells)
     is_huge = count > HUGE
@@ -42,8 +58,30 @@ def bands(columns: list[PrintedColumn], rooms: list[float] | None) -> list[tuple
         cells = [column[start:end] for column in lines]
         if rooms and any(column.longest > room + 0.01 for column, room in zip(columns, rooms, strict=True)):
             cells = _wrapped(cells, rooms)
-        made.append((len(cells[0]), [_joined(each, filled=end - start == 1) for each in cells]))
+        key, *rest = [_joined(each, filled=end - start == 1) for each in cells]
+        made.append((len(cells[0]), [key, *(_merged(rest, columns[1:], widths[1:]) if is_huge else rest)]))
     return made
+
+
+def _merged(cells: list[BandCell], columns: list[PrintedColumn], widths: list[float]) -> Iterator[BandCell]:
+    """Set neighbouring figures of one shape as one line of text, which takes half the memory."""
+    shapes = [
+        (_shape(cell) if column.numeric else "", round(width, 3))
+        for cell, column, width in zip(cells, columns, widths, strict=True)
+    ]
+    for (sample, width), group in groupby(zip(shapes, cells, strict=True), itemgetter(0)):
+        alike = [cell for _, cell in group]
+        if sample and len(alike) > 1:
+            rows = zip(*(str(cell).split("\n") for cell in alike), strict=True)
+            yield Figures(text="\n".join(map(" ".join, rows)), sample=sample, span=len(alike), width=width)
+        else:
+            yield from alike
+
+
+def _shape(cell: BandCell) -> str:
+    """Such as `0.000`, if each of its lines is such a figure, with no marks."""
+    shapes = set(cell.translate(ZEROS).split("\n")) if isinstance(cell, str) else set()
+    return shapes.pop() if len(shapes) == 1 and " " not in str(cell) else ""
 
 
 def _keys(cells: list[Cell]) -> list[Cell | Run]:
@@ -84,7 +122,7 @@ def _lines(text: str, room: float) -> list[str]:
     return [text] if width <= room + 0.01 else wrap(text, max(1, int(len(text) * room / width))) or [""]
 
 
-def _joined(cells: Sequence[Cell | Run], filled: bool) -> str | list[Run]:
+def _joined(cells: Sequence[Cell | Run], filled: bool) -> BandCell:
     fill = cells[0].fill if filled else ""
     runs = [
         Run(_breakable("\n".join([cell.text or BLANK for cell in alike])), marks, fill)

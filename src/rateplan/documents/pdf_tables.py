@@ -60,13 +60,13 @@ def _panel(columns: list[PrintedColumn], size: float, alone: bool) -> Data:
     safe = np.where(figures, full, full * HEADROOM)
     even = np.where(figures, full[figures].max(initial=0), safe)
     headed = np.maximum(even, [size * (DIGIT * HEADROOM * len(column.header) + PADDING) for column in columns])
-    widths = _share_out(room, least, [full, safe, even, headed])
+    widths = _share_out(room, least, [full, safe, even] if count > HUGE else [full, safe, even, headed])
     prose = sum(len(cell.text) for column in columns if column.width >= WIDEST for cell in column.cells)
     rooms = (widths / size - PADDING - _tag_room(columns)) / DIGIT / np.where(figures, 1, HEADROOM)  # in digits
     one_line = count > LONG and all(column.longest <= each + 0.01 for column, each in zip(columns, rooms, strict=True))
     is_banded = one_line or count > HUGE
     return {
-        "bands": bands(columns, rooms.tolist() if is_banded else None),
+        "bands": bands(columns, rooms.tolist() if is_banded else None, widths.tolist()),
         "banded": is_banded,
         "count": count,
         "widths": widths.tolist(),
