@@ -16,6 +16,7 @@ from markdown_it import MarkdownIt
 
 from rateplan.documents import formats as f
 from rateplan.documents.drawing import svg
+from rateplan.documents.excerpts import with_excerpts
 from rateplan.documents.render import WRITERS, write_document
 from rateplan.documents.view import Chart, Column, Document, PrintedTable, Section, Series
 from rateplan.errors import InputError
@@ -130,6 +131,40 @@ def test_long_and_wide_tables_lose_no_number_in_a_pdf(tmp_path, rows, columns):
     pages = run("pdftotext", "-layout", tmp_path / "t.pdf", "-").split("\f")[2:-1]
     assert sorted(re.findall(r"\d\.\d{3}", "".join(pages))) == [f"{n:.3f}" for n in numbers.ravel()]
     assert all("Zone" in page for page in pages)
+
+
+@needs("pdftotext")
+@pytest.mark.parametrize(
+    ("rows", "label"), [(45, "Z"), (130, "Z"), (2100, "Z"), (2100, "Town of many words " * 6 + "Z")]
+)
+def test_each_figure_of_a_long_table_stands_in_its_own_row_of_a_pdf(tmp_path, rows, label):
+    numbers = np.random.default_rng(1).lognormal(0, 0.9, (6, rows)).round(3)
+    numbers[2, ::7] = np.nan
+    marks = {"flagged": numbers[0] > 3, "inserted": numbers[0] < 0.3}
+    factors = [Column("Factor", each, f.FACTOR, marks if at == 0 else {}) for at, each in enumerate(numbers)]
+    keys = Column("Zone", [f"Z{row} {label[:-1]}".strip() for row in range(rows)])
+    table = PrintedTable([keys, *factors], marks={"base": np.arange(rows) == 8})
+    write_document(Document("T", [Section("S", [table])]), tmp_path / "t.pdf")
+    text = run("pdftotext", "-layout", tmp_path / "t.pdf", "-")
+    shown = {int(row): re.findall(r"\d+\.\d{3}", rest) for row, rest in re.findall(r"Z(\d+)([^Z\n]*)", text)}
+    assert shown == {row: [f"{n:.3f}" for n in numbers[:, row] if not np.isnan(n)] for row in range(rows)}
+
+
+@needs("pdftotext")
+def test_a_company_table_template_reads_plain_rows(tmp_path):
+    rows = "part.panels.first().rows.map(row => row.map(((words, marks, fill)) => words).join(`=`.text))"
+    (tmp_path / "table.typ.j2").write_text(f"#let rate-table(part) = list(..{rows})")
+    table = PrintedTable([Column("Zone", [f"Z{row}" for row in range(30)]), Column("Factor", range(30), f.FACTOR)])
+    write_document(Document("T", [Section("S", [table])]), tmp_path / "t.pdf", templates=tmp_path)
+    assert "Z29=29.000" in run("pdftotext", tmp_path / "t.pdf", "-")
+
+
+def test_the_pages_of_an_exhibit_show_the_start_of_a_huge_table_and_its_total(tmp_path):
+    table = PrintedTable([Column("Zone", [*range(6000), "All"])], total=True)
+    document = with_excerpts(Document("T", [Section("S", sections=[Section("U", [table])])]), "t.xlsx")
+    write_document(document, tmp_path / "t.md")
+    text = (tmp_path / "t.md").read_text("utf-8")
+    assert "| 299 |\n| **All** |\n\nThese are the first 300 rows of 6,001. All are in t.xlsx." in text
 
 
 @pytest.mark.parametrize("code", [0x2B820, 0xF1234])

@@ -7,7 +7,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.chart import Chart as NativeChart
 from xlsxwriter.utility import xl_range_abs
 
-from rateplan.documents.axes import CROWDED, as_floats, finite, log_y, round_numbers, y_ticks
+from rateplan.documents.axes import CROWDED, as_floats, finite, log_y, round_numbers, x_limits, y_ticks
 from rateplan.documents.formats import COUNT, TEXT, Format
 from rateplan.documents.palette import GRID, INK, MUTED, chart_colours
 from rateplan.documents.view import Chart, Series
@@ -112,10 +112,14 @@ class ChartData:
             scale["major_unit"] = round(ticks[1] - ticks[0], 12)
         grid = {"major_gridlines": {"visible": True, "line": {"color": GRID}}, "line": {"none": True}}
         native.set_y_axis(self._axis(chart.y_title, chart.y_format, ticks) | scale | grid)
-        x = finite([[] if chart.by_level else chart.x])
-        x_ticks = [] if chart.by_level else round_numbers(x.min(), x.max(), 7)
-        logarithmic = {"log_base": 10, "min": 10 ** np.floor(np.log10(x.min()))} if chart.log_x else {}
-        native.set_x_axis(self._axis(chart.x_title, chart.x_format, x_ticks) | logarithmic | {"crossing": "min"})
+        x = finite([[]] if chart.by_level else [chart.x, *(series.x for series in chart.series)])
+        x_ticks = [] if chart.by_level else round_numbers(x.min(), x.max(), 7, whole=not (x % 1).any())
+        ends: Options = {"crossing": "min", "label_position": "low"}  # labels stay clear of bars below zero
+        if chart.log_x:
+            ends |= {"log_base": 10, "min": 10 ** np.floor(np.log10(x.min())), "max": x_limits(chart)[1]}
+        elif x_ticks:
+            ends |= {"min": x_ticks[0], "max": x_ticks[-1], "major_unit": round(x_ticks[1] - x_ticks[0], 12)}
+        native.set_x_axis(self._axis(chart.x_title, chart.x_format, x_ticks) | ends)
         native.set_title({"name": _literal(chart.title), "name_font": {"size": 11, "color": INK}})
         native.set_legend({"none": len(chart.series) == 1, "position": "bottom", "font": FONT})
         native.set_chartarea({"border": {"color": GRID}})
@@ -135,6 +139,7 @@ def _look(series: Series, colour: str, bars: bool) -> Options:
     line = solid | {"width": 1.5, "dash_type": "dash" if series.style == "dashed" else "solid"}
     marker = {"type": "circle", "size": 3 if len(series.values) > CROWDED else 6, "fill": solid, "border": solid}
     return {
+        "smooth": False,  # a smoothed line would swing away from the factors between its points
         "line": {"none": True} if series.style == "points" else line,
         "marker": marker if series.style in ("points", "joined") else {"type": "none"},
     }

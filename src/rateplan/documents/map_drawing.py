@@ -1,6 +1,7 @@
 """Maps as pictures. Each pixel takes the colour of its nearest place, so a map of many places stays light."""
 
 import io
+import math
 import warnings
 from functools import lru_cache
 from typing import Any
@@ -12,20 +13,22 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from rateplan.decimals import Array
-from rateplan.documents.lettering import SIZE
+from rateplan.documents.lettering import SIZE, shortened, width_of
 from rateplan.documents.palette import LABEL, MUTED
 from rateplan.documents.view import Map
 from rateplan.tables.neighbours import map_points
 
 WIDTH = 504  # of the whole picture, in points
 HEIGHT = 280  # of the whole picture, in points
-LEGEND = 92  # the width kept for it, in points
+LEGEND = 104  # the width kept for it, in points
+LEGEND_TEXT = 66  # the width beside a swatch, in points
 PIXELS = 2.5  # to a point
 REACH = 0.62  # how far a place's colour spreads, as a share of the way to its fifth neighbour
 SHADES = 12  # on either side of 1.000
 EXTREME = 0.01  # the share of places at each end that may lie beyond the scale
 MAX_IN_LEGEND = 20
 MAX_LABELS = 90
+LABEL_SIZE = 6  # in points
 LABEL_ROOM = 3.2  # from a label to the edge of its patch, in points
 MAX_BORDERS = 0.15  # the share of the land past which lines between zones would hide their colours
 BORDER = (0.25, 0.25, 0.25, 1)
@@ -135,12 +138,13 @@ def _zone_colours(legend: Axes, zones: dict[str, str]) -> Array:
     """From blue for the first zone, which has the lowest factor, to red for the last."""
     colours = np.asarray(colormaps["Spectral_r"](np.linspace(0.04, 0.94, len(zones))))
     height = min(1 / len(zones), 0.07)
-    listed = np.linspace(0, len(zones) - 1, min(len(zones), MAX_IN_LEGEND)).round()
+    listed = range(0, len(zones), math.ceil(len(zones) / MAX_IN_LEGEND))
     for row, (name, note) in enumerate(zones.items()):
         _swatch(legend, row * height, height, colours[row])
         if row in listed:
-            legend.text(0.44, (row + 0.5) * height, name, ha="right", va="center_baseline", weight="bold")
-            legend.text(0.52, (row + 0.5) * height, note, va="center_baseline", color=MUTED)
+            label = shortened(name, LEGEND_TEXT - width_of(f" {note}"))
+            legend.text(0.26, (row + 0.5) * height, label, va="center_baseline")
+            legend.text(0.99, (row + 0.5) * height, note, ha="right", va="center_baseline", color=MUTED)
     return colours
 
 
@@ -149,7 +153,7 @@ def _swatch(legend: Axes, bottom: float, height: float, colour: Array | tuple[fl
 
 
 def _label_patches(axes: Axes, regions: Array, names: list[str]) -> None:
-    """Write each zone's name at the innermost point of its roomiest patches."""
+    """Write each zone's name at the innermost point of its roomiest patches, unless it would touch another."""
     from scipy.ndimage import distance_transform_edt, label, maximum_position
 
     inside = (regions >= 0) & ~_is_border(regions)
@@ -157,5 +161,12 @@ def _label_patches(axes: Axes, regions: Array, names: list[str]) -> None:
     patches = np.where(depths >= LABEL_ROOM * PIXELS, label(inside)[0], 0)
     roomy = np.flatnonzero(np.bincount(patches.ravel())[1:]) + 1
     spots = maximum_position(depths, patches, roomy) if len(roomy) else []
+    taken = np.zeros(regions.shape, dtype=bool)
     for row, column in sorted(spots, key=lambda spot: -depths[spot])[:MAX_LABELS]:
-        axes.text(column, row, names[regions[row, column]], ha="center", va="center_baseline", size=6, color="black")
+        name = shortened(names[regions[row, column]], LEGEND_TEXT)
+        reach = math.ceil(PIXELS * width_of(name) * LABEL_SIZE / SIZE / 2)
+        rise = math.ceil(PIXELS * LABEL_SIZE / 2)
+        box = np.s_[max(row - rise, 0) : row + rise, column - reach : column + reach]
+        if reach <= column <= regions.shape[1] - reach and not taken[box].any():
+            taken[box] = True
+            axes.text(column, row, name, ha="center", va="center_baseline", size=LABEL_SIZE, color="black")

@@ -51,13 +51,13 @@ def _panel(columns: list[PrintedColumn], size: float, alone: bool) -> Data:
     """
     least, full = size * _ems(columns)
     count = len(columns[0].cells)
-    fitting = int((PAGE + GUTTER) / (full.sum() + GUTTER)) if alone else 1
+    figures = np.array([False, *(column.numeric for column in columns[1:])])
+    safe = np.where(figures, full, full * HEADROOM)
+    fitting = int((PAGE + GUTTER) / (safe.sum() + GUTTER)) if alone else 1
     abreast = max(1, min(fitting, math.ceil(count / LONG)))
     room = (PAGE - GUTTER * (abreast - 1)) / abreast
     # The widths to aim for, each more generous than the last: no wrapping (`full`), a margin for error (`safe`),
     # equal columns of numbers (`even`), and headers on one line (`headed`).
-    figures = np.array([False, *(column.numeric for column in columns[1:])])
-    safe = np.where(figures, full, full * HEADROOM)
     even = np.where(figures, full[figures].max(initial=0), safe)
     headed = np.maximum(even, [size * (DIGIT * HEADROOM * len(column.header) + PADDING) for column in columns])
     widths = _share_out(room, least, [full, safe, even] if count > HUGE else [full, safe, even, headed])
