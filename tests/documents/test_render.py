@@ -153,7 +153,7 @@ def test_each_figure_of_a_long_table_stands_in_its_own_row_of_a_pdf(tmp_path, ro
 @needs("pdftotext")
 def test_a_company_table_template_reads_plain_rows(tmp_path):
     rows = "part.panels.first().rows.map(row => row.map(((words, marks, fill)) => words).join(`=`.text))"
-    (tmp_path / "table.typ.j2").write_text(f"#let rate-table(part) = list(..{rows})")
+    (tmp_path / "table.typ.j2").write_text(f"#let rate-table(part) = list(..{rows})\n")
     table = PrintedTable([Column("Zone", [f"Z{row}" for row in range(30)]), Column("Factor", range(30), f.FACTOR)])
     write_document(Document("T", [Section("S", [table])]), tmp_path / "t.pdf", templates=tmp_path)
     assert "Z29=29.000" in run("pdftotext", tmp_path / "t.pdf", "-")
