@@ -124,6 +124,7 @@ def test_own_numbers_reach_every_reference_and_ours_step_aside(markdown):
         "Section 1. Worked examples",
     ]
     assert {"Table 1. Age", "Table 2. Gender", "Exhibit 48. Pool charge", "3.1 Base rates"} <= set(headings(text))
+    assert text.index("# Table 1. Age") < text.index("# Table 2. Gender")
     assert "Multiply by Table 1, Age" in text
     assert "× Table 2, Gender" in text
     assert "Look up Pool charge in Exhibit 48" in text

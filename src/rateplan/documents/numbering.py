@@ -12,6 +12,11 @@ def own_label(word: str, number: str) -> str:
     return number if HAS_WORD.match(number) else f"{word} {number}".strip()
 
 
+def place_of(label: str) -> list[str]:
+    """A key that sorts labels by their numbers, with 9 before 10."""
+    return [part.zfill(12) for part in re.findall(r"\d+|\D+", label.split()[-1])]
+
+
 def labels_in_order(word: str, numbers: Sequence[str | None]) -> list[str]:
     """Where there is no number, the next of 1, 2, 3 that the company has not taken."""
     taken = {number.split()[-1] for number in numbers if number}

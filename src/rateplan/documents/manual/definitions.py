@@ -41,7 +41,7 @@ def _variables(build: Build, variables: list[Variable]) -> list[Block]:
         Column("Values", [_values(each, has_table=each.name in tabled) for each in variables]),
         Column("Base", [each.label(each.base) if each.name in based else "" for each in variables]),
     ]
-    text = "The base risk has every variable at its base. A field is the variable's name in a file of risks."
+    text = "A variable's base, where it has one, is its value in the base risk. A field is its name in a file of risks."
     if steps and not is_omitted(build, "order_of_calculation"):
         text += " One with a step in its place is worked out in the order of calculation."
     if any(each.key_columns and not each.mapping for each in variables):

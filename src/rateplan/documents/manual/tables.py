@@ -22,6 +22,7 @@ from rateplan.documents.names import (
     phrase,
     rate_format,
 )
+from rateplan.documents.numbering import place_of
 from rateplan.documents.view import Block, Column, PrintedTable, Section, Series
 from rateplan.plan.lines import line_name
 from rateplan.plan.pages import Page
@@ -53,11 +54,16 @@ def annotated_tables(build: Build) -> Section:
 
 
 def _sections(build: Build, *, is_internal: bool) -> Iterator[tuple[str, Section]]:
-    """Each mapping, table and lookup, under its name."""
+    """Each mapping, table and lookup, under its name. Tables are looked up by number, so they stand in that order."""
     plan = build.plan
     for variable in (plan.variables[name] for name in plan.used() if plan.variables[name].mapping):
         maps = territory_maps(plan, variable.name) if is_internal else []  # the data may have placed the levels
         yield variable.name, Section(f"Assignment of {variable.title}", mapping_blocks(variable, maps))
+    yield from sorted(_numbered_sections(build, is_internal=is_internal), key=lambda each: place_of(each[1].label))
+
+
+def _numbered_sections(build: Build, *, is_internal: bool) -> Iterator[tuple[str, Section]]:
+    plan = build.plan
     for page, label, title in page_headings(build):
         yield page.first.name, replace(_page(build, page, title, is_internal=is_internal), label=label)
     titles = line_titles(plan)
