@@ -109,3 +109,16 @@ def test_known_amounts_are_numbers_in_a_sheet(tmp_path):
 def test_an_identifier_held_as_a_float_is_written_in_full(tmp_path):
     write_table(tmp_path / "out.csv", [pd.DataFrame({"id": [123456789012.0, None, 7.5], "n": 1})])
     assert (tmp_path / "out.csv").read_text() == "id,n\n123456789012,1\n,1\n7.5,1\n"
+
+
+def test_numbers_are_written_just_as_xlsxwriter_writes_them(tmp_path, monkeypatch):
+    def written():
+        with workbook.new_workbook(tmp_path / "numbers.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_row(0, 30, [0, -1.25, 1 / 3, 1e-20, 12345678901234, "a"], book.add_format({"bold": True}))
+            sheet.write_row(1, 0, [2.5, True])
+        return (tmp_path / "numbers.xlsx").read_bytes()
+
+    quick = written()
+    monkeypatch.delattr(workbook._QuickSheet, "_write_cell")
+    assert written() == quick

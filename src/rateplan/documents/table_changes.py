@@ -137,17 +137,26 @@ class TableChange:
                 each = {owner: self.figures(owner, whole=whole) for owner in self.page.tables if owner}
                 self._frames[key] = self._with_totals(self._together(each), each)
             else:
-                self._frames[key] = self._of_owner(coverage or next(iter(self.page.tables)), whole=key[1])
+                self._frames[key] = pd.DataFrame(self._of_owner(coverage or next(iter(self.page.tables)), whole=key[1]))
         return self._frames[key]
 
     def moves(self, owner: str | None) -> Array:
         """For each of a coverage's factors that moves, the change in the whole factor. NaN where it had none."""
-        return self.figures(owner, whole=True)["change"][self.figures(owner)["moved"]].to_numpy()
+        own = self._of_owner(owner, whole=False, with_interval=False)
+        whole = self._of_owner(owner, whole=True, with_interval=False) if self.adjusts else own
+        return np.asarray(whole["change"][own["moved"]])
+
+    def current(self, owner: str | None, *, whole: bool = False) -> Array:
+        """A coverage's `current` figures alone."""
+        table = self.page.tables[owner]
+        if self.build.current is None:
+            return np.full(len(table.factors), np.nan)
+        return self._current(self.build.current, owner, table.keys, whole=whole)
 
     def factors_at(self, keys: Keys, coverage: str | None = None) -> pd.DataFrame:
         """The whole factors at any amounts of a curve, read from the tables as a risk's are."""
         owners = [coverage] if coverage else list(self.page.tables)
-        each = {owner: self._factors(owner, keys, whole=True) for owner in owners}
+        each = {owner: pd.DataFrame(self._factors(owner, keys, whole=True)) for owner in owners}
         return self._together(each) if len(each) > 1 else each[owners[0]]
 
     def _is_modelled(self, owner: str | None) -> bool:
@@ -161,24 +170,28 @@ class TableChange:
         table = self.page.tables[owner]
         return parts(self.plan.coverage(owner), table) if whole and owner else [table]
 
-    def _factors(self, owner: str | None, keys: Keys, *, whole: bool) -> pd.DataFrame:
+    def _factors(self, owner: str | None, keys: Keys, *, whole: bool, with_interval: bool = True) -> dict[str, Array]:
         tables = self._parts(owner, whole=whole)
         cells = grid(keys, self.plan.variables)
         filed = charged_at(tables, keys, self.plan.variables).array()
         referred = np.isnan(filed)
         offered = np.where(referred, np.nan, 1.0)
-        frame = pd.DataFrame(np.nan, range(len(filed)), [*AVERAGED, "low", "high"])
+        frame: dict[str, Array] = {name: np.full(len(filed), np.nan) for name in (*AVERAGED, "low", "high")}
         if self.is_dropped:
-            return frame.assign(current=filed, proposed=self._after_drop(), referred=False)
+            return frame | {
+                "current": filed,
+                "proposed": np.full(len(filed), self._after_drop()),
+                "referred": np.zeros_like(referred),
+            }
         frame["proposed"] = filed
         frame["indicated"] = math.prod((table.unrounded(cells, "indicated") for table in tables), start=offered)
         modelled = [table.name for table in tables if not table.typed]
-        if owner and modelled and self.plan.coverage(owner).models:
+        if with_interval and owner and modelled and self.plan.coverage(owner).models:
             errors = self.plan.exact[owner].std_error(modelled, cells)
-            frame["low"], frame["high"] = interval(frame["indicated"].to_numpy(), errors)
+            frame["low"], frame["high"] = interval(frame["indicated"], errors)
         if self.build.current:
             frame["current"] = self._current(self.build.current, owner, keys, whole=whole)
-        return frame.assign(referred=referred)
+        return frame | {"referred": referred}
 
     def _current(self, current: Plan, owner: str | None, keys: Keys, *, whole: bool) -> Array:
         table = self.page.tables[owner]
@@ -199,29 +212,32 @@ class TableChange:
         is_replaced = any(columns <= set(proposed.columns_of(page.first.keys)) for page in proposed.pages)
         return np.nan if is_replaced else 1.0
 
-    def _of_owner(self, owner: str | None, *, whole: bool) -> pd.DataFrame:
+    def _of_owner(self, owner: str | None, *, whole: bool, with_interval: bool = True) -> dict[str, Array]:
         table = self.page.tables[owner]
-        frame = self._factors(owner, table.keys, whole=whole)
+        frame = self._factors(owner, table.keys, whole=whole, with_interval=with_interval)
         if whole and not self.is_dropped:
             frame["proposed"] = self._combined_view(owner, frame)
         frame["change"] = frame["proposed"] / frame["current"] - 1
         frame["base"] = np.asarray(table.at_base(self.plan.variables).all(axis=1))
-        frame["printed"] = ~np.isin(frame.index, table.unprinted)
+        frame["printed"] = ~np.isin(np.arange(len(table.factors)), table.unprinted)
         frame["departs"] = ~np.isclose(table.array("selected"), table.array("indicated"), rtol=1e-9, atol=0)
         before = self._as_printed(owner)
-        frame["was_referred"] = [isinstance(each, str) for each in before]
+        frame["was_referred"] = np.array([isinstance(each, str) for each in before])
         numbers = np.array([each if isinstance(each, float) else np.nan for each in before])
-        frame["as_printed"] = np.nan if whole else numbers
-        stays = np.isclose(frame["as_printed"].fillna(frame["current"]), frame["proposed"], rtol=1e-9, atol=0)
+        if not whole:
+            frame["as_printed"] = numbers
+        earlier = np.where(np.isnan(frame["as_printed"]), frame["current"], frame["as_printed"])
+        stays = np.isclose(earlier, frame["proposed"], rtol=1e-9, atol=0)
         frame["moved"] = frame["printed"] & ~stays & ~(frame["referred"] & frame["was_referred"])
-        return frame.assign(**self._volumes(owner, table))
+        volumes = self._volumes(owner, table)
+        return frame | {name: np.broadcast_to(values, len(numbers)) for name, values in volumes.items()}
 
-    def _combined_view(self, owner: str | None, charged: pd.DataFrame) -> pd.Series:
+    def _combined_view(self, owner: str | None, charged: dict[str, Array]) -> Array:
         """The whole factors as the manual prints them, which is before their parts are rounded, unless they stay."""
         factors = combined(self.plan.variables, self.plan.coverage(owner), self.page.tables[owner], "selected")
         printed = round_floats(factors, combined_format(self.plan, self.page).decimals or 0)
         stays = np.isclose(charged["proposed"], charged["current"], rtol=1e-9, atol=0)
-        return charged["proposed"].where(stays | charged["referred"], printed)
+        return np.where(stays | charged["referred"], charged["proposed"], printed)
 
     def _as_printed(self, owner: str | None) -> list[float | str | None]:
         table = self.page.tables[owner]
@@ -230,6 +246,10 @@ class TableChange:
         old = self.earlier(owner)
         if old is None or self.build.current is None:
             return [None] * len(table.factors)
+        if old.keys == table.keys and all(
+            self.build.current.variables[name] == self.plan.variables[name] for name in old.keys
+        ):
+            return old.cell_values
         printed = dict(zip(labels_as_proposed(self.build.current, old, self.plan), old.cell_values, strict=True))
         return [printed.get(label) for label in table.labels(self.plan.variables)]
 

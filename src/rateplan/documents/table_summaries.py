@@ -15,13 +15,10 @@ def overview(shown: list[TableChange]) -> PrintedTable:
     counts = []
     extremes = []
     for change in shown:
-        frames = [change.figures(owner) for owner in change.page.tables]
-        wholes = [change.figures(owner, whole=True) for owner in change.page.tables]
-        moves = np.concatenate(
-            [whole["change"][own["moved"]].dropna() for own, whole in zip(frames, wholes, strict=True)]
-        )
+        every = np.concatenate([change.moves(owner) for owner in change.page.tables])
+        moves = every[~np.isnan(every)]
         is_withheld = is_confidential(change.build, change.page.name)
-        counts.append(None if is_withheld else sum(frame["moved"].sum() for frame in frames))
+        counts.append(None if is_withheld else len(every))
         extremes.append((moves.min(), moves.max()) if len(moves) and not is_withheld else (None, None))
     lowest, highest = zip(*extremes, strict=True)
     return PrintedTable(

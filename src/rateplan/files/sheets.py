@@ -29,6 +29,7 @@ from rateplan.files.grid import Grid
 SAMPLE_ROWS = 2_000
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_CELLS = 15_000_000
+_SHORTEST = re.compile(r"(?=.{3,16}$)-?(0|[1-9][0-9]*)\.[0-9]*[1-9]")  # a float keeps any 15 digits as they are
 _ROW, _VALUE, _FORMULA, _INLINE, _RUN, _TEXT = (
     f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("row", "v", "f", "is", "r", "t")
 )
@@ -168,6 +169,8 @@ class _Workbook:
 
 def _number(stored: str, number_format: _NumberFormat) -> str:
     """A number at its shortest, with the leading zeros that its format shows."""
+    if _SHORTEST.fullmatch(stored):
+        return stored
     if stored.removeprefix("-").isdecimal():
         return str(int(stored)).zfill(number_format.least_digits)
     shortest = repr(float(stored) + 0)

@@ -8,9 +8,11 @@ from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError, FileSizeError
+from xlsxwriter.utility import xl_rowcol_to_cell_fast
 from xlsxwriter.worksheet import Worksheet
 
 from rateplan.errors import InputError
@@ -67,8 +69,19 @@ def _close(workbook: Workbook, path: Path) -> None:
         raise InputError(f"{path.name}: too large for a workbook. Write .csv or .parquet instead.") from None
 
 
+class _QuickSheet(Worksheet):  # type: ignore[misc]
+    """Writes a formatted number's XML in one step. Nearly every cell is one, and XlsxWriter is slow at it."""
+
+    def _write_cell(self, row: int, col: int, cell: Any) -> None:
+        if cell.format and type(cell).__name__ == "Number":
+            address = xl_rowcol_to_cell_fast(row, col)
+            self.fh.write(f'<c r="{address}" s="{cell.format._get_xf_index()}"><v>{cell.number:.16G}</v></c>')
+        else:
+            super()._write_cell(row, col, cell)
+
+
 def _text_sheet() -> Worksheet:
-    sheet = Worksheet()
+    sheet = _QuickSheet()
     sheet.add_write_handler(str, _write_text)
     return sheet
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from rateplan.decimals import Array
 from rateplan.documents.formats import CHANGE, COUNT, TEXT
@@ -67,7 +66,7 @@ def sheets_of(change: TableChange) -> Iterator["SheetContent"]:
 
 def _has_row(change: TableChange, owner: str | None) -> Array:
     evidence = change.build.diagnosis.of(owner, change.page.tables[owner])
-    return np.asarray(evidence.filter(["selected", "combined"]).notna().all(axis=1))
+    return ~np.isnan(evidence["combined" if "combined" in evidence else "selected"].to_numpy())
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,9 +115,11 @@ class SheetContent:
         return [every[at] for at in self.cells]
 
     @cached_property
-    def frames(self) -> dict[str | None, pd.DataFrame]:
-        """Each coverage's measures, by row."""
-        return {owner: self._frame(owner).iloc[self.cells] for owner in self.owners}
+    def measures(self) -> dict[str | None, dict[str, Array]]:
+        """By coverage and measure, a value for each row."""
+        return {
+            owner: {name: values[self.cells] for name, values in self._measures(owner).items()} for owner in self.owners
+        }
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -136,10 +137,7 @@ class SheetContent:
         return columns
 
     def values(self, measure: str, owner: str | None) -> Array:
-        frame = self.frames[owner]
-        if measure not in frame:
-            return np.full(len(frame), np.nan)
-        numbers = frame[measure].to_numpy(dtype=float)
+        numbers = self.measures[owner].get(measure, np.full(len(self.cells), np.nan)).astype(float)
         return np.where(np.abs(numbers) < 1e15, numbers.round(10), np.nan)  # a cell cannot show a larger one
 
     @property
@@ -148,17 +146,23 @@ class SheetContent:
         return [entry for entry in trail if entry.table == self.table.name and entry.coverage in self.owners]
 
     def _has(self, measure: str) -> bool:
-        return any(measure in frame and frame[measure].notna().any() for frame in self.frames.values())
+        return any(measure in own and not np.isnan(own[measure]).all() for own in self.measures.values())
 
-    def _frame(self, owner: str | None) -> pd.DataFrame:
-        """An interaction's change is that of its whole factor."""
-        frame = self.change.build.diagnosis.of(owner, self.change.page.tables[owner]).reset_index(drop=True)
-        frame = frame.assign(sent=frame["selected"])
-        if not self.change.adjusts:
-            return frame.drop(columns="combined", errors="ignore")
-        current = self.change.figures(owner, whole=True)["current"]
-        change = (frame["combined"] / current - 1).fillna(frame["change"])
-        return frame.assign(current_combined=current, change=change)
+    def _measures(self, owner: str | None) -> dict[str, Array]:
+        """For every cell. An interaction's change is that of its whole factor."""
+        evidence = self.change.build.diagnosis.of(owner, self.change.page.tables[owner])
+        measures = {str(name): column.to_numpy() for name, column in evidence.items()}
+        measures["sent"] = measures["selected"]
+        measures["current"] = self.change.current(owner)
+        before = np.where(np.isnan(measures["current"]), measures["indicated"], measures["current"])
+        measures["change"] = measures["selected"] / before - 1
+        if self.change.adjusts and "combined" in measures:
+            whole = self.change.current(owner, whole=True)
+            measures["current_combined"] = whole
+            measures["change"] = np.where(np.isnan(whole), measures["change"], measures["combined"] / whole - 1)
+        else:
+            measures.pop("combined", None)
+        return measures
 
     def _shared(self) -> dict[str, Array]:
         """The columns that a sheet has only once."""
@@ -176,9 +180,9 @@ class SheetContent:
         """The mark of the base, the checks' flags, and the reasons for the cells that have been set."""
         owners: dict[int, dict[str, list[str | None]]] = {}  # by row and remark
         rows = {labels: row for row, labels in enumerate(self.labels)}
-        for owner, frame in self.frames.items():
-            for row in np.flatnonzero(frame["flags"] != "").tolist():
-                owners.setdefault(row, {}).setdefault(frame["flags"].iloc[row], []).append(owner)
+        for owner, measures in self.measures.items():
+            for row in np.flatnonzero(measures["flags"]).tolist():
+                owners.setdefault(row, {}).setdefault(measures["flags"][row], []).append(owner)
         latest = {
             (rows[change.cell], entry.coverage): entry.reason
             for entry in self.selections
@@ -187,7 +191,7 @@ class SheetContent:
         }
         for (row, owner), reason in latest.items():
             owners.setdefault(row, {}).setdefault(f"Selected earlier: {reason}", []).append(owner)
-        remarks = np.where(self.frames[self.owners[0]]["base"], "Base.", "").astype(object)
+        remarks = np.where(self.measures[self.owners[0]]["base"], "Base.", "").astype(object)
         for row, own in owners.items():
             texts = (self._for(coverages) + remark for remark, coverages in own.items())
             remarks[row] = " ".join([remarks[row], *texts]).strip()

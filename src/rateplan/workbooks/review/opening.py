@@ -134,7 +134,7 @@ def _of_sheet(sheet: TableSheet) -> dict[str, float | str]:
     change = content.change
     figures = _moves(change, content.owners) if change.build.current else {}
     figures["Factors"] = len(content.cells) * len(content.owners)
-    if flagged := sum(int(frame["flags"].ne("").sum()) for frame in content.frames.values()):
+    if flagged := sum(int(np.count_nonzero(own["flags"])) for own in content.measures.values()):
         figures["Flagged"] = flagged
     if content.takes_edits and sheet.has("premium"):
         figures["Your edits"] = f"={quote_sheetname(sheet.cells.name)}!{EDITS_TOTAL}"

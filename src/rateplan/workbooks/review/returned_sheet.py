@@ -67,12 +67,11 @@ class ReturnedSheet:
 
     def _columns(self, coverage: str) -> dict[str, int]:
         """By their plain headers, the positions of a coverage's own columns and of those that all share."""
-        present = [loosely(text) for text in self.grid.cells[self.header_row]]
         columns = {}
         for measure in (*FOR_READING, INDICATED):
             for header in (loosely(measure), loosely(self.sent.header(measure, coverage))):
-                if header in present:
-                    columns[measure] = present.index(header)
+                if header in self._headers:
+                    columns[measure] = self._headers[header][0]
         needed = [*self.sent.key_headers, REASON]
         if self.sent.coverages_in_rows:
             has_several = len(self.plan.coverages) > 1 and None not in self._tables
@@ -81,11 +80,18 @@ class ReturnedSheet:
         return columns | {measure: self._find(self.sent.header(measure, coverage)) for measure in (SELECTED, AS_SENT)}
 
     def _find(self, header: str) -> int:
-        found = [at for at, text in enumerate(self.grid.cells[self.header_row]) if loosely(text) == loosely(header)]
+        found = self._headers.get(loosely(header), [])
         if len(found) != 1:
             fault = "is there twice. Rename the added one." if found else "is gone or renamed. Put it back."
             raise InputError(f'{self.grid.source}, row {self.header_row + 1}: the column "{header}" {fault}')
         return found[0]
+
+    @cached_property
+    def _headers(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for at, text in enumerate(self.grid.cells[self.header_row]):
+            positions.setdefault(loosely(text), []).append(at)
+        return positions
 
     @cached_property
     def _tables(self) -> dict[str | None, Table]:

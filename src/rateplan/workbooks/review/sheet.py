@@ -88,7 +88,7 @@ class TableSheet:
     def write(self) -> None:
         content = self.content
         self._write_heading()
-        anchors = np.all([frame["fixed"] for frame in content.frames.values()], axis=0).tolist()
+        anchors = np.all([own["fixed"] for own in content.measures.values()], axis=0).tolist()
         looks = self._looks(AS_TEXT, anchors)
         for column, labels in enumerate(zip(*content.labels, strict=True)):
             write = text_writer(self.cells, set(labels))
