@@ -21,6 +21,7 @@ from rateplan.errors import InputError, UnprintableError
 if TYPE_CHECKING:
     from rateplan.documents.view import Document
 
+LARGE = 1_500_000  # bytes of text; the build waits for a longer document, so that both do not grow at once
 UNSEEN = ("Cc", "Cf", "Zs", "Zl", "Zp")  # controls and spaces
 
 
@@ -50,6 +51,8 @@ class Typesetter(ExitStack):
         self.callback(self._queue.shutdown, cancel_futures=True)  # before the folder is removed
         command = _prepare(document, scratch, self._templates)
         self._started[path] = self._queue.submit(self._typeset, command, scratch, path)
+        if (scratch / "document.json").stat().st_size > LARGE:
+            self._started[path].result()
 
     def finish(self) -> dict[Path, UnprintableError]:
         """Wait for every PDF. Gives those that this machine cannot print, each with the reason."""

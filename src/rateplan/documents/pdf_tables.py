@@ -69,6 +69,7 @@ def _panel(columns: list[PrintedColumn], size: float, alone: bool) -> Data:
         "bands": bands(columns, rooms.tolist() if is_banded else None, widths.tolist()),
         "banded": is_banded,
         "count": count,
+        "huge": count > HUGE,
         "widths": widths.tolist(),
         "abreast": abreast,
         "breakable": count > LONG or prose > MAX_PROSE,

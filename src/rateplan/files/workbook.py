@@ -22,40 +22,33 @@ MAX_NAME_CHARACTERS = 31
 
 
 @contextmanager
-def new_workbook(path: Path) -> Iterator[Workbook]:
-    """A workbook that is put together in memory, and saved if the block succeeds."""
-    with _saved(path, {"in_memory": True}) as workbook:
-        yield workbook
-        _close(workbook, path)
+def new_workbook(path: Path, *, in_row_order: bool = False) -> Iterator[Workbook]:
+    """A workbook in which text stays text, and whose bytes are the same from run to run.
 
-
-@contextmanager
-def long_workbook(path: Path) -> Iterator[Workbook]:
-    """A workbook whose rows must be written in order. They wait in scratch files beside it, not in memory."""
-    with (
-        TemporaryDirectory(dir=path.parent) as scratch,
-        _saved(path, {"constant_memory": True, "tmpdir": scratch}) as workbook,
-    ):
+    It is put together in scratch files beside it, and saved if the block succeeds. Its cells wait in memory, unless
+    they are written in row order.
+    """
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "default_date_format": "yyyy-mm-dd"}
+    content = BytesIO()
+    with TemporaryDirectory(dir=path.parent) as scratch:
+        workbook = Workbook(content, options | {"constant_memory": in_row_order, "tmpdir": scratch})
+        workbook.set_properties({"created": datetime(2000, 1, 1)})
+        workbook.worksheet_class = _text_sheet
         try:
             yield workbook
             _close(workbook, path)
-        finally:  # after a failure, XlsxWriter leaves its scratch files open
+        finally:
             for sheet in workbook.worksheets():
-                for file in (sheet.fh, sheet.row_data_fh):
-                    with suppress(OSError):
-                        file.close()
-
-
-@contextmanager
-def _saved(path: Path, storage: dict[str, object]) -> Iterator[Workbook]:
-    """A workbook in which text stays text, and whose bytes are the same from run to run. The block closes it."""
-    options = {"strings_to_formulas": False, "strings_to_urls": False, "default_date_format": "yyyy-mm-dd"}
-    content = BytesIO()
-    workbook = Workbook(content, options | storage)
-    workbook.set_properties({"created": datetime(2000, 1, 1)})
-    workbook.worksheet_class = _text_sheet
-    yield workbook
+                _release(sheet)
     path.write_bytes(content.getvalue())
+
+
+def _release(sheet: Worksheet) -> None:
+    """XlsxWriter keeps the cells until garbage is next collected and, after a failure, its scratch files open."""
+    sheet.table.clear()
+    for file in filter(None, (sheet.fh, sheet.row_data_fh)):
+        with suppress(OSError):
+            file.close()
 
 
 def _close(workbook: Workbook, path: Path) -> None:

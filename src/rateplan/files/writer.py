@@ -130,7 +130,7 @@ def _without_exponents(numbers: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _write_sheet(path: Path, schema: pa.Schema, tables: Iterator[pa.Table], amounts: Collection[str]) -> None:
-    from rateplan.files.workbook import MAX_SHEET_ROWS, long_workbook
+    from rateplan.files.workbook import MAX_SHEET_ROWS, new_workbook
 
     whole = schema.empty_table()
     for table in tables:
@@ -140,7 +140,7 @@ def _write_sheet(path: Path, schema: pa.Schema, tables: Iterator[pa.Table], amou
     known = {loosely(name) for name in amounts}
     columns = [_typed(whole.column(at), is_amount=loosely(name) in known) for at, name in enumerate(schema.names)]
     whole = pa.table(columns, schema.names)
-    with long_workbook(path) as workbook:
+    with new_workbook(path, in_row_order=True) as workbook:
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
         for at, name in enumerate(schema.names):
