@@ -9,6 +9,7 @@ from xlsxwriter.utility import xl_range_abs
 
 from rateplan.documents.axes import CROWDED, as_floats, finite, log_y, round_numbers, x_limits, y_ticks
 from rateplan.documents.formats import COUNT, TEXT, Format
+from rateplan.documents.lettering import shortened
 from rateplan.documents.palette import GRID, INK, MUTED, chart_colours
 from rateplan.documents.view import Chart, Series
 
@@ -16,6 +17,8 @@ Options = dict[str, object]
 
 DATA_SHEET = "Chart data"
 CHART_HEIGHT = 320  # pixels
+LONGEST_LABEL = 90  # in points, as is the next; longer ones would squeeze out the plot
+LONGEST_TITLE = 150
 MAX_SERIES = 250  # Excel stops at 255
 FONT = {"size": 9, "bold": False, "color": "#333333"}
 
@@ -61,7 +64,7 @@ class ChartData:
         self._sheet.write_string(first - 1, column, name)
         if text:
             for row, level in enumerate(values, first):
-                self._sheet.write_string(row, column, TEXT.show(level))
+                self._sheet.write_string(row, column, shortened(TEXT.show(level), LONGEST_LABEL))
         else:
             self._sheet.write_column(first, column, [n if np.isfinite(n) else None for n in as_floats(values)])
         return f"='{DATA_SHEET}'!{xl_range_abs(first, column, first + len(values) - 1, column)}"
@@ -127,7 +130,12 @@ class ChartData:
 
     def _axis(self, title: str, format: Format, ticks: list[float]) -> Options:
         number_format = format.fitting(ticks).excel(self._currency) if ticks else "General"
-        return {"name": _literal(title), "name_font": FONT, "num_font": FONT, "num_format": number_format}
+        return {
+            "name": _literal(shortened(title, LONGEST_TITLE)),
+            "name_font": FONT,
+            "num_font": FONT,
+            "num_format": number_format,
+        }
 
 
 def _look(series: Series, colour: str, bars: bool) -> Options:
