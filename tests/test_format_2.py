@@ -44,9 +44,10 @@ def test_both_stored_files_hold_one_plan():
 
 
 @pytest.mark.parametrize("file", ["plan.yaml", "plan.json"])
-def test_the_stored_review_applies_to_the_stored_plan(file):
+@pytest.mark.parametrize("folder", ["format_2", "review_format_2"])
+def test_the_stored_review_applies_to_the_stored_plan(file, folder):
     plan = rateplan.load(STORED / file)
-    entries = apply_reviews(plan, [STORED / "review.xlsx"]).trail[len(plan.trail) :]
+    entries = apply_reviews(plan, [STORED.with_name(folder) / "review.xlsx"]).trail[len(plan.trail) :]
     changes = [
         (entry.coverage, entry.table, change.cell, change.after, entry.reason)
         for entry in entries
@@ -56,6 +57,12 @@ def test_the_stored_review_applies_to_the_stored_plan(file):
         ("fire", "tier", ("Basic",), 1.2, "Competitors charge less (review.xlsx)"),
         ("wind", "territory", ("Shore",), 1.45, "Nearer the coast (review.xlsx)"),
     ]
+
+
+def test_the_stored_review_still_finds_its_cells_when_it_is_carried():
+    plan = rateplan.load(STORED / "plan.json")
+    entries = apply_reviews(plan, [STORED.with_name("review_format_2") / "review.xlsx"], carry=True).trail
+    assert [change.after for entry in entries[len(plan.trail) :] for change in entry.changes] == [1.2, 1.45]
 
 
 def test_the_stored_rater_charges_what_it_did(risks, tmp_path):

@@ -24,6 +24,7 @@ LINES: dict[str, Style] = {
         "marker": {"type": "circle", "size": 5, "fill": {"color": SERIES[1]}, "border": {"color": SERIES[1]}},
     },
 }
+WHOLE_LINES = {"current_combined": LINES["current"], "combined": LINES["selected"]}
 
 
 def add_chart(workbook: Workbook, sheet: TableSheet) -> None:
@@ -32,17 +33,17 @@ def add_chart(workbook: Workbook, sheet: TableSheet) -> None:
     first = content.owners[0]
     rows = len(content.cells)
     chart = workbook.add_chart({"type": "line"})
+    lines = WHOLE_LINES if sheet.has("combined") else LINES
+    proposed = "combined" if sheet.has("combined") else "selected"
     if len(content.owners) == 1:
-        for measure in filter(sheet.has, LINES):
-            chart.add_series(_series(sheet, measure, first) | LINES[measure])
+        for measure in filter(sheet.has, lines):
+            chart.add_series(_series(sheet, measure, first) | lines[measure])
     else:
         for (owner, title), colour in zip(content.titles.items(), series_colours(len(content.owners)), strict=True):
-            chart.add_series(
-                _series(sheet, "selected", owner) | {"name": title, "line": {"color": colour, "width": 1.5}}
-            )
+            chart.add_series(_series(sheet, proposed, owner) | {"name": title, "line": {"color": colour, "width": 1.5}})
     if sheet.has("exposure"):
         chart.combine(_exposure_bars(workbook, sheet))
-    title = "Adjustments" if sheet.has("combined") else "Factors"
+    title = "Whole factors" if sheet.has("combined") else "Factors"
     if rows > MAX_CHARTED:
         title += f": the top {MAX_CHARTED} rows. Sort to bring others up"
     _dress(chart, title)

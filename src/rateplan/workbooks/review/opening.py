@@ -81,6 +81,7 @@ def write_opening(
         for row, line in enumerate(lines, top + 1):
             if header in line.figures:
                 write(row, column, line.figures[header], styles(look))
+    cells.set_row(0, 24)
     cells.set_row(top, 28)
     _write_guide(cells, styles, top + len(lines) + 2, sheets)
     widest = max((len(line.title) for line in lines), default=0)

@@ -24,7 +24,7 @@ HEADER_ROW = 3  # counted from 0
 FIRST_ROW = 4  # counted from 0
 EDITS_TOTAL = "B3"
 WIDTHS = {"reason": 26, "sent": 0, "number": 0, "premium": 14, "impact": 13, "remarks": 44}
-PAGE_WIDTH = 220  # the characters across a printed page that can still be read
+PAGE_WIDTH = 290  # the characters across a printed page that can still be read
 FORMULAS = ("combined", "surcharge", "change", "impact")
 READ_ONLY = f"This column is only for reading. Type the factor under {SELECTED}."
 BASE_ROW: Style = {"bold": True, "bg_color": BASE_FILL}
@@ -105,6 +105,7 @@ class TableSheet:
     def _write_heading(self) -> None:
         content = self.content
         self.cells.write(0, 0, content.title, self.styles(TITLE))
+        self.cells.set_row(0, 22)
         self.cells.write(1, 0, " ".join(self._notes()), self.styles(NOTE))
         if self.has("premium"):
             self._write_totals()
