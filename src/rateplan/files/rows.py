@@ -112,10 +112,12 @@ class Rows:
 
     def distinct(self, name: str) -> Distinct:
         """A code for each row and the text of each code, None if blank. A text may recur, or be unused."""
-        if name not in self._latest:
+        coded = self._latest.get(name)
+        if coded is None:
             self._latest.clear()
-            self._latest[name] = _coded(self.column(name))
-        return self._latest[name]
+            coded = _coded(self.column(name))
+            self._latest[name] = coded
+        return coded
 
     @cached_property
     def _latest(self) -> dict[str, Distinct]:

@@ -95,7 +95,6 @@ class HeldEvidence(Evidence):
 
 
 def _within_limit(batches: Iterator[Rows]) -> Iterator[Rows]:
-    """Each is a copy, since the page's sections are worked out from the book itself in another thread."""
     count = 0
     for rows in batches:
         count += len(rows)
@@ -104,4 +103,4 @@ def _within_limit(batches: Iterator[Rows]) -> Iterator[Rows]:
                 f"{rows.source}: a live review holds the book in memory, and takes up to {MAX_ROWS:,} rows. "
                 "Review with the workbook, or on a part of the book with `where`."
             )
-        yield replace(rows)
+        yield rows

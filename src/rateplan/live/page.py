@@ -20,7 +20,7 @@ class Page:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.sent = session.rebuilder.completed(session.sent.filed)
-        self.fields = risk_fields(self.sent.plan, self.sent.current)
+        self.fields = risk_fields(self.sent)
         self._drawing = threading.Lock()
         self._drawn: tuple[Snapshot, str] | None = None
 
@@ -29,7 +29,7 @@ class Page:
         with self._drawing:
             snapshot = self.session.latest
             if self._drawn is None or self._drawn[0] is not snapshot:
-                is_as_sent = snapshot is self.session.sent
+                is_as_sent = snapshot.filed is self.session.sent.filed
                 build = self.sent if is_as_sent else self.session.rebuilder.completed(snapshot.filed)
                 extra = {"revision": snapshot.revision, "rates": _rates(snapshot), "fields": self.fields}
                 self._drawn = snapshot, page_html(review(build), template="live.html.j2", extra=extra)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from rateplan.decimals import half_up, spell
@@ -21,7 +22,7 @@ from rateplan.workbooks.review.saved_edits import cell_labels, typed_factor
 BOOK_CHANGE = percent(2, signed=True)
 GINI = fixed(4)
 SLIDER_REACH = 1.4  # up and down from the factor that was sent
-LEAST_STEP = 0.001
+SLIDER_DECIMALS = (2, 3)  # the fewest and the most
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Changed:
     now: str
     change: str
     reason: str
+    is_interaction: bool
     is_filed: bool  # unless a later selection drops its table, or files it by zones
 
 
@@ -94,11 +96,13 @@ def effect_groups(sent: Snapshot, now: Snapshot) -> list[Group]:
     figures += map(base_rate, build.plan.base_rates)
     groups = [Group(title="The book" if build.book else "The rates", figures=figures, note=_what_is_lacking(build))]
     titles = {"capped": "at renewal" if build.plan.cap else "from what was paid", "uncapped": "in manual premium"}
+    histograms = []
     for name in (name for name in titles if name in shifts):
-        title = f"Policies by their change {titles[name] if len(shifts) > 1 else ''}".strip()
-        groups.append(Group(title=title, figures=[], bars=_histogram(sent.effect.shifts[name], shifts[name])))
-    for owner, validation in now.effect.validations.items():
-        groups.append(_lift(build.plan, owner, sent.effect.validations[owner], validation))
+        title = f"Policies by change {titles[name] if len(shifts) > 1 else ''}".strip()
+        histograms.append(Group(title=title, figures=[], bars=_histogram(sent.effect.shifts[name], shifts[name])))
+    judged = now.effect.validations
+    lifts = [_lift(build.plan, owner, sent.effect.validations[owner], judged[owner]) for owner in judged]
+    groups += [*histograms[:1], *lifts, *histograms[1:]]
     return groups
 
 
@@ -115,6 +119,7 @@ def changed_factors(editor: Editor) -> Iterator[Changed]:
             now=format.show(now),
             change=CHANGE.show(now / sent - 1),
             reason=(edit.reason or "").strip(),
+            is_interaction=len(edit.cell) > 1,
             is_filed=filed is not None,
         )
 
@@ -135,7 +140,7 @@ def factor_form(snapshot: Snapshot, sent: Build, cell: FactorCell) -> dict[str, 
     format = _format(editor, cell)
     now = whole_factor(editor.now, cell) or 1
     unedited = editor.sent_factor(cell) * editor.main_factors(cell)
-    step = max(10.0**-table.decimals, LEAST_STEP)
+    step = 10.0 ** -int(np.clip(table.decimals, *SLIDER_DECIMALS))
     companions = editor.companions(cell)
     sent_table = table_of(sent.plan, cell)
     assert sent_table
@@ -150,7 +155,7 @@ def factor_form(snapshot: Snapshot, sent: Build, cell: FactorCell) -> dict[str, 
         "sent": format.show(whole_factor(editor.sent, cell)),
         "is_edited": cell in editor.edits,
         "reason": (editor.edits[cell].reason or "") if cell in editor.edits else "",
-        "low": spell(max(step, float(half_up(min(now, unedited / SLIDER_REACH), 2 if step <= 0.01 else 1)))),
+        "low": spell(max(step, float(half_up(min(now, unedited / SLIDER_REACH), 2)))),
         "high": spell(max(now, unedited * SLIDER_REACH)),
         "step": spell(step),
         "choices": {label: _plain(shown) for label, factor in known.items() if (shown := format.show(factor))},

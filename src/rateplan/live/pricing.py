@@ -77,7 +77,7 @@ def priced(risk: Mapping[str, str], now: Build, sent: Build) -> Section:
         effect = Dislocation.from_tally(tally_book(book, now.plan))
         figures["Change"] = effect.change, CHANGE
         if now.current and effect.capped:
-            figures["At renewal, if it paid the current premium"] = effect.capped.proposed_premium, proposed.premium[1]
+            figures["Capped at renewal"] = effect.capped.proposed_premium, proposed.premium[1]
         sections.append(_difference(now, effect, earlier))
     shown = [label for label in (earlier, "Proposed") if label and not quotes[label].problems]
     sections.append(

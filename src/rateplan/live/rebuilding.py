@@ -49,7 +49,12 @@ class Rebuilder:
         review, *later = self._remaining
         files = [replace(saved, edits=edits) if self.is_ours(file) else file for file in review.review or ()]
         selections = [review.model_copy(update={"review": files}), *later]
-        return file_plan(self.tabulated, apply_selections(self.tabulated.layout, self.before, selections))
+        try:
+            selected = apply_selections(self.tabulated.layout, self.before, selections)
+        except InputError as error:  # the spec may not list the file yet, so its place there would mislead
+            place = self.spec.place("selections", len(self.before.applied))
+            raise InputError(str(error).removeprefix(f"{place}: ")) from None
+        return file_plan(self.tabulated, selected)
 
     def completed(self, filed: Build) -> Build:
         """With all that the page shows. It leaves the held book alone, so an edit need not wait for it."""

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from rateplan.diagnosed import Build
+from rateplan.documents.manual.examples import examples
 from rateplan.documents.names import line_titles
 from rateplan.documents.samples import risk_values
 from rateplan.files.cells import loosely
 from rateplan.plan.lines import ReadInput
 from rateplan.plan.plan import Plan
-from rateplan.rating.made_up.plausible import plausible
 from rateplan.tables.variables import Banded, Categorical, Continuous, Variable
 
 MAX_IN_MENU = 60  # a longer list is offered as one types
@@ -26,15 +27,16 @@ class Field:
     is_menu: bool = False  # whether the options are few, and nothing else can be rated
 
 
-def risk_fields(proposed: Plan, current: Plan | None) -> list[Field]:
+def risk_fields(build: Build) -> list[Field]:
     """The proposed plan's, and then any that only the current plan reads. No value is taken from the book."""
     fields: dict[str, Field] = {}
-    for plan in filter(None, (proposed, current)):
-        risk = plausible(plan, {column: text or "" for column, text in risk_values(plan, {}).items()})
+    for plan in filter(None, (build.plan, build.current)):
+        worked = examples(build) if plan is build.plan else []
+        risk = worked[0][0] if worked else risk_values(plan, {})
         described = {each.column: each for each in reversed(list(_described(plan)))}
         for column in plan.columns():
-            each = replace(described.get(column) or Field(column=column, title=column), value=risk[column])
-            if plan is not proposed:
+            each = replace(described.get(column) or Field(column=column, title=column), value=risk[column] or "")
+            if plan is not build.plan:
                 each = replace(each, hint=f"Current plan only. {each.hint}".strip())
             fields.setdefault(loosely(column), replace(each, is_menu=each.is_menu and each.value in each.options))
     return list(fields.values())

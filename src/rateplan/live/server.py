@@ -29,6 +29,7 @@ def serve(spec: Path, port: int = 0, open_browser: bool = True) -> None:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         with suppress(KeyboardInterrupt):
             server.serve_forever()
+        logging.disable()  # a request that is cut short by the stop would report an error
         say("\n".join(_closing_lines(session, spec)))
 
 

@@ -115,12 +115,11 @@ class Session:
             return self.latest
 
     def _snapshot(self, text: str) -> Snapshot:
-        if text:
-            saved = SavedFile.parse(text, self.file.path.name)
-            filed = self.rebuilder.filed(saved)
-        else:
-            saved = SavedFile(identity=self.rebuilder.identity)
-            filed = self._sent
+        identity = self.rebuilder.identity
+        saved = SavedFile.parse(text, self.file.path.name) if text else None
+        if saved is None or not (saved.edits or identity.matches(saved.identity)):
+            saved = SavedFile(identity=identity)
+        filed = self.rebuilder.filed(saved) if saved.edits else self._sent
         editor = Editor(saved=saved, reviewed=self.rebuilder.before.plan, sent=self._sent.plan, now=filed.plan)
         return Snapshot(text=text, editor=editor, filed=filed, effect=Effect.of(filed))
 
