@@ -1,13 +1,18 @@
 """The review page of a live review, and the parts of it that are sent again after an edit."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 
+from rateplan.diagnosed import Build
+from rateplan.documents.confidential import disclosed
 from rateplan.documents.review import review
+from rateplan.documents.review.links import coverage_choices, table_target
+from rateplan.documents.review.tables import tables
+from rateplan.documents.table_changes import table_changes
 from rateplan.documents.templating import fill
-from rateplan.documents.view import Document, FactorCell
-from rateplan.documents.web_page import page_html, section_html, section_ids
+from rateplan.documents.view import Document, FactorCell, Section
+from rateplan.documents.web_page import id_of, page_html, section_html, section_ids
 from rateplan.errors import counted, listing
 from rateplan.live.edits_file import revision_of
 from rateplan.live.panel import changed_factors, effect_groups, factor_form
@@ -21,6 +26,8 @@ class Page:
         self.session = session
         self.sent = session.rebuilder.completed(session.sent.filed)
         self.fields = risk_fields(self.sent)
+        self._completing = threading.Lock()
+        self._completed = session.sent.filed, self.sent
         self._drawing = threading.Lock()
         self._drawn: tuple[Snapshot, str] | None = None
 
@@ -29,11 +36,17 @@ class Page:
         with self._drawing:
             snapshot = self.session.latest
             if self._drawn is None or self._drawn[0] is not snapshot:
-                is_as_sent = snapshot.filed is self.session.sent.filed
-                build = self.sent if is_as_sent else self.session.rebuilder.completed(snapshot.filed)
                 extra = {"revision": snapshot.revision, "rates": _rates(snapshot), "fields": self.fields}
-                self._drawn = snapshot, page_html(review(build), template="live.html.j2", extra=extra)
+                self._drawn = snapshot, page_html(review(self._build(snapshot)), template="live.html.j2", extra=extra)
             return self._drawn[1]
+
+    def table_sections(self, ids: Collection[str]) -> dict[str, object]:
+        """Some tables' sections alone. A large plan's whole page is slow, so those in sight come first."""
+        snapshot = self.session.latest
+        build = disclosed(self._build(snapshot))
+        wanted = [each for each in table_changes(build) if id_of(table_target(each.page.name)) in ids]
+        section = tables(wanted)
+        return {"rates": _rates(snapshot), "html": self._section_html(section) if section else ""}
 
     def state(self, snapshot: Snapshot) -> dict[str, object]:
         """The side panel, and each edited factor for its cell on the page."""
@@ -64,9 +77,19 @@ class Page:
 
     def price(self, snapshot: Snapshot, risk: Mapping[str, str]) -> str:
         values = {each.column: risk.get(each.column, "").strip() for each in self.fields}
-        section = priced(values, snapshot.filed, self.sent)
-        document = Document("", [section], currency=self.sent.spec.documents.currency)
+        return self._section_html(priced(values, snapshot.filed, self.sent))
+
+    def _section_html(self, section: Section) -> str:
+        currency = self.sent.spec.documents.currency
+        document = Document("", [section], currency=currency, choices=coverage_choices(self.sent))
         return section_html(document, section_ids(document)[0])
+
+    def _build(self, snapshot: Snapshot) -> Build:
+        """With the book's totals. The latest is kept."""
+        with self._completing:
+            if self._completed[0] is not snapshot.filed:
+                self._completed = snapshot.filed, self.session.rebuilder.completed(snapshot.filed)
+            return self._completed[1]
 
 
 def summary(snapshot: Snapshot) -> str:

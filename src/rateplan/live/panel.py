@@ -93,6 +93,11 @@ def effect_groups(sent: Snapshot, now: Snapshot) -> list[Group]:
         figures.append(compared("Premium of the book", lambda each: each.premium, WHOLE_MONEY))
     if now.effect.policies_capped is not None:
         figures.append(compared("Policies capped", lambda each: each.policies_capped, COUNT))
+    judged = now.effect.validations
+    if len(judged) == 1:
+        ((owner, validation),) = judged.items()
+        label = f"Gini index on the {'holdout' if validation.on_holdout else 'data'}"
+        figures.append(compared(label, lambda each: each.validations[owner].gini["filed"], GINI))
     figures += map(base_rate, build.plan.base_rates)
     groups = [Group(title="The book" if build.book else "The rates", figures=figures, note=_what_is_lacking(build))]
     titles = {"capped": "at renewal" if build.plan.cap else "from what was paid", "uncapped": "in manual premium"}
@@ -100,7 +105,6 @@ def effect_groups(sent: Snapshot, now: Snapshot) -> list[Group]:
     for name in (name for name in titles if name in shifts):
         title = f"Policies by change {titles[name] if len(shifts) > 1 else ''}".strip()
         histograms.append(Group(title=title, figures=[], bars=_histogram(sent.effect.shifts[name], shifts[name])))
-    judged = now.effect.validations
     lifts = [_lift(build.plan, owner, sent.effect.validations[owner], judged[owner]) for owner in judged]
     groups += [*histograms[:1], *lifts, *histograms[1:]]
     return groups

@@ -70,8 +70,9 @@ def _of_variable(variable: Variable) -> Field:
         hint = f"{variable.label(variable.low)} to {variable.label(variable.top)}"
     elif isinstance(variable, Banded):
         hint = ", or ".join([DATE_HINT if variable.of_dates else "A number", *variable.named])
+    title = f"{variable.title}, by {variable.column}" if len(variable.mapping) > MAX_IN_MENU else variable.title
     is_menu = 0 < len(options) <= MAX_IN_MENU and variable.unknown is None
     if is_menu and variable.missing is not None:
         options[""] = "(not known)"
     offered = dict(list(options.items())[:MAX_OFFERED])
-    return Field(column=variable.column, title=variable.title, hint=hint, options=offered, is_menu=is_menu)
+    return Field(column=variable.column, title=title, hint=hint, options=offered, is_menu=is_menu)

@@ -5,6 +5,7 @@ import logging
 import os
 import secrets
 import socket
+import sys
 import threading
 import webbrowser
 from collections.abc import Iterator
@@ -19,10 +20,15 @@ from rateplan.live.session import Session
 from rateplan.live.web_app import HOST, web_app
 from rateplan.progress import LOGGER, report, say
 
+# Python lets a thread run for 5 ms before another may. While the page is drawn, an edit would wait that long after each
+# of its many calls to numpy.
+THREAD_TURN_SECONDS = 0.0001
+
 
 def serve(spec: Path, port: int = 0, open_browser: bool = True) -> None:
     """With port 0, the system chooses a free one."""
     with suppress(KeyboardInterrupt), listening(spec, port) as (server, address, session):
+        sys.setswitchinterval(THREAD_TURN_SECONDS)
         LOGGER.setLevel(logging.WARNING)
         say("\n".join(_opening_lines(session, address)))
         if open_browser:  # in a thread, since the call waits for some browsers to close

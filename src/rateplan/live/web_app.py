@@ -33,8 +33,11 @@ class Seen(BaseModel):
     revision: str  # of the edits, as the page has them
 
 
-class OfFactor(Seen):
+class Chosen(BaseModel):
     cell: FactorCell
+
+
+class OfFactor(Seen, Chosen):
     everywhere: bool = False
 
 
@@ -100,9 +103,13 @@ def _routes(page: Page) -> Blueprint:
         is_seen = request.args.get("seen") == snapshot.revision
         return {"state": None if is_seen else page.state(snapshot), "warning": page.warning()}
 
+    @routes.get("/tables")
+    def tables() -> Answer:
+        return page.table_sections(request.args.getlist("id"))
+
     @routes.post("/factor")
     def factor() -> Answer:
-        return with_form(session.refresh(), _body(OfFactor).cell)
+        return with_form(session.refresh(), _body(Chosen).cell)
 
     @routes.post("/edit")
     def edit() -> Answer:
