@@ -99,7 +99,7 @@ def test_a_premium_and_a_dislocation_shown_live_equal_a_build_from_the_saved_fil
         assert figure(tab, band)[1] == f"{policies:.0f}"
 
     up_to_date(tab)
-    assert float(cell(tab, "zone:alarm", 3).inner_text()) == pytest.approx(1.2, abs=0.0011)
+    expect(cell(tab, "zone:alarm", 3)).to_have_text("1.200")
     expect(tab.locator("main")).to_contain_text("Alarms <work> (plan.review.yaml)")
     assert POLICY_PREFIX not in tab.content()
 

@@ -1,6 +1,6 @@
 """What a reviewer does to the file of edits: select a factor, give a reason, go back to what was sent, and undo.
 
-A reviewer sees and types whole factors. In an interaction, the file holds the adjustment that comes nearest to one.
+A reviewer sees and types whole factors. In an interaction, the file holds the adjustment that gives one.
 """
 
 from collections.abc import Iterable
@@ -11,14 +11,16 @@ from rateplan.decimals import half_up, spell
 from rateplan.documents.view import FactorCell
 from rateplan.errors import InputError
 from rateplan.passes.lock import require_unlocked
-from rateplan.plan.frames import combined
+from rateplan.plan.frames import combined, parts
 from rateplan.plan.plan import Plan
+from rateplan.tables.rounding import DEFAULT_DECIMALS
 from rateplan.tables.table import Table
 from rateplan.workbooks.review.returned_row import differs_from_sent
 from rateplan.workbooks.review.saved_edits import cell_labels, cell_position, subject_of, typed_factor
 from rateplan.workbooks.review.saved_file import SavedEdit, SavedFile
 
 MAX_UNDO = 100
+SPARE_DECIMALS = 3  # of an adjustment beyond those filed, so that its whole factor prints as it was typed
 
 
 def table_of(plan: Plan, cell: FactorCell) -> Table | None:
@@ -27,11 +29,19 @@ def table_of(plan: Plan, cell: FactorCell) -> Table | None:
 
 
 def whole_factor(plan: Plan, cell: FactorCell) -> float | None:
-    """As filed. In an interaction, it is the adjustment times the main factors."""
+    """As the page prints it. In an interaction, it is the adjustment times the main factors, before any is rounded."""
     table = table_of(plan, cell)
     if table is None:
         return None
-    return float(combined(plan.variables, plan.coverage(cell.coverage), table)[cell.position])
+    if len(table.keys) == 1:
+        return table.factors[cell.position]
+    return float(combined(plan.variables, plan.coverage(cell.coverage), table, "selected")[cell.position])
+
+
+def whole_decimals(plan: Plan, cell: FactorCell) -> int:
+    """Those of the finest table that goes into the whole factor."""
+    table = table_of(plan, cell)
+    return max(each.decimals for each in parts(plan.coverage(cell.coverage), table)) if table else DEFAULT_DECIMALS
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,19 +92,26 @@ class Editor:
         return table.factors[cell.position]
 
     def main_factors(self, cell: FactorCell) -> float:
-        """What now multiplies an adjustment to give the whole factor. It is 1 outside an interaction."""
-        return (whole_factor(self.now, cell) or 1) / self.table(cell).factors[cell.position]
+        """What now multiplies an interaction's adjustment to give the whole factor."""
+        return (whole_factor(self.now, cell) or 1) / self.table(cell).selected[cell.position]
+
+    def unedited(self, cell: FactorCell) -> float:
+        """The whole factor, as printed, with this cell as it was sent and the others as they are now."""
+        table = table_of(self.sent, cell)
+        if table is None or len(table.keys) == 1:
+            return self.sent_factor(cell)
+        return float(half_up(table.selected[cell.position] * self.main_factors(cell), whole_decimals(self.now, cell)))
 
     def selecting(self, cell: FactorCell, typed: str, others: Iterable[FactorCell] = ()) -> dict[FactorCell, SavedEdit]:
         """The edits for a typed whole factor. The `others` move from what was sent by the same proportion."""
         table = self.table(cell)
         sent = self.sent_factor(cell)
-        if len(table.keys) == 1:
-            factor = typed_factor(typed, sent)
-        else:
-            mains = self.main_factors(cell)
-            whole = typed_factor(typed, float(half_up(sent * mains, table.decimals)))
-            factor = float(half_up(whole / mains, table.decimals))
+        unedited = self.unedited(cell)
+        factor = typed_factor(typed, unedited)
+        if not differs_from_sent(factor, unedited):
+            factor = sent
+        elif len(table.keys) > 1:
+            factor = float(half_up(factor / self.main_factors(cell), table.decimals + SPARE_DECIMALS))
         edits = {cell: self._edit(cell, factor)}
         for other in others:
             own = self.sent_factor(other)

@@ -13,7 +13,7 @@ from rateplan.documents.names import coverage_title, element_title, rate_format
 from rateplan.documents.view import FactorCell
 from rateplan.evidence.validation import Validation
 from rateplan.impact.premium_change import PremiumChange
-from rateplan.live.editing import Editor, table_of, whole_factor
+from rateplan.live.editing import Editor, table_of, whole_decimals, whole_factor
 from rateplan.live.effect import Effect
 from rateplan.live.session import Snapshot
 from rateplan.plan.plan import Plan
@@ -115,7 +115,7 @@ def changed_factors(editor: Editor) -> Iterator[Changed]:
         filed = whole_factor(editor.now, cell)
         sent = whole_factor(editor.sent, cell) or edit.sent
         now = filed or typed_factor(edit.factor, edit.sent)
-        format = _format(editor, cell)
+        format = fixed(whole_decimals(editor.now, cell))
         yield Changed(
             cell=cell,
             title=cell_title(editor.reviewed, cell),
@@ -141,9 +141,9 @@ def factor_form(snapshot: Snapshot, sent: Build, cell: FactorCell) -> dict[str, 
     """All that the form for one factor shows. It refuses a cell that cannot be changed."""
     editor = snapshot.editor
     table = editor.table(cell)
-    format = _format(editor, cell)
+    format = fixed(whole_decimals(editor.now, cell))
     now = whole_factor(editor.now, cell) or 1
-    unedited = editor.sent_factor(cell) * editor.main_factors(cell)
+    unedited = editor.unedited(cell)
     step = 10.0 ** -int(np.clip(table.decimals, *SLIDER_DECIMALS))
     companions = editor.companions(cell)
     sent_table = table_of(sent.plan, cell)
@@ -176,20 +176,15 @@ def _note(editor: Editor, cell: FactorCell) -> str:
     filed = table.factors[cell.position]
     sentences = []
     if len(table.keys) > 1:
-        shown = (fixed(table.decimals).show(filed), FACTOR.show(editor.main_factors(cell)))
-        sentences.append("This is the whole factor: an adjustment of {} times main factors of {}.".format(*shown))
+        mains = FACTOR.show(editor.main_factors(cell))
+        sentences.append(f"This is the whole factor: main factors of {mains} times an adjustment of {spell(filed)}.")
     if edit := editor.edits.get(cell):
         selected = typed_factor(edit.factor, edit.sent)
         if table.selected[cell.position] != selected:
             sentences.append(f"A selection in the spec then moves {spell(selected)} to {spell(filed)}.")
-        elif filed != selected:
+        elif filed != selected and len(table.keys) == 1:
             sentences.append(f"{spell(selected)} is rounded to {spell(filed)}.")
     return " ".join(sentences)
-
-
-def _format(editor: Editor, cell: FactorCell) -> Format:
-    table = table_of(editor.now, cell)
-    return fixed(table.decimals) if table else FACTOR
 
 
 def _plain(shown: str) -> str:
