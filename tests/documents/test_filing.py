@@ -203,16 +203,17 @@ def test_a_redline_strikes_and_underlines_only_what_changed(markdown):
     tables = yaml.load(EVERY_RULE.read_text(), yaml.BaseLoader)["tables"] | {"loyal": {"No": "1.00", "Yes": "0.90"}}
     new = every_rule(tables=tables, steps=[{"factor": "loyal"}, {"round": 1}, {"minimum": 250}])
     text = markdown(comparison(rateplan.compare(old.plan, new.plan)))
-    assert re.findall(r"~~(.*?)~~", text) == ["Add a fee of 12.75", "0.950"]
+    assert re.findall(r"~~(.*?)~~", text) == ["Add a fee of $12.75", "0.950"]
     assert re.findall(r"<ins>(.*?)</ins>", text) == ["0.900"]
 
 
 def test_a_redline_by_coverage_has_a_column_for_each(markdown):
     tables = yaml.load(EVERY_RULE.read_text(), yaml.BaseLoader)["tables"] | {"zone": {"North": 1, "South": 1.53}}
     text = markdown(comparison(rateplan.compare(every_rule().plan, every_rule(tables=tables).plan)))
-    rows = table_under("Changed rates and factors", text)
-    assert [row["Fire"] for row in rows] == [row["Flood cover"] for row in rows]
-    assert [row["Fire"] for row in rows] == ["~~1.275~~", "<ins>1.530</ins>", "+20.0%"]
+    (row,) = table_under("Changed rates and factors", text)
+    for coverage in ("Fire", "Flood cover"):
+        shown = [row[f"{coverage}: {measure}"] for measure in ("Current", "Proposed", "Change")]
+        assert shown == ["~~1.275~~", "<ins>1.530</ins>", "+20.0%"]
 
 
 def test_a_redline_by_coverage_keeps_each_number_as_its_manual_prints_it(markdown):
