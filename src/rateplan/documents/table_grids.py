@@ -17,6 +17,7 @@ from rateplan.documents.view import Column, FactorCell, PrintedTable
 
 LARGE = 30  # rows
 MAX_AMOUNTS = 8  # of a curve, in a grid that is in brief
+INDICATION = {"indicated": "Indicated", "low": "95% low", "high": "95% high"}
 COMPARED = ["as_printed", "current", "change"]
 TOGETHER = "{name}: the average of the coverages' factors, weighted by their {weight}."
 RESTATED = (
@@ -159,7 +160,7 @@ def _headers(change: TableChange, frames: list[pd.DataFrame], factor: Format) ->
         headers["as_printed"] = "Current, as printed"
     headers["current"] = "Current"
     if change.is_modelled:
-        headers |= {"indicated": "Indicated", "low": "95% low", "high": "95% high"}
+        headers |= INDICATION
     elif frame["departs"].any() and _differ(frame["indicated"], frame["current"].fillna(0), factor):
         headers["indicated"] = "Before selection"
     headers["proposed"] = _proposed_word(change)

@@ -5,7 +5,7 @@ A section's id comes from its name and never from its position, so links to it o
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -17,6 +17,7 @@ from rateplan.documents.view import Block, Chart, Column, Document, FactorCell, 
 
 MAX_UNFOLDED = 30  # rows; a longer table shows only its first ones until the rest are asked for
 FIRST_ROWS = 15
+SHORT_KEY = 24  # characters; row labels up to this long do not wrap
 CELL_PADDING = 2  # characters
 
 
@@ -131,10 +132,13 @@ def _table_data(table: PrintedTable, currency: str) -> Data:
         _web_cells(column, shown, is_key=position < table.keys)
         for position, (column, shown) in enumerate(zip(table.columns, columns, strict=True))
     ]
+    for position in range(table.keys - 1):
+        cells[position] = _with_repeats_marked(cells[position])
     rows = list(zip(*cells, strict=True))
     body = rows[:-1] if table.total else rows
     return grid(columns) | {
         "key_columns": table.keys,
+        "has_short_keys": all(column.width <= SHORT_KEY for column in columns[: table.keys]),
         "body": body,
         "totals": rows[len(body) :],
         "first_rows": FIRST_ROWS if len(body) > MAX_UNFOLDED else len(body),
@@ -148,6 +152,14 @@ def _web_cells(column: Column, shown: PrintedColumn, is_key: bool) -> Iterator[W
     for value, cell, factor in zip(column.values, shown.cells, factor_cells, strict=True):
         link = value if isinstance(value, Linked) else None
         yield WebCell(cell.text, " ".join([*classes, *cell.marks, *_direction(cell)]), cell.fill, factor, link)
+
+
+def _with_repeats_marked(cells: Iterable[WebCell]) -> Iterator[WebCell]:
+    """A label that the row above has too is printed faintly."""
+    above = None
+    for cell in cells:
+        yield cell._replace(classes=f"{cell.classes} repeat") if cell.text == above else cell
+        above = cell.text
 
 
 def _direction(cell: Cell) -> list[str]:

@@ -8,7 +8,7 @@ from rateplan.diagnosed import Build
 from rateplan.documents.formats import CHANGE, COUNT, SHARE, TEXT, WHOLE_MONEY, money
 from rateplan.documents.names import amount_word, coverage_title, phrase, rate_format
 from rateplan.documents.review.changes import tables_in_words
-from rateplan.documents.review.decisions import NOTHING, policies_capped, questions
+from rateplan.documents.review.decisions import NOTHING, Question, policies_capped, questions
 from rateplan.documents.review.links import CAP, CHANGES, DECISIONS, SEGMENTS
 from rateplan.documents.segments import reasons_in_words
 from rateplan.documents.table_changes import TableChange
@@ -18,8 +18,8 @@ from rateplan.impact.premium_change import PremiumChange
 
 HIGHEST_SEGMENTS = 3
 LOWEST_SEGMENTS = 2
-MORE_SEGMENTS = "See more groups"
 MAX_QUESTIONS = 3
+LONGEST_FINDING = 110  # characters
 MAX_BASE_RATES = 8
 
 
@@ -137,6 +137,8 @@ def _hit_hardest(build: Build, effect: Dislocation) -> Iterator[Section]:
     if segments is None:
         return
     ranked = segments.sort_values("change", ascending=False, kind="stable")
+    gaps = (ranked["change"].astype(float) - effect.change).abs()
+    ranked["prominence"] = gaps * ranked["share"].astype(float) ** (1 / 3)  # as the search weighs them
     is_higher = ranked["higher"].astype(bool)
     chosen = [*_foremost(ranked[is_higher], HIGHEST_SEGMENTS), *_foremost(ranked[~is_higher][::-1], LOWEST_SEGMENTS)]
     shown = ranked[ranked.index.isin(chosen)]
@@ -147,9 +149,8 @@ def _hit_hardest(build: Build, effect: Dislocation) -> Iterator[Section]:
 
 
 def _foremost(ranked: pd.DataFrame, most: int) -> list[int]:
-    """The one that moves most, however small. After it, small segments give way to large ones."""
-    others = ranked.iloc[1:].sort_values("small", kind="stable")
-    return [*ranked.index[:1], *others.index[: most - 1]]
+    """The one that moves most, however small, and then those that stand out most for their size."""
+    return [*ranked.index[:1], *ranked["prominence"].iloc[1:].nlargest(most - 1).index]
 
 
 def _segments(build: Build, effect: Dislocation, shown: pd.DataFrame, count: int) -> PrintedTable:
@@ -164,25 +165,31 @@ def _segments(build: Build, effect: Dislocation, shown: pd.DataFrame, count: int
         capped_change=("Renewal", CHANGE),
         why=("Why", TEXT),
     )
-    notes = []
-    if renewed and not frame["capped_change"].between(renewed.min_change - 5e-4, renewed.max_change + 5e-4).all():
-        notes.append("These are changes for risks, which can pass those of the whole policies that hold them.")
-    if count > len(shown):
-        notes.append(f"{MORE_SEGMENTS}.")
     names = Column("Group", [Linked.whole(name, SEGMENTS) for name in shown["segment"]])
-    note = Linked.of(" ".join(notes), {MORE_SEGMENTS: SEGMENTS})
-    return PrintedTable([names, *figures], notes=[note] if notes else [])
+    notes = [Linked.whole("See more groups", SEGMENTS)] if count > len(shown) else []
+    return PrintedTable([names, *figures], notes=notes)
 
 
 def _to_decide(build: Build) -> Section:
+    """The most pressing questions, and always the cap's."""
     found = questions(build)
-    lines = [Linked.of(each.in_words, {each.asked: each.target}) for each in found[:MAX_QUESTIONS]]
-    if len(found) > MAX_QUESTIONS:
+    shown = [each for at, each in enumerate(found) if at < MAX_QUESTIONS or each.target == CAP]
+    lines = [_in_short(build, each) for each in shown]
+    if len(found) > len(shown):
         lines.append(Linked.whole(f"See all {len(found):,} questions", DECISIONS))
-    blocks: list[Block] = [Bullets(lines)] if lines else []
-    if not found:
-        blocks.append(NOTHING)
-    return Section("What needs a decision", blocks, name="to decide")
+    return Section("What needs a decision", [Bullets(lines) if lines else NOTHING], name="to decide")
+
+
+def _in_short(build: Build, question: Question) -> Linked:
+    """A long finding waits behind the link."""
+    sentences = [question.asked]
+    if question.target != CAP:
+        sentences.append(f"{question.subject}.")
+    if question.target == CAP or len(question.finding) <= LONGEST_FINDING:
+        sentences.append(question.finding)
+    elif question.at_stake >= 1:
+        sentences.append(f"At stake: {WHOLE_MONEY.show(question.at_stake, build.spec.documents.currency)}.")
+    return Linked.of(" ".join(sentences), {question.asked: question.target})
 
 
 def _changes(build: Build, tables: str) -> Iterator[Section]:

@@ -12,7 +12,7 @@ from rateplan.documents.review.changes import judgments
 from rateplan.documents.review.links import ALL_TOGETHER, coverage_choices, table_target
 from rateplan.documents.table_changes import TableChange
 from rateplan.documents.table_charts import change_chart, interaction_surfaces
-from rateplan.documents.table_grids import change_tables, factor_rows, whole_grid
+from rateplan.documents.table_grids import INDICATION, change_tables, factor_rows, whole_grid
 from rateplan.documents.table_summaries import status_in_words
 from rateplan.documents.view import Block, Bullets, Column, Linked, PrintedTable, Section
 
@@ -61,7 +61,7 @@ def _introduction(change: TableChange) -> Iterator[Block]:
         yield text
     if change.is_dropped:
         return
-    selected = [f"Judgment: {words}" for table, words in judgments(change.build) if table == change.page.first.name]
+    selected = [f"† {words}" for table, words in judgments(change.build) if table == change.page.first.name]
     if lines := [*selected, *_flags(change)]:
         yield Bullets(lines)
     yield from table_maps(plan, change.page)
@@ -117,7 +117,15 @@ def _view(change: TableChange, owner: str | None, name: str, shown_for: list[str
     *grids, rows = map(_within_limit, change_tables(change, owner))
     surfaces = interaction_surfaces(change, owner) if owner else []
     evidence = list(_evidence(change, owner))
-    return Section("", [*grids, chart, *surfaces, rows], evidence, name=name, shown_for=shown_for)
+    return Section("", [*grids, chart, *surfaces, _change_first(rows)], evidence, name=name, shown_for=shown_for)
+
+
+def _change_first(table: PrintedTable) -> PrintedTable:
+    """The indication goes last, so that a narrow screen shows current, proposed and the change together."""
+    if len({column.group for column in table.columns if column.group}) > 1:
+        return table
+    figures = sorted(table.columns[table.keys :], key=lambda column: column.header in INDICATION.values())
+    return replace(table, columns=[*table.columns[: table.keys], *figures])
 
 
 def _evidence(change: TableChange, owner: str | None) -> Iterator[Section]:
