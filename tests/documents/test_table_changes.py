@@ -67,9 +67,9 @@ def test_the_premium_in_force_is_each_coverage_s_current_one(changes):
     assert changes["zone"].figures()["premium"].sum() == pytest.approx(rated["premium"].sum())
 
 
-def test_coverages_together_are_weighted_by_premium_without_the_table(changes):
+def test_coverages_together_are_weighted_by_premium(changes):
     rated = rateplan.build(PROPOSED).plan.rate(BOOK, explain=True)
-    weights = [rated["premium_fire"].sum() / (4 / 3), rated["premium_wind"].sum() / (5 / 3)]
+    weights = [rated["premium_fire"].sum(), rated["premium_wind"].sum()]
     assert changes["zone"].figures()["proposed"].tolist() == pytest.approx([1, np.average([2, 3], weights=weights)])
 
 

@@ -49,8 +49,9 @@ class CheckedTable:
 
     @cached_property
     def whole_factors(self) -> Array:
-        """An interaction's adjustments times its variables' own factors, as the documents show them."""
-        return combined(self.variables, self.coverage, self.table)
+        """The adjustments times their variables' own factors, before rounding, as the documents show them."""
+        is_alone = len(parts(self.coverage, self.table)) == 1
+        return combined(self.variables, self.coverage, self.table, "factors" if is_alone else "selected")
 
     @property
     def factor_word(self) -> str:

@@ -160,6 +160,8 @@ def _spread(plan: Plan, variable: Variable, count: int) -> Axis:
     if not isinstance(variable, Continuous) and len(variable.levels) == count + 1:
         count += 1
     keys = spread_keys(variable, count)
+    if isinstance(variable, Continuous) and not variable.mapping:  # the base is the most usual amount
+        keys[int(np.abs(np.array(keys) - variable.base).argmin())] = variable.base
     if isinstance(variable, Categorical) and not variable.ordered and len(variable.levels) > count:
         ranked = [variable.levels[at] for at in np.argsort(_profile_of(plan, variable), kind="stable")]
         mapped = set(variable.mapping.values())
@@ -210,9 +212,10 @@ def _in_proportion(maker: RiskMaker, usual: Risk, risks: list[Risk], free: set[s
 
 
 def _kept(maker: RiskMaker, usual: Risk, risks: list[Risk]) -> int:
-    """How often a derived variable is as it is for the usual risk."""
-    coded = Trial(maker.plan, [usual, *risks]).rated.risks
-    return sum(int(np.isclose(coded[each.name][1:], coded[each.name][0]).sum()) for each in maker.derived)
+    """How often a derived variable is as it is for the usual risk, in the risks that can be rated."""
+    trial = Trial(maker.plan, [usual, *risks])
+    coded = [trial.rated.risks[each.name] for each in maker.derived]
+    return sum(int((np.isclose(codes, codes[0]) & trial.is_ratable).sum()) for codes in coded)
 
 
 def _made_ratable(maker: RiskMaker, risks: list[Risk], free: set[str]) -> list[Risk]:

@@ -269,16 +269,9 @@ class TableChange:
 
     @cached_property
     def _weights(self) -> dict[str | None, float]:
-        """Each coverage's premium with this table's factor taken out of it or, without a book, its base rate."""
-        weights: dict[str | None, float] = {}
-        risks = self.build.in_force.risks.get(self.page.name)
-        for owner, table in self.page.tables.items():
-            premium = self.build.in_force.proposed.get(owner)
-            if premium and risks is not None and risks.sum():
-                weights[owner] = premium / np.average(table.array(), weights=risks)
-            else:
-                weights[owner] = self.plan.base_rates.get(owner or "", 0)
-        return weights
+        """Each coverage's proposed premium or, without a book, its base rate. Every table has the same weights."""
+        premiums = self.build.in_force.proposed
+        return {owner: premiums.get(owner) or self.plan.base_rates.get(owner or "", 0) for owner in self.page.tables}
 
     def _together(self, each: Mapping[str | None, pd.DataFrame] | Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         """A coverage that is new has no current factors, and counts at its proposed ones."""

@@ -80,7 +80,8 @@ def _levels(change: TableChange, coverage: str | None, along: str, one_way: bool
     is_banded = isinstance(variable, Banded)
     series = []
     for hue, at, name in _chosen_lines(change, figures, along):
-        drawn = _series(change, figures.iloc[lines[at]], "line" if is_banded else "points", name, hue)
+        style: Style = "line" if is_banded or hue is not None else "points"  # the dots of several lines would mingle
+        drawn = _series(change, figures.iloc[lines[at]], style, name, hue)
         series += [replace(each, steps=is_banded) for each in drawn]
     if one_way:
         series += _one_way(change, coverage, pd.Index(lines[0]))
@@ -120,9 +121,7 @@ def _series(change: TableChange, frame: pd.DataFrame, style: Style, line: str, h
         return [replace(before if change.is_dropped else after, name=line, style=style, hue=None)]
     if line:
         pair = [replace(each, name=f"{line}: {each.name.lower()}") for each in (before, after)]
-        if hue is None:
-            return pair
-        return [replace(each, hue=hue if style == "line" else None) for each in pair]  # points have no dashes
+        return pair if hue is None else [replace(each, hue=hue) for each in pair]
     if change.is_dropped and frame["proposed"].isna().all():
         return [before]
     series = [before, after] if has_current else [after]

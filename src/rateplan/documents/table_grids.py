@@ -16,6 +16,7 @@ from rateplan.documents.table_changes import TableChange
 from rateplan.documents.view import Column, FactorCell, PrintedTable
 
 LARGE = 30  # rows
+CROWDED = 6  # coverages; beside more, a page has room for two other columns
 MAX_AMOUNTS = 8  # of a curve, in a grid that is in brief
 INDICATION = {"indicated": "Indicated", "low": "95% low", "high": "95% high"}
 COMPARED = ["as_printed", "current", "change"]
@@ -114,13 +115,32 @@ def factor_rows(
         }
         notes += ["A factor that is given only as proposed does not change."] if stays.any() else []
     factor = fixed(max(table.decimals for table in change.page.tables.values()))
-    layout = _panels(panels, _headers(change, list(panels.values()), factor), factor)
+    headers = _headers(change, list(panels.values()), factor)
     beside = _volume_columns(change, overall.iloc[rows])
-    if any(reasons):
+    if in_brief and len(panels) > CROWDED:
+        beside = beside[-2:] if len(change.page.first.keys) == 1 else []
+        if change.is_modelled and not overall["departs"].any():
+            del headers["indicated"]
+            notes.append(f"The {_proposed_word(change).lower()} factors are the indicated ones.")
+        notes += _reason_notes(change, reasons)
+    elif any(reasons):
         beside.append(Column("Reason", [reasons[row] for row in rows.tolist()]))
+    layout = _panels(panels, headers, factor)
     notes += _notes(change, layout, has_volume=bool(beside))
     table = layout.table(_key_columns(change, rows), beside, base=overall["base"].to_numpy()[rows])
     return replace(table, notes=notes)
+
+
+def _reason_notes(change: TableChange, reasons: Sequence[str | None]) -> list[str]:
+    """Where a page has no room for a column of reasons, the rows that each one is about."""
+    rows: dict[str, list[str]] = {}
+    for reason, label in zip(reasons, change.page.first.labels(change.plan.variables), strict=False):
+        if reason:
+            rows.setdefault(reason, []).append(", ".join(label))
+    return [
+        f"Reason {reason}: {'; '.join(labels) if len(labels) <= LARGE else 'the highlighted rows'}."
+        for reason, labels in rows.items()
+    ]
 
 
 def _has_news(change: TableChange, owner: str | None) -> bool:

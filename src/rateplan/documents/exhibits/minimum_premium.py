@@ -14,6 +14,8 @@ from rateplan.formulas.tree import Name, Number
 from rateplan.impact.minimums import SHARES, MinimumPremium, Side, minimums
 from rateplan.plan.plan import Plan
 
+WHOLE_PREMIUM = "The figures are before any cap. The whole premium takes in the charges and steps after the minimum."
+
 
 def minimum_premium(build: Build) -> Section | str | None:
     proposed = minimums(build.plan, build.plan)
@@ -46,15 +48,16 @@ def _tables(build: Build, key: str, stated: dict[Side, tuple[Plan, MinimumPremiu
     sums = {side: build.in_force.minimums[key, side] for side in stated}
     figures = {side: {"Minimum": _amount(*stated[side])} | _figures(sums[side], unit) for side in stated}
     items = [item for item in figures[next(iter(stated))] if any(pd.notna(each[item][0]) for each in figures.values())]
+    is_idle = not any(each["count"].iloc[:-1].any() for each in sums.values())
+    if is_idle:
+        items = items[:2]
     headers = {side: side.capitalize() if build.current else "Value" for side in stated}
     shown = [Column.of(headers[side], [each[item] for item in items]) for side, each in figures.items()]
-    notes = ["All is before any cap. The whole premium takes in the charges and steps that follow the minimum."]
+    notes = [] if is_idle else [WHOLE_PREMIUM]
     if len(stated) == 1 and build.current:
         notes.append(f"Only the {next(iter(stated))} plan has this minimum.")
     summary = PrintedTable([Column("Item", items), *shown], f"The minimum for {whose}", notes=notes)
-    if not any(each["count"].iloc[:-1].any() for each in sums.values()):
-        return [summary]
-    return [summary, _bands(sums, unit, compared=build.current is not None)]
+    return [summary] if is_idle else [summary, _bands(sums, unit, compared=build.current is not None)]
 
 
 def _amount(plan: Plan, minimum: MinimumPremium) -> Figure:
