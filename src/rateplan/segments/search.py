@@ -155,7 +155,8 @@ class Search:
         left = self.sample.amounts.copy()
         waiting = [(-abs(each.strength), len(each.segment), each.segment) for each in candidates]
         heapq.heapify(waiting)
-        earlier: list[Array] = []
+        members = np.zeros((MAX_COMPARED, len(self.sample)), dtype=bool)  # of the segments chosen first
+        sizes: list[int] = []
         while waiting:
             _, named, segment = heapq.heappop(waiting)
             rows = self.index.rows(segment)
@@ -170,9 +171,12 @@ class Search:
             if waiting and strength < -waiting[0][0] * (1 - 1e-9):
                 heapq.heappush(waiting, (-float(strength), named, segment))
                 continue
-            if any(_are_alike(rows, each) for each in earlier):
+            shared = members[: len(sizes)].take(rows, axis=1).sum(axis=1)
+            if (2 * shared > np.maximum(sizes, len(rows))).any():  # the rows that they share are most of each
                 continue
-            earlier = [*earlier, rows][:MAX_COMPARED]
+            if len(sizes) < MAX_COMPARED:
+                members[len(sizes), rows] = True
+                sizes.append(len(rows))
             left[EXPECTED, rows] *= sums[ACTUAL] / sums[EXPECTED]
             yield segment
 
@@ -184,12 +188,6 @@ class _Side(NamedTuple):
     bins: Array  # of each row
     members: Array  # criteria by bins: 1 where the criterion holds
     strengths: Array  # of each criterion alone
-
-
-def _are_alike(first: Array, second: Array) -> bool:
-    """Whether the rows that two segments share are most of each."""
-    most = max(len(first), len(second)) / 2
-    return min(len(first), len(second)) > most and bool(np.isin(first, second, kind="table").sum() > most)
 
 
 def _bin_sums(bins: Array, amounts: Array, size: int) -> Array:
