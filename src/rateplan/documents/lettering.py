@@ -56,4 +56,4 @@ def _letter_width(letter: str) -> float:
 
 @cache
 def _font() -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(FONT_FOLDER / "DejaVuSans.ttf", MEASURED_AT, layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.truetype(str(FONT_FOLDER / "DejaVuSans.ttf"), MEASURED_AT, layout_engine=ImageFont.Layout.BASIC)
