@@ -154,3 +154,13 @@ def test_an_earlier_format_is_carried_from_the_current_plan():
     plan = apply_reviews(plan, [stored / "review.xlsx"], carry=True, current=last_year)
     assert changes(plan) == {("territory", "Shore"): 1.45}
     assert plan.trail[-1].not_carried.table == "tier"
+
+
+def test_a_table_of_two_variables_that_adjusts_no_others_is_carried(tmp_path):
+    crossed = {"age:use": {band: {"home": 1.1, "work": 1.3} for band in (0, 10, 25)}}
+    built = rateplan.build(
+        spec() | {"tables": crossed, "variables": {name: VARIABLES[name] for name in ("age", "use")}}
+    )
+    write_review(built, path := tmp_path / "review.xlsx")
+    Reviewer(path, as_values=True).select("Age by Use", ("10 to 24", "work"), 1.4).save(path)
+    assert changes(apply_reviews(built.plan, [path], carry=True)) == {("age:use", "10 to 24", "work"): 1.4}

@@ -36,6 +36,8 @@ class ReturnedRow:
         """What Combined may show without having been typed in."""
         if sent_combined := self.original.get(COMBINED):
             return [factor * sent_combined / self.sent for factor in self.factors]
+        if self.original:  # it was sent with no Combined, as a table of several variables that adjusts no others is
+            return self.factors
         return [factor * self.planned_mains for factor in self.factors]
 
 
