@@ -45,7 +45,7 @@ def revised(folder, old, new, file="plan.yaml"):
         ("HO6: {0: refer}", "HO6: {0: 1.00}", "Refer", "1.000"),
         ("Shore: 1.375", "Shore: refer", "1.375", "Refer"),
         ("22 * boats", "25 * boats", "22 × Boats", "25 × Boats"),
-        ("when: jewelry > 1500", "when: jewelry >= 1500", "is more than 1500", "is at least 1500"),
+        ("when: jewelry > 1500", "when: jewelry >= 1500", "is more than 1,500", "is at least 1,500"),
         ('agency != "Online"', 'agency != "Web"', 'is not "Online"', 'is not "Web"'),
         ("home_age > 100", "home_age > 90", "more than 100", "more than 90"),
         ("line: perils", "line: fire", "Peril premium", "Fire"),
