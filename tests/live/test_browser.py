@@ -168,8 +168,9 @@ def test_a_doubtful_factor_is_refused_and_a_locked_table_offers_none(new_tab, sa
     expect(tab.locator("#live_error")).to_contain_text("may mean a 15% surcharge")
     expect(tab.locator("#live_factor")).to_be_focused()
     assert not saved.exists()
-    tab.keyboard.press("Escape")
+    tab.click("#live_close")
     expect(tab.locator("#live_form")).to_be_hidden()
+    expect(tab.locator("#live_error")).to_contain_text("Not saved for Zone: A (Fire).")
     up_to_date(tab)
 
 

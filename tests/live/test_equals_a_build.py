@@ -9,6 +9,7 @@ from live_projects import SPEC, built_from_saved, write_project
 from rateplan.documents.view import FactorCell
 from rateplan.errors import InputError
 from rateplan.live.editing import whole_factor
+from rateplan.live.panel import changed_factors, effect_groups
 from rateplan.live.pricing import priced
 from rateplan.live.session import Session
 
@@ -103,5 +104,8 @@ def test_live_figures_equal_a_build_from_the_saved_file(tmp_path, seed, changes)
         assert validation.on_holdout
         assert validation.gini.equals(build.diagnosis.validations[name].gini)
         assert validation.quantiles.equals(build.diagnosis.validations[name].quantiles)
+    shown = {each.label: each.now for each in effect_groups(session.sent, live)[0].figures}
+    assert float(shown["Base rate, Theft"].strip("$").replace(",", "")) == build.plan.base_rates["theft"]
+    assert len(list(changed_factors(live.editor))) == len(live.editor.saved.edits)
     premium, _ = priced(RISK, live.filed, session.sent.filed).blocks[0].items["Proposed"]
     assert premium == build.plan.rate(pd.DataFrame([RISK]))["premium"][0]

@@ -114,6 +114,22 @@ def test_a_risk_with_no_premium_is_told_why(ask, values, message):
     assert "No premium" in html
 
 
+def test_a_plan_of_hand_set_tables_alone_is_priced_against_what_was_sent(tmp_path):
+    spec = tmp_path / "plan.yaml"
+    spec.write_text("variables: {zone: {levels: [A, B], base: A}}\nbase_rate: 100\ntables: {zone: {A: 1, B: 1.2}}\n")
+    page = Page(Session(spec))
+    ask = asking(page)
+    answer = ask("/token/edit", change(page, "1.25") | {"cell": {"table": "zone", "coverage": "all", "position": 1}})
+    assert "The spec has no `book`" in answer.json["state"]["figures"]
+    assert 'data-cell="1">1.25<' in ask("/token/").text
+    quote = ask("/token/price", {"values": {"zone": "B"}}).json["html"]
+    assert re.findall(r"<dt>(.*?)</dt> <dd>(.*?)</dd>", quote) == [
+        ("As sent", "$120.00"),
+        ("Proposed", "$125.00"),
+        ("Change", "+4.2%"),
+    ]
+
+
 def test_a_changed_spec_is_announced(page, ask, monkeypatch):
     assert ask("/token/state").json["warning"] == ""
     monkeypatch.setattr("rateplan.live.session._modified", lambda path: 0)

@@ -57,6 +57,11 @@ class Editor:
     def edits(self) -> dict[FactorCell, SavedEdit]:
         return {self._cell_of(edit): edit for edit in self.saved.edits if _is_a_change(edit)}
 
+    @property
+    def factors(self) -> dict[FactorCell, str]:
+        """All that the figures depend on, which the reasons are not."""
+        return {cell: edit.factor for cell, edit in self.edits.items()}
+
     def table(self, cell: FactorCell) -> Table:
         """The cell's table as it is filed now, if the cell may be changed."""
         table = table_of(self.now, cell)

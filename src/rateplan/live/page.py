@@ -103,4 +103,4 @@ def summary(snapshot: Snapshot) -> str:
 
 def _rates(snapshot: Snapshot) -> str:
     """A digest that changes with any factor but not with a reason, by which the page knows its figures are old."""
-    return revision_of(repr([(cell, edit.factor) for cell, edit in sorted(snapshot.editor.edits.items())]))
+    return revision_of(repr(sorted(snapshot.editor.factors.items())))
