@@ -121,7 +121,7 @@ def test_a_plan_of_hand_set_tables_alone_is_priced_against_what_was_sent(tmp_pat
     ask = asking(page)
     answer = ask("/token/edit", change(page, "1.25") | {"cell": {"table": "zone", "coverage": "all", "position": 1}})
     assert "The spec has no `book`" in answer.json["state"]["figures"]
-    assert 'data-cell="1">1.25<' in ask("/token/").text
+    assert re.findall(r'data-cell="1">(.*?)<', ask("/token/").text) == ["1.250"]
     quote = ask("/token/price", {"values": {"zone": "B"}}).json["html"]
     assert re.findall(r"<dt>(.*?)</dt> <dd>(.*?)</dd>", quote) == [
         ("As sent", "$120.00"),
