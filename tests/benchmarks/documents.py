@@ -60,8 +60,8 @@ def without_formulas(spec, folder):
     for coverage in spec["coverages"].values():
         coverage["steps"] = [{"round": 0}]
     spec["steps"] = [{"minimum": 240}]
-    for key in ("inputs", "lookups", "calculation"):
-        del spec[key]
+    for key in ("inputs", "lookups", "calculation", "prose"):
+        spec.pop(key, None)
     spec["rounding"].pop("base_rates")
     spec["filing"].pop("indicated_change", None)
     return spec
