@@ -159,6 +159,19 @@ def test_nothing_out_of_date_is_shown_or_printed_as_current(new_tab):
     assert tab.pdf().startswith(b"%PDF")
 
 
+def test_an_undone_factor_is_not_left_on_the_page(new_tab):
+    tab = new_tab()
+    sent = cell(tab).inner_text()
+    tab.route(tab.url, lambda route: None)  # the whole page is never drawn again
+    choose(tab)
+    type_factor(tab, "2.1", "Large fires")
+    expect(tab.locator("#table-zone")).to_contain_text("Set in review")
+    tab.click("#live_undo")
+    expect(tab.locator("#live_summary")).to_have_text("No changes")
+    expect(cell(tab)).to_have_text(sent)
+    expect(tab.locator("#table-zone")).not_to_contain_text("Set in review")
+
+
 def test_a_doubtful_factor_is_refused_and_a_locked_table_offers_none(new_tab, saved):
     tab = new_tab()
     assert tab.locator("#table-age td").count()
@@ -210,3 +223,5 @@ def test_on_a_tablet_the_factor_stays_in_sight_above_the_panel(new_tab):
     assert after["y"] == pytest.approx(before["y"], abs=2)
     assert after["y"] + after["height"] < tab.locator("#live_panel").bounding_box()["y"]
     assert tab.evaluate("document.documentElement.scrollWidth") <= 820
+    tab.set_viewport_size({"width": 1180, "height": 820})
+    expect(tab.locator("#live_reason")).to_be_in_viewport(ratio=1)
