@@ -6,6 +6,7 @@ A printed number is held as the float whose shortest spelling is that number, so
 import math
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,12 @@ def spell(number: float, grouped: bool = False) -> str:
     """The shortest plain spelling: `1000`, `0.25`, or with `grouped`, `1,000`."""
     if not math.isfinite(number):
         return repr(float(number))
-    return format(exact(number + 0.0).normalize(), ",f" if grouped else "f")
+    return _spelled(float(number) + 0.0, grouped)
+
+
+@lru_cache(maxsize=8192)
+def _spelled(number: float, grouped: bool) -> str:
+    return format(exact(number).normalize(), ",f" if grouped else "f")
 
 
 def as_fractions(numbers: Array) -> Array:

@@ -111,12 +111,14 @@ def test_an_identifier_held_as_a_float_is_written_in_full(tmp_path):
     assert (tmp_path / "out.csv").read_text() == "id,n\n123456789012,1\n,1\n7.5,1\n"
 
 
-def test_numbers_are_written_just_as_xlsxwriter_writes_them(tmp_path, monkeypatch):
+def test_cells_are_written_just_as_xlsxwriter_writes_them(tmp_path, monkeypatch):
     def written():
         with workbook.new_workbook(tmp_path / "numbers.xlsx") as book:
             sheet = book.add_worksheet()
             sheet.write_row(0, 30, [0, -1.25, 1 / 3, 1e-20, 12345678901234, "a"], book.add_format({"bold": True}))
-            sheet.write_row(1, 0, [2.5, True])
+            sheet.write_row(1, 0, [2.5, True, "b"])
+            for row, value in enumerate([0.0, 1.5, 1e-20, 2, "<a>", True], 2):
+                sheet.write_formula(row, 0, '=IF(A1<2,"a"&"\'b",3)', book.add_format({"italic": True}), value)
         return (tmp_path / "numbers.xlsx").read_bytes()
 
     quick = written()

@@ -14,7 +14,7 @@ from rateplan.errors import InputError, suggest
 from rateplan.files.cells import parse_number
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.choices import Risk, split_value
-from rateplan.rating.made_up.nearest import RiskMaker
+from rateplan.rating.made_up.nearest import RiskMaker, risk_maker
 from rateplan.rating.made_up.plausible import plausible
 from rateplan.rating.made_up.trial import Trial
 from rateplan.spec.documents import ProfileSpec
@@ -48,10 +48,10 @@ class Profile:
 
 def make_profile(plan: Plan, current: Plan | None, stated: ProfileSpec | None = None) -> Profile:
     """With nothing `stated`, the usual risk by the variables that matter most."""
-    maker = RiskMaker(plan)
+    maker = risk_maker(plan)
     usual = _without_extras(maker, plausible(plan, maker.usual))
     fields = _Fields([plan, current] if current else [plan])
-    risk = RiskMaker(current).usual | usual if current else usual
+    risk = risk_maker(current).usual | usual if current else usual
     held: Risk = {}
     for name, text in stated.risk.items() if stated else ():
         held |= fields.value(name, text)[0]

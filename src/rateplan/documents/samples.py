@@ -10,7 +10,7 @@ from rateplan.decimals import Array, half_up, places_for, spell
 from rateplan.formulas.tree import Name
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.choices import Risk, split_value
-from rateplan.rating.made_up.nearest import RiskMaker, derived_keys_wish, no_wish
+from rateplan.rating.made_up.nearest import RiskMaker, derived_keys_wish, no_wish, risk_maker
 from rateplan.rating.made_up.plausible import may_be_a_count
 from rateplan.rating.made_up.trial import Trial
 from rateplan.tables.samples import example_value
@@ -23,7 +23,7 @@ Values = dict[str, str | None]  # by column
 
 def risk_values(plan: Plan, keys: dict[str, Key]) -> Values:
     """The ratable risk nearest to these keys, and otherwise the usual one. A key may also be an input's value."""
-    maker = RiskMaker(plan)
+    maker = risk_maker(plan)
     wanted = columns_at(plan, keys)
     derived = {each.name: keys[each.name] for each in maker.derived if each.name in keys}
     risk = maker.nearest(maker.usual | wanted, held=wanted, wish=derived_keys_wish(derived)) if keys else maker.usual
@@ -52,7 +52,7 @@ def example_keys(plan: Plan) -> list[dict[str, Key]]:
 
     There are none if no risk can be rated.
     """
-    maker = RiskMaker(plan)
+    maker = risk_maker(plan)
     if maker.problem:
         return []
     variables = maker.choices.variables

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -21,6 +20,7 @@ from rateplan.impact.counterparts import counterparts
 from rateplan.impact.current_factors import current_factors, current_whole_factors
 from rateplan.impact.in_force import dropped_pages
 from rateplan.impact.overlaps import redefined
+from rateplan.memory import remembered
 from rateplan.plan.frames import charged_at, combined, interval, parts
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
@@ -31,7 +31,11 @@ Status: TypeAlias = Literal["changed", "new", "dropped", "unchanged"]
 AVERAGED = ["current", "as_printed", "proposed", "indicated"]
 Frames: TypeAlias = dict[tuple[str | None, bool], pd.DataFrame]  # by coverage, and whether they are whole factors
 
-_FRAMES: WeakKeyDictionary[Build, dict[object, Frames]] = WeakKeyDictionary()  # the exhibits and the review share them
+
+@remembered
+def _frames_by_page(build: Build) -> dict[object, Frames]:
+    """The exhibits, the review page and the review workbook share them."""
+    return {}
 
 
 def table_changes(build: Build) -> list["TableChange"]:
@@ -53,9 +57,7 @@ class TableChange:
 
     @cached_property
     def _frames(self) -> Frames:
-        return _FRAMES.setdefault(self.build, {}).setdefault(
-            (self.page.name, tuple(self.page.tables), self.is_dropped), {}
-        )
+        return _frames_by_page(self.build).setdefault((self.page.name, tuple(self.page.tables), self.is_dropped), {})
 
     @property
     def plan(self) -> Plan:

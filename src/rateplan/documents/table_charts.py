@@ -137,7 +137,7 @@ def _series(change: TableChange, frame: pd.DataFrame, style: Style, line: str, h
 def _one_way(change: TableChange, coverage: str | None, cells: pd.Index) -> list[Series]:
     """The data has one for a single coverage."""
     owners = [coverage] if coverage else list(change.page.tables)
-    if change.is_dropped or len(owners) > 1 or len(change.page.first.keys) > 1:
+    if change.build.experience is None or change.is_dropped or len(owners) > 1 or len(change.page.first.keys) > 1:
         return []
     frame = change.build.diagnosis.of(owners[0], change.page.tables[owners[0]]).iloc[cells]
     if "one_way" not in frame:

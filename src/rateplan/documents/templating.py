@@ -8,7 +8,15 @@ from functools import cache, lru_cache
 from operator import attrgetter
 from pathlib import Path
 
-from jinja2 import BaseLoader, ChoiceLoader, FileSystemLoader, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import (
+    BaseLoader,
+    ChoiceLoader,
+    Environment,
+    FileSystemLoader,
+    PackageLoader,
+    StrictUndefined,
+    select_autoescape,
+)
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from rateplan.documents.cells import PrintedColumn, printed, spans
@@ -104,7 +112,6 @@ class Content:
 
 
 def fill(name: str, data: Mapping[str, object], templates: Path | None) -> str:
-    """Run a template in the sandbox."""
     environment = _own_environment() if templates is None else _environment(templates)
     try:
         return environment.get_template(name).render(data)
@@ -117,13 +124,15 @@ def fill(name: str, data: Mapping[str, object], templates: Path | None) -> str:
 
 
 @cache
-def _own_environment() -> ImmutableSandboxedEnvironment:
+def _own_environment() -> Environment:
     """It is kept, with the templates that it has compiled."""
     return _environment(None)
 
 
-def _environment(templates: Path | None) -> ImmutableSandboxedEnvironment:
-    environment = ImmutableSandboxedEnvironment(
+def _environment(templates: Path | None) -> Environment:
+    """A company's templates run in the sandbox. Ours need not, and are faster outside it."""
+    kind = Environment if templates is None else ImmutableSandboxedEnvironment
+    environment = kind(
         loader=_loader(templates),
         autoescape=select_autoescape(["html.j2"], default_for_string=False),
         undefined=StrictUndefined,

@@ -20,11 +20,11 @@ class CellRange:
         return position[0] in self.rows and position[1] in self.columns
 
     def __str__(self) -> str:
-        from openpyxl.utils import get_column_letter
+        from xlsxwriter.utility import xl_col_to_name
 
-        first = f"{get_column_letter(self.columns.start + 1)}{self.rows.start + 1}"
+        first = f"{xl_col_to_name(self.columns.start)}{self.rows.start + 1}"
         last_row = "" if self.rows.stop == SHEET_ROWS else self.rows.stop
-        return f"{first}:{get_column_letter(self.columns.stop)}{last_row}"
+        return f"{first}:{xl_col_to_name(self.columns.stop - 1)}{last_row}"
 
 
 def parse_range(text: str) -> CellRange:

@@ -66,6 +66,8 @@ def dates_of(text: str) -> set[date]:
     if clock := re.search(r"[ T:]\d\d?:\d\d", text):
         return dates_of(text[: clock.start()])
     day = re.sub(r"[-/., ]+", "-", text.strip())
+    if re.fullmatch(r"[\d-]{0,7}", day) and day.count("-") < 2:  # as are most amounts; trying each layout is slow
+        return set()
     dates = set()
     for layout in _DATE_LAYOUTS:
         with suppress(ValueError):

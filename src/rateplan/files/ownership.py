@@ -1,5 +1,6 @@
 """Which files a command may replace or remove: only those that it wrote itself, and that nobody has edited."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,5 +85,6 @@ def _is_removable(path: Path, entry: RecordedFile, inputs: Collection[Path]) -> 
 
 def _is_input(path: Path, inputs: Collection[Path]) -> bool:
     """Whether the path is an input, or lies in a folder that is one, through links too."""
-    places = [place for place in (path, *path.resolve().parents) if place.exists()]
-    return any(place.samefile(source) for source in inputs if source.exists() for place in places)
+    places = [place.stat() for place in (path, *path.resolve().parents) if place.exists()]
+    sources = [source.stat() for source in inputs if source.exists()]
+    return any(os.path.samestat(place, source) for source in sources for place in places)

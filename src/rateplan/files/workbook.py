@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from html import escape
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -63,12 +64,20 @@ def _close(workbook: Workbook, path: Path) -> None:
 
 
 class _QuickSheet(Worksheet):  # type: ignore[misc]
-    """Writes a formatted number's XML in one step. Nearly every cell is one, and XlsxWriter is slow at it."""
+    """Writes the XML of the commonest cells in one step, since XlsxWriter is slow at it. A test holds the two alike."""
 
     def _write_cell(self, row: int, col: int, cell: Any) -> None:
-        if cell.format and type(cell).__name__ == "Number":
-            address = xl_rowcol_to_cell_fast(row, col)
-            self.fh.write(f'<c r="{address}" s="{cell.format._get_xf_index()}"><v>{cell.number:.16G}</v></c>')
+        kind = type(cell).__name__
+        if kind == "Number":
+            content = f"><v>{cell.number:.16G}</v>"
+        elif kind == "String" and not self.constant_memory:
+            content = f' t="s"><v>{cell.string}</v>'
+        elif kind == "Formula" and isinstance(cell.value, float) and cell.value:
+            content = f"><f>{escape(cell.formula, quote=False)}</f><v>{cell.value}</v>"
+        else:
+            content = ""
+        if content and cell.format:
+            self.fh.write(f'<c r="{xl_rowcol_to_cell_fast(row, col)}" s="{cell.format._get_xf_index()}"{content}</c>')
         else:
             super()._write_cell(row, col, cell)
 

@@ -136,7 +136,7 @@ def _unpack_rows(table: dict[str, Any]) -> None:
 
 def _layout(value: Any, indent: str = "") -> str:
     """JSON in which a short item stands on one line, and a list of lists has a line for each."""
-    nested = isinstance(value, list | tuple) and any(isinstance(item, list | tuple | dict) for item in value)
+    nested = isinstance(value, list | tuple) and not {list, tuple, dict}.isdisjoint(map(type, value))
     if not nested:
         line = _ENCODER.encode(value) if not isinstance(value, dict) or "rows" not in value else None
         if line and (len(line) <= _WIDTH or not isinstance(value, dict)):

@@ -30,6 +30,7 @@ Risks: TypeAlias = dict[str, Array]
 """For each variable, a level's position or an amount per risk. An array of one entry holds for every risk."""
 
 NAMED_FAULTS = 20
+FEW_BANDS = 30  # comparing an amount with so few edges is faster than searching among them
 FRACTIONAL = {"miles", "km", "distance", "acres", "bathrooms", "ratio", "share", "percent", "pct"}  # in a name
 MAKES_FRACTIONS = re.compile(r"[/%^]|\.\d|\b(?:sqrt|log|exp)\(")  # in a formula
 
@@ -332,6 +333,10 @@ class Banded(_Discrete):
     def band(self, amounts: Array) -> Array:
         """The position of each amount's band."""
         positions = np.zeros(len(amounts), dtype=np.min_scalar_type(len(self.levels)))
+        if len(self.edges) > FEW_BANDS:
+            side: Literal["left", "right"] = "left" if self.closed == "right" else "right"
+            np.copyto(positions, np.searchsorted(self.edges[1:], amounts, side), "unsafe", where=~np.isnan(amounts))
+            return positions
         for edge in self.edges[1:]:
             positions += amounts > edge if self.closed == "right" else amounts >= edge
         return positions

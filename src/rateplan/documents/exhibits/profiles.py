@@ -16,7 +16,7 @@ from rateplan.documents.view import Block, Column, PrintedTable, Section
 from rateplan.errors import InputError, located
 from rateplan.files.cells import parse_number
 from rateplan.plan.plan import Plan
-from rateplan.rating.made_up.nearest import RiskMaker
+from rateplan.rating.made_up.nearest import risk_maker
 from rateplan.rating.made_up.trial import Trial
 from rateplan.tables.commas import CALENDAR_YEARS
 
@@ -25,7 +25,7 @@ MAX_ACROSS = 10
 
 
 def premium_profiles(build: Build) -> Section | str | None:
-    if problem := RiskMaker(build.plan).problem:
+    if problem := risk_maker(build.plan).problem:
         return problem
     title = f"{amount_word(build).capitalize()} profiles"
     text = "These are made-up policies of one risk each, before any cap."

@@ -4,17 +4,21 @@ from dataclasses import replace
 
 from rateplan.diagnosed import Build
 from rateplan.documents.names import is_one_at_base
+from rateplan.memory import remembered
 from rateplan.plan.plan import Plan
 from rateplan.spec.variables import middle_of, with_base
 from rateplan.tables.variables import Continuous, Variable
 
 
+@remembered
 def as_filed(build: Build) -> Build:
     """The plans and the spec, without the data, the book or the fits."""
     plan = build.plan
     unstated = [name for name, stated in build.spec.variables.items() if stated.base is None and name in plan.variables]
     neutral = {name: _with_filed_base(plan, plan.variables[name]) for name in unstated}
-    return Build(replace(plan, variables=plan.variables | neutral), spec=build.spec, current=build.current)
+    variables = plan.variables | neutral
+    filed = plan if variables == plan.variables else replace(plan, variables=variables)
+    return Build(filed, spec=build.spec, current=build.current)
 
 
 def _with_filed_base(plan: Plan, variable: Variable) -> Variable:

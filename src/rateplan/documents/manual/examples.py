@@ -1,6 +1,5 @@
 """Worked examples, step by step, on the spec's risks or on made-up ones."""
 
-from collections import deque
 from collections.abc import Iterator
 
 from rateplan.decimals import spell
@@ -17,6 +16,7 @@ from rateplan.errors import InputError, located, suggest
 from rateplan.files.cells import parse_number
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
+from rateplan.memory import remembered
 from rateplan.plan.lines import ReadInput
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.plausible import plausible
@@ -71,28 +71,23 @@ def _column(plan: Plan, key: str) -> str:
     raise InputError(f'the plan does not rate on "{key}". {suggest(key, columns, "fields")}')
 
 
-_LATEST_KEYS: deque[tuple[Plan, list[dict[str, Key]]]] = deque(maxlen=1)
-
-
-def _keys_of(filed: Plan) -> list[dict[str, Key]]:
-    """The manual and the rate pages have the same examples, and the search for them is slow."""
-    for plan, keys in tuple(_LATEST_KEYS):
-        if plan == filed:
-            return keys
-    keys = example_keys(filed)
-    _LATEST_KEYS.append((filed, keys))
-    return keys
-
-
 def _made_up(build: Build) -> Iterator[Example]:
-    plan = build.plan
-    for keys in _keys_of(as_filed(build).plan):
-        for risk in _risks_at(plan, keys):
+    for risk in _made_up_risks(as_filed(build).plan):
+        yield risk, _rated(build.plan, risk, Faults())
+
+
+@remembered
+def _made_up_risks(filed: Plan) -> list[Values]:
+    """The manual and the rate pages have the same examples, and the search for them is slow."""
+    risks = []
+    for keys in example_keys(filed):
+        for risk in _risks_at(filed, keys):
             faults = Faults()
-            rated = _rated(plan, risk, faults)
+            _rated(filed, risk, faults)
             if not faults:
-                yield risk, rated
+                risks.append(risk)
                 break
+    return risks
 
 
 def _risks_at(plan: Plan, keys: dict[str, Key]) -> Iterator[Values]:

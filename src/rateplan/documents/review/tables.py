@@ -91,6 +91,9 @@ def _views(change: TableChange) -> Iterator[Section]:
     choices = coverage_choices(change.build)
     if not choices or change.is_dropped or None in owners:
         yield _view(change, owners[0] if len(owners) == 1 else None, f"{name} figures", [])
+    elif len(owners) > 1 and _is_at_rest(change):
+        is_shared = False
+        yield _view(change, None, f"{name} figures", [ALL_TOGETHER, *titles.values()])
     elif len(owners) == 1:
         yield _view(change, owners[0], f"{name} figures", [ALL_TOGETHER, titles[owners[0]]])
     else:
@@ -105,6 +108,11 @@ def _views(change: TableChange) -> Iterator[Section]:
         blocks += reassignments(change.build, change.page.first.variables[0], change)
     if blocks:
         yield Section("", [_within_limit(each) for each in blocks], name=f"{name} for any")
+
+
+def _is_at_rest(change: TableChange) -> bool:
+    """Whether it has neither a change nor experience to show, so that one view serves all of its coverages."""
+    return change.status == "unchanged" and change.build.experience is None
 
 
 def _view(change: TableChange, owner: str | None, name: str, shown_for: list[str], is_brief: bool = False) -> Section:
@@ -130,7 +138,7 @@ def _change_first(table: PrintedTable) -> PrintedTable:
 
 def _evidence(change: TableChange, owner: str | None) -> Iterator[Section]:
     """One coverage's own experience, and what the table's change is worth, where either is known."""
-    if change.is_dropped or owner not in change.page.tables:
+    if change.is_dropped or owner not in change.page.tables or _is_at_rest(change):
         return
     table = change.page.tables[owner]
     frame = change.build.diagnosis.of(owner, table)

@@ -16,6 +16,7 @@ from rateplan.files.dates import iso_date
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
 from rateplan.formulas.tree import Date, Expr, Number, Text, nodes
+from rateplan.memory import remembered
 from rateplan.plan.inputs import Input
 from rateplan.plan.lines import IsBlank, ReadInput, line_name
 from rateplan.plan.plan import Plan
@@ -53,7 +54,7 @@ def is_listed(variable: Variable) -> bool:
 
 
 def as_rows(risks: list[Risk], source: str = "made-up risks") -> Rows:
-    return Rows(pd.DataFrame(risks, dtype="str"), source)
+    return Rows(pd.DataFrame(risks, dtype=object), source)
 
 
 def split_value(columns: Columns, text: str) -> Risk:
@@ -147,6 +148,11 @@ class Choices:
             )
         self._by_code |= {(name, coded[at]): values[at] for name, coded in codes.items() for at in accepted[::-1]}
         return [values[at] for at in accepted]
+
+
+@remembered
+def choices_of(plan: Plan) -> Choices:
+    return Choices(plan)
 
 
 def telling_amounts(plan: Plan, variable: Banded | Continuous) -> list[float]:

@@ -9,7 +9,7 @@ from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.aiming import Aim, aimed_risks, derived_aim
 from rateplan.rating.made_up.choices import Choices, Risk
 from rateplan.rating.made_up.goals import CaseToReach, goals_of
-from rateplan.rating.made_up.nearest import RiskMaker
+from rateplan.rating.made_up.nearest import RiskMaker, risk_maker
 from rateplan.rating.made_up.trial import Trial
 
 MAX_ROUNDS = 8
@@ -25,7 +25,7 @@ def covering_risks(plan: Plan) -> list[Risk]:
     The first round shuffles every column's values. Later rounds change the risks at hand toward what is still missed.
     If no risk can be rated, the result is the usual risk alone.
     """
-    maker = RiskMaker(plan)
+    maker = risk_maker(plan)
     if maker.problem:
         return [maker.usual]
     goals = goals_of(maker)

@@ -8,10 +8,11 @@ import numpy as np
 
 from rateplan.decimals import Array
 from rateplan.errors import listing
+from rateplan.memory import remembered
 from rateplan.plan.lines import line_name
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.aiming import Aim, aimed_risks, condition_aims, derived_aim
-from rateplan.rating.made_up.choices import Choices, Risk
+from rateplan.rating.made_up.choices import Risk, choices_of
 from rateplan.rating.made_up.trial import Trial
 from rateplan.tables.variables import Continuous, Key
 
@@ -53,7 +54,7 @@ def _leaps(risk: Risk, better: list[Risk]) -> list[Risk]:
 class RiskMaker:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.choices = Choices(plan)
+        self.choices = choices_of(plan)
         self.derived = [plan.variables[name] for name in plan.used() if plan.variables[name].formula]
         self._aimed_from: dict[tuple[Aim, tuple[str, ...]], list[Risk]] = {}
 
@@ -131,3 +132,8 @@ class RiskMaker:
         if key not in self._aimed_from:
             self._aimed_from[key] = aimed_risks(self.choices, [aim], [start])
         return self._aimed_from[key]
+
+
+@remembered
+def risk_maker(plan: Plan) -> RiskMaker:
+    return RiskMaker(plan)

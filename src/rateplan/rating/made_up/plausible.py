@@ -11,7 +11,7 @@ from rateplan.files.cells import parse_number
 from rateplan.formulas.tree import Apply, Name, Number, nodes
 from rateplan.plan.lines import line_name
 from rateplan.plan.plan import Plan
-from rateplan.rating.made_up.choices import Choices, Risk, rating_date
+from rateplan.rating.made_up.choices import Choices, Risk, choices_of, rating_date
 from rateplan.rating.made_up.trial import Trial
 from rateplan.tables.commas import CALENDAR_YEARS, words_in
 from rateplan.tables.variables import Categorical, Continuous, Variable
@@ -30,7 +30,7 @@ LEAST_EFFECT = 0.005  # of the premium. A charge below this makes a poor example
 
 def plausible(plan: Plan, risk: Risk) -> Risk:
     """A ratable risk keeps its bands, its coverages and its charges, and any value that the spec gives."""
-    choices = Choices(plan)
+    choices = choices_of(plan)
     given = {(each.column, text) for each in choices.inputs for text in (each.example, each.missing)}
     on_curves = {each.column for each in choices.variables if isinstance(each, Continuous)}
     for column, is_date in choices.amount_columns.items():
@@ -86,7 +86,7 @@ def _if_ratable(plan: Plan, risk: Risk, changes: Risk) -> Risk:
 
 def at_neutral_levels(plan: Plan, risk: Risk) -> Risk:
     """A risk at its bases, except where a base carries a credit or surcharge and another level carries none."""
-    choices = Choices(plan)
+    choices = choices_of(plan)
     tables = [table for page in plan.pages for table in page.tables.values()]
     for variable in choices.variables:
         own = [table for table in tables if list(table.keys) == [variable.name]]

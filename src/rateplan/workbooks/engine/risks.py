@@ -11,7 +11,7 @@ from rateplan.plan.plan import Plan
 from rateplan.rating.made_up import choices
 from rateplan.rating.made_up.choices import Risk, is_listed
 from rateplan.rating.made_up.covering import covering_risks
-from rateplan.rating.made_up.nearest import RiskMaker
+from rateplan.rating.made_up.nearest import risk_maker
 from rateplan.rating.quoting import RateOptions, quote
 from rateplan.workbooks.engine.layout import TEST_RISKS, Sheet, Value, unused
 
@@ -44,7 +44,7 @@ def expected_premiums(plan: Plan, risks: list[Risk]) -> Sheet:
         columns[header] = [None if math.isnan(premium) else premium for premium in premiums.tolist()]
         if (known := places[str(name)]) is not None:
             decimals[header] = known
-    problem = RiskMaker(plan).problem if quoted["premium"].isna().all() else None
+    problem = risk_maker(plan).problem if quoted["premium"].isna().all() else None
     return Sheet(TEST_RISKS, problem or "Made-up risks, with the premiums that an engine must give", columns, decimals)
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import pandas as pd
 from xlsxwriter.format import Format
@@ -18,6 +17,7 @@ from rateplan.errors import InputError
 from rateplan.files.cells import spelling
 from rateplan.files.workbook import MAX_SHEET_ROWS
 from rateplan.files.writer import write_table
+from rateplan.memory import remembered
 from rateplan.rating.made_up.plausible import at_neutral_levels, plausible
 from rateplan.tables.table import REFER
 from rateplan.workbooks.engine.form import MEASURING_FONT, MEASURING_SIZE
@@ -37,9 +37,6 @@ class _Contents:
     sheets: PlanSheets
     usual_risk: Risk
     files: dict[str, Sheet]  # every flat table by the name of its file, the index first
-
-
-_CONTENTS: WeakKeyDictionary[Build, _Contents] = WeakKeyDictionary()  # a build writes both forms of the same tables
 
 
 def write_engine(build: Build, path: Path) -> None:
@@ -71,12 +68,12 @@ def write_engine_tables(build: Build, path: Path) -> None:
         write_table(path / file, [pd.DataFrame(texts, dtype="str")])
 
 
+@remembered
 def _contents(build: Build) -> _Contents:
-    if build not in _CONTENTS:
-        sheets = PlanSheets(build.plan)
-        risks = made_up_risks(build.plan)
-        _CONTENTS[build] = _Contents(sheets, risks[0], _by_file([*sheets, expected_premiums(build.plan, risks)]))
-    return _CONTENTS[build]
+    """A build writes both forms of the same tables."""
+    sheets = PlanSheets(build.plan)
+    risks = made_up_risks(build.plan)
+    return _Contents(sheets, risks[0], _by_file([*sheets, expected_premiums(build.plan, risks)]))
 
 
 def _by_file(tables: list[Sheet]) -> dict[str, Sheet]:
