@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import rateplan
-from rateplan.data.whole_policies import buckets_on_disk
+from rateplan.data.whole_policies import Buckets
 from rateplan.files.outputs import write_file
 from rateplan.files.text import files_in
 from rateplan.files.writer import ENDINGS, write_table
@@ -63,8 +63,8 @@ def test_a_build_that_does_not_fit_leaves_the_earlier_one(tmp_path, only):
 
 
 def test_a_full_temporary_folder_names_the_way_out():
-    with files_limited_to(1000), pytest.raises(rateplan.InputError, match="Set TMPDIR"), buckets_on_disk() as buckets:
-        buckets.add(FRAME, np.arange(len(FRAME)), np.zeros(len(FRAME), dtype=int))
+    with files_limited_to(1000), pytest.raises(rateplan.InputError, match="Set TMPDIR"):
+        Buckets().add(FRAME, np.arange(len(FRAME)), np.zeros(len(FRAME), dtype=int))
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
@@ -77,3 +77,12 @@ def test_a_full_standard_output_gives_one_line(argument):
     assert done.returncode == 1
     assert done.stderr.startswith("standard output: No space left on device.")
     assert len(done.stderr.splitlines()) == 1
+
+
+def test_a_sorted_book_leaves_the_disk_with_its_last_use():
+    buckets = Buckets()
+    buckets.add(pd.DataFrame({"policy": ["a", "b"]}), np.array([1, 2]), np.array([1, 0]))
+    folder = buckets.folder
+    assert buckets.take(range(1))["policy"].tolist() == ["b"]
+    del buckets
+    assert not folder.exists()

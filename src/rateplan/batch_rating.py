@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from rateplan.data.whole_policies import buckets_on_disk, whole_policies
+from rateplan.data.whole_policies import Buckets, whole_policies
 from rateplan.files.faults import Faults
 from rateplan.files.reader import Source, read_batches
 from rateplan.files.respelling import respelled, respelled_unless_codes
@@ -92,16 +92,16 @@ def _by_policy(
             starts.extend(rows.row_numbers[:1])
             yield rows
 
-    with buckets_on_disk() as buckets:
-        for rows in whole_policies(batches(), options.policy):
-            report("Rating whole policies")
-            added = quote(plan, rows, options, faults)
-            buckets.add(added, rows.row_numbers, np.array(starts).searchsorted(rows.row_numbers, side="right") - 1)
-        if not options.keep_unrated:
-            faults.raise_any()
-        for rows in read_batches(source, columns, keep_all=True):
-            if len(rows):
-                bucket = starts.index(rows.row_numbers[0])
-                yield rows, buckets.take(range(bucket, bucket + 1))
-            else:
-                yield rows, added.iloc[:0]
+    buckets = Buckets()
+    for rows in whole_policies(batches(), options.policy):
+        report("Rating whole policies")
+        added = quote(plan, rows, options, faults)
+        buckets.add(added, rows.row_numbers, np.array(starts).searchsorted(rows.row_numbers, side="right") - 1)
+    if not options.keep_unrated:
+        faults.raise_any()
+    for rows in read_batches(source, columns, keep_all=True):
+        if len(rows):
+            bucket = starts.index(rows.row_numbers[0])
+            yield rows, buckets.take(range(bucket, bucket + 1))
+        else:
+            yield rows, added.iloc[:0]

@@ -12,7 +12,7 @@ from rateplan.data.condition import Condition
 from rateplan.data.current_premium import PremiumColumns
 from rateplan.data.experience import quantities, require_rows
 from rateplan.data.expiring import Renewal, renewal_of
-from rateplan.data.whole_policies import ROWS_IN_MEMORY, whole_policies
+from rateplan.data.whole_policies import ROWS_IN_MEMORY, SortedOnDisk, whole_policies
 from rateplan.decimals import Array
 from rateplan.errors import InputError
 from rateplan.files.cells import loosely
@@ -73,7 +73,7 @@ class Book:
     period: str | None = None  # a column that, if the book has it, a policy's rows must share
     expiring: str | None = None  # the column of what each row really paid, or AS_RATED
     likely_columns: tuple[str, ...] = ()  # those of the plan that is being built
-    _read: dict[frozenset[str], list[Rows]] = field(default_factory=dict, repr=False)  # a small book, kept
+    _read: dict[frozenset[str], Iterable[Rows]] = field(default_factory=dict, repr=False)  # in memory, or sorted
 
     def __post_init__(self) -> None:
         if self.policy and loosely(self.policy) in map(loosely, self.by):
@@ -129,7 +129,7 @@ class Book:
                 return replace(self, policy=plan.policy, period=self.period or plan.period)
         return self
 
-    def in_force(self, batches: Iterable[Rows], *, is_whole: bool = True, in_policies: bool = True) -> Iterator[Rows]:
+    def in_force(self, batches: Iterable[Rows], *, is_whole: bool = True, in_policies: bool = True) -> Iterable[Rows]:
         """The rows that `where` keeps, in groups of whole policies. The batches may be only a part of the book."""
         kept = self.where.kept(batches, is_whole=is_whole) if self.where else batches
         return whole_policies(kept, self.policy, sort_if_large=in_policies)
@@ -146,25 +146,26 @@ class Book:
 
     def rows(self, columns: list[str], in_policies: bool = True) -> Iterator[Rows]:
         """The rows in force. Without `in_policies`, a large book's batches may split a policy, which saves a sort."""
-        for known, held in self._read.items():
+        for known, kept in self._read.items():
             if known.issuperset(columns):
-                yield from held
+                yield from kept
                 return
-        held = []
+        held: list[Rows] = []
         count = 0
         columns = list(dict.fromkeys([*columns, *self.stated_columns]))
         is_in_memory = not isinstance(self.source.origin, Path)
         # A book that can be held is read with all that later stages may ask for, so that they need not read it again.
         optional = [*filter(None, [self.period]), *(self.likely_columns if self._read or is_in_memory else ())]
-        for batch in self.in_force(read_batches(self.source, columns, optional=optional), in_policies=in_policies):
+        batches = self.in_force(read_batches(self.source, columns, optional=optional), in_policies=in_policies)
+        for batch in batches:
             rows = batch.with_categories([*columns, *optional]) if len(batch) > CHUNK else batch
             count += len(rows)
             held = [*held, rows] if count <= ROWS_IN_MEMORY or is_in_memory else []
             report(f"Rating the book: {count:,} rows")
             yield rows
         require_rows(count, rows.source, self.where is not None)
-        if held:
-            self._read[frozenset([*columns, *filter(rows.has, optional)])] = held
+        if held or isinstance(batches, SortedOnDisk):
+            self._read[frozenset([*columns, *filter(rows.has, optional)])] = held or batches
 
     def _batch(self, plan: Plan, rows: Rows, faults: Faults, amounts: tuple[str, ...]) -> Batch:
         policies = code_policies(rows, self.policy, faults)

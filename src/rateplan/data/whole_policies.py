@@ -1,12 +1,14 @@
 """Batches of whole policies from a file of any size, whatever the order of its rows."""
 
 import math
+import shutil
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
@@ -25,10 +27,15 @@ PAGE_ROWS = 4096  # the least that is read back from a file
 
 
 class Buckets:
-    """Numbered rows, sorted into buckets on disk: a file for each frame added, with its rows in order of bucket."""
+    """Numbered rows, sorted into buckets on disk: a file for each frame added, with its rows in order of bucket.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    The files are removed when the object is no longer used, or else when Python exits.
+    """
+
+    def __init__(self) -> None:
+        with _explaining_a_full_disk():
+            self.folder = Path(mkdtemp(prefix="rateplan-"))
+        weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
         self.files: dict[str, Array] = {}  # the number of rows in each of its buckets
 
     @property
@@ -39,7 +46,7 @@ class Buckets:
         table = pa.Table.from_pandas(frame.set_axis(pd.Index(row_numbers)), preserve_index=True).combine_chunks()
         path = str(self.folder / f"{len(self.files)}.arrow")
         self.files[path] = np.bincount(buckets)
-        with pa.ipc.new_file(path, table.schema) as file:
+        with _explaining_a_full_disk(), pa.ipc.new_file(path, table.schema) as file:
             file.write_table(table.take(np.argsort(buckets, kind="stable")), max_chunksize=PAGE_ROWS)
 
     def take(self, buckets: range) -> pd.DataFrame:
@@ -57,42 +64,45 @@ class Buckets:
 
 
 @contextmanager
-def buckets_on_disk() -> Iterator[Buckets]:
+def _explaining_a_full_disk() -> Iterator[None]:
     try:
-        with TemporaryDirectory(prefix="rateplan-") as folder:
-            yield Buckets(Path(folder))
+        yield
     except OSError as error:
         raise InputError(f"Sorting a large book by policy failed: {error}. Set TMPDIR to a folder with room.") from None
 
 
-def whole_policies(batches: Iterable[Rows], policy: str | None, sort_if_large: bool = True) -> Iterator[Rows]:
+class SortedOnDisk:
+    """A large table's rows in batches of whole policies. They can be gone through again without another sort."""
+
+    def __init__(self, batches: Iterable[Rows], policy: str) -> None:
+        self._buckets = Buckets()
+        for rows in batches:
+            hashes = hashed_column(rows, policy, Faults())  # a missing identifier is reported when it is rated
+            self._buckets.add(rows.frame, rows.row_numbers, (hashes % BUCKETS).astype(np.uint8))
+        self._no_rows = rows.take(np.arange(0))
+
+    def __iter__(self) -> Iterator[Rows]:
+        step = max(BUCKETS * BATCH_ROWS // self._buckets.rows, 1)
+        groups = (self._buckets.take(range(start, start + step)) for start in range(0, BUCKETS, step))
+        for frame in one_ahead(filter(len, groups)):
+            yield replace(self._no_rows, frame=frame, first=frame.index[0], lines=frame.index.to_numpy())
+
+
+def whole_policies(batches: Iterable[Rows], policy: str | None, sort_if_large: bool = True) -> Iterable[Rows]:
     """The same rows, in batches that each hold all the rows of their policies.
 
     Without `sort_if_large`, that holds only for rows that fit in memory.
     """
     batches = iter(batches)
     if policy is None:
-        yield from batches
-        return
+        return batches
     held: list[Rows] = []
     for rows in batches:
         held.append(rows)
         if len(held) > 1 and sum(map(len, held)) > ROWS_IN_MEMORY:
             every = chain((held.pop(0) for _ in range(len(held))), batches)
-            yield from _through_disk(every, policy) if sort_if_large else every
-            return
+            return SortedOnDisk(every, policy) if sort_if_large else every
     if len(held) > 1:
         frame = pd.concat([rows.frame for rows in held], ignore_index=True)
-        held = [replace(held[0], frame=frame, lines=np.concatenate([rows.row_numbers for rows in held]))]
-    yield from held
-
-
-def _through_disk(batches: Iterable[Rows], policy: str) -> Iterator[Rows]:
-    with buckets_on_disk() as buckets:
-        for rows in batches:
-            hashes = hashed_column(rows, policy, Faults())  # a missing identifier is reported when it is rated
-            buckets.add(rows.frame, rows.row_numbers, (hashes % BUCKETS).astype(np.uint8))
-        step = max(BUCKETS * BATCH_ROWS // buckets.rows, 1)
-        groups = (buckets.take(range(start, start + step)) for start in range(0, BUCKETS, step))
-        for frame in one_ahead(filter(len, groups)):
-            yield replace(rows, frame=frame, first=frame.index[0], lines=frame.index.to_numpy())
+        return [replace(held[0], frame=frame, lines=np.concatenate([rows.row_numbers for rows in held]))]
+    return held
