@@ -141,3 +141,41 @@ def test_without_confidential_tables_there_is_no_such_file(tmp_path):
     plan = rateplan.build({"variables": {"score": {}}, "base_rate": 100, "tables": {"score": SCORES}})
     written = rateplan.write(plan, tmp_path, ["rate_pages.md", "confidential"])
     assert [path.name for path in written] == ["summary.json", "rate_pages.md"]
+
+
+TIERS = {"A": 1.0, "B": 1.37913}
+BY_ALARM = {"A": {"No": 1.0, "Yes": 1.0}, "B": {"No": 1.0, "Yes": 2.64827}}
+
+
+def public_text(proposed, folder):
+    """The rate pages, the exhibits and the comparison, in Markdown."""
+    rateplan.write(rateplan.build(proposed), folder / "built", ["rate_pages.md", "exhibits.md"])
+    rateplan.write(rateplan.compare(proposed["current"], proposed), folder / "compared", ["comparison.md"])
+    return "\n".join(path.read_text("utf-8") for path in folder.glob("*/*.md"))
+
+
+def tiered(tables, base="A", **rest):
+    variables = {
+        "tier": {"levels": list(TIERS), "base": base},
+        "alarm": {"levels": ["No", "Yes"], "base": "No"},
+        "aoi": {"range": [100_000, 200_000], "base": 100_000},
+    }
+    curve = {"aoi": {100_000: 1, 200_000: 2}}
+    return {"variables": variables, "base_rate": 100, "tables": tables | curve, "rounding": {"factors": 5}} | rest
+
+
+@pytest.mark.parametrize("named", ["tier", "credit"])
+def test_a_table_with_a_name_of_its_own_goes_by_its_variables(named, tmp_path):
+    tables = {"credit": {"by": "tier", "factors": TIERS}, "loyal": {"by": ["tier", "alarm"], "factors": BY_ALARM}}
+    current = rateplan.build(tiered({"credit": tables["credit"], "alarm": {"No": 1, "Yes": 1}})).plan
+    text = public_text(tiered(tables, current=current, documents={"confidential": named}), tmp_path)
+    assert leaked(text, [1.37913, 2.64827, 1.37913 * 2.64827]) == []
+
+
+def test_a_new_base_restates_no_confidential_factor_into_a_public_figure(tmp_path):
+    current = rateplan.build(tiered({"tier": TIERS, "tier:alarm": BY_ALARM})).plan
+    tables = {"tier": {"A": 0.7, "B": 1}, "alarm": {"No": 1, "Yes": 1.54321}}
+    text = public_text(tiered(tables, "B", current=current, documents={"confidential": "tier"}), tmp_path)
+    assert leaked(text, [1.37913, 2.64827]) == []
+    assert "$1.38" not in text  # the current premium for each further 1,000, at the new base
+    assert "1.54321" in text

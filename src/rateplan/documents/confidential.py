@@ -5,8 +5,12 @@ that exhibit again from `disclosed(build)`, in which nothing is confidential.
 """
 
 from copy import copy
+from dataclasses import replace
+
+import numpy as np
 
 from rateplan.diagnosed import Build
+from rateplan.impact.current_factors import current_factors, current_whole_factors
 from rateplan.plan.plan import Plan, variable_names
 from rateplan.spec.document_names import confidential_named
 
@@ -16,10 +20,40 @@ WITHHELD = "Filed separately, as confidential."
 def is_confidential(build: Build, name: str) -> bool:
     """Whether the numbers of a table or a lookup, or the mapping of a variable, are kept out. `name` is any of those.
 
-    An interaction that adjusts a confidential table is confidential too, since its whole factor would reveal it.
+    A table goes by its variables, whatever it is called. So an interaction that adjusts a confidential table is
+    confidential too, as it must be, since its whole factor would reveal that table.
     """
-    variables = set(variable_names(name.partition(" (")[0]))  # a page's name may end in its coverages
-    return any(set(variable_names(named)) <= variables for named in _named(build))
+    plans = [build.plan, build.current] if build.current else [build.plan]
+    named = {each for text in build.spec.documents.confidential for each in confidential_named(text, plans)}
+    return any(
+        secret <= variables
+        for each in named
+        for secret in _variables_of(each, plans)
+        for variables in _variables_of(name, plans)
+    )
+
+
+def is_change_confidential(build: Build, name: str) -> bool:
+    """Whether a table's change is kept out. A public table's is, if its restated current factors hold a secret one."""
+    current = build.current
+    if is_confidential(build, name):
+        return True
+    if current is None or not has_confidential(build):
+        return False
+    public = _without_confidential(build, current)
+    overlaps = build.tally.overlaps if build.tally else {}
+    return any(
+        not np.allclose(
+            restated(current, build.plan, owner, table, overlaps),
+            restated(public, build.plan, owner, table, overlaps),
+            rtol=1e-9,
+            equal_nan=True,
+        )
+        for page in build.plan.pages
+        if name in (page.name, page.first.name)
+        for owner, table in page.tables.items()
+        for restated in (current_factors, current_whole_factors)
+    )
 
 
 def has_confidential(build: Build) -> bool:
@@ -41,6 +75,19 @@ def disclosed(build: Build) -> Build:
     return opened
 
 
-def _named(build: Build) -> set[str]:
-    plans: list[Plan] = [build.plan, build.current] if build.current else [build.plan]
-    return {name for text in build.spec.documents.confidential for name in confidential_named(text, plans)}
+def _variables_of(name: str, plans: list[Plan]) -> list[set[str]]:
+    """Those of each table of factors with this name. A lookup or a variable stands for itself."""
+    name = name.partition(" (")[0]  # a page's name may end in its coverages
+    keys = [set(page.first.keys) for plan in plans for page in plan.pages if page.first.name == name]
+    return [set(variable_names(name)), *keys]
+
+
+def _without_confidential(build: Build, plan: Plan) -> Plan:
+    """Only for reading its other tables, since its steps may name one that is gone."""
+    names = {page.first.name for page in plan.pages}
+    public = {name for name in names if not is_confidential(build, name)}
+    coverages = [
+        replace(each, tables=tuple(table for table in each.tables if table.name in public)) for each in plan.coverages
+    ]
+    step_tables = tuple(table for table in plan.step_tables if table.name in public)
+    return replace(plan, coverages=tuple(coverages), step_tables=step_tables)

@@ -8,7 +8,7 @@ import pandas as pd
 from rateplan.decimals import Array
 from rateplan.diagnosed import Build
 from rateplan.documents.assembly import is_omitted
-from rateplan.documents.confidential import WITHHELD, is_confidential
+from rateplan.documents.confidential import WITHHELD, is_change_confidential, is_confidential
 from rateplan.documents.formats import CHANGE, TEXT, Format, fixed
 from rateplan.documents.measures import NOT_OFFERED
 from rateplan.documents.names import cell_format, coverage_title, element_title, phrase
@@ -93,7 +93,7 @@ def changed_lookups(build: Build) -> list[Block]:
 def _tables(build: Build, changed: pd.DataFrame) -> list[Block]:
     return [
         f"{_title(build, str(element))}: {WITHHELD}"
-        if is_confidential(build, str(element))
+        if is_change_confidential(build, str(element))
         else _numbers(build, str(element), rows)
         for element, rows in changed.groupby("element", sort=False)
     ]
@@ -126,7 +126,7 @@ def _mappings(build: Build, *, has_exhibit: bool) -> list[Block]:
         title = _title(build, str(name))
         if is_confidential(build, str(name)):
             blocks.append(f"{title}: {WITHHELD}")
-        elif tables and change and has_exhibit:
+        elif tables and change and has_exhibit and not is_change_confidential(build, change.page.name):
             blocks.append(f"{title}: the exhibit of factors lists the {counted(count, 'value')} reassigned.")
         elif tables:
             blocks += tables

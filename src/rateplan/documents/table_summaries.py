@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rateplan.documents.confidential import is_confidential
+from rateplan.documents.confidential import is_change_confidential
 from rateplan.documents.formats import CHANGE, COUNT, TEXT
 from rateplan.documents.names import coverage_title, phrase
 from rateplan.documents.table_changes import TableChange
@@ -17,7 +17,7 @@ def overview(shown: list[TableChange]) -> PrintedTable:
     for change in shown:
         every = np.concatenate([change.moves(owner) for owner in change.page.tables])
         moves = every[~np.isnan(every)]
-        is_withheld = is_confidential(change.build, change.page.name)
+        is_withheld = is_change_confidential(change.build, change.page.name)
         counts.append(None if is_withheld else len(every))
         extremes.append((moves.min(), moves.max()) if len(moves) and not is_withheld else (None, None))
     lowest, highest = zip(*extremes, strict=True)

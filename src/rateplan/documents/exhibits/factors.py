@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rateplan.diagnosed import Build
-from rateplan.documents.confidential import WITHHELD, is_confidential
+from rateplan.documents.confidential import WITHHELD, is_change_confidential
 from rateplan.documents.exhibits.selections import Selection, selections
 from rateplan.documents.maps import table_maps
 from rateplan.documents.names import gap_reasons
@@ -64,7 +64,7 @@ def _introduction(build: Build, shown: list[TableChange], *, is_modelled: bool) 
 
 
 def _blocks(change: TableChange, made: list[Selection]) -> Iterator[Block]:
-    if is_confidential(change.build, change.page.name):
+    if is_change_confidential(change.build, change.page.name):
         yield WITHHELD
         return
     if opening := status_in_words(change):
