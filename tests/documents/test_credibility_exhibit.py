@@ -111,7 +111,7 @@ def test_shrunk_tables_are_not_thin_and_get_no_reversal_and_no_knots(build):
     assert build.fits["frequency"].coefficients["p_value"].dropna().index.tolist() == ["(Intercept)", "fuel:petrol"]
 
 
-def test_selections_and_a_comparison_work_on_a_penalised_plan(build, book, markdown, monkeypatch):
+def test_selections_and_a_comparison_work_on_a_penalised_plan(build, book, markdown):
     selections = [
         {"table": "age", "smooth": 5},
         {"table": "age", "monotone": "decreasing"},
@@ -124,10 +124,9 @@ def test_selections_and_a_comparison_work_on_a_penalised_plan(build, book, markd
     revised = rateplan.build(spec, data=book, book=book, current=build.plan)
     assert revised.plan.table("car")["factor"].between(0.8, 1.25).all()
     assert "rows do not change" in markdown(exhibits(revised))
-    monkeypatch.setattr("rateplan.documents.dislocation.MAX_ON_PAGES", 200)
     compared = markdown(comparison(rateplan.compare(build.plan, revised.plan, book)))
     assert "Any other" in compared
-    assert "Car: the 60 levels with the most premium, of 250." in compared
+    assert "Car: the 20 levels with the most premium, of 250." in compared
 
 
 def test_auto_says_what_it_chose_and_what_it_left_out(book, markdown, tmp_path):

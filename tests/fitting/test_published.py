@@ -31,12 +31,12 @@ def test_french_motor_is_glm1_of_noll_salzmann_and_wuthrich(public_data):
     steps = [fit.aic, fit.without("AreaCode").aic, fit.without("AreaCode + VehBrand").aic]
     assert [fit.null_deviance, *steps] == approx([200_974, 253_062, 253_060, 253_108], abs=0.5)
     for term, (estimate, error) in {
-        "VehPower:5": (0.1994946, 0.0192540),
+        "VehPower:5 to under 6": (0.1994946, 0.0192540),
         "VehPower:9 and over": (0.2159906, 0.0211925),
-        "VehAge:0": (1.1679454, 0.0171983),
+        "VehAge:0 to under 1": (1.1679454, 0.0171983),
         "VehAge:11 and over": (-0.1994063, 0.0141042),
-        "DrivAge:18 to 20": (0.0429243, 0.0455867),
-        "DrivAge:26 to 30": (-0.4253654, 0.0232287),
+        "DrivAge:18 to under 21": (0.0429243, 0.0455867),
+        "DrivAge:26 to under 31": (-0.4253654, 0.0232287),
     }.items():
         assert fit.coefficients.estimate[term] == approx(estimate, abs=1e-7)
         assert fit.coefficients.unscaled_std_error[term] == approx(error, abs=1e-6)

@@ -142,3 +142,23 @@ def test_plans_with_other_bases_bands_and_variables_stand_side_by_side():
     assert changes.loc["alarm", "Yes"][["status", "restated"]].tolist() == ["added", 1]
     assert changes.loc["gone", "x"]["status"] == "removed"
     assert "Add a fee of 5" in built.rule_changes["proposed"].tolist()
+
+
+def test_programs_look_levels_up_by_labels_that_do_not_follow_the_print(tmp_path):
+    book = pd.DataFrame({"age": [5, 12, 30] * 2, "limit": [100_000, 300_000] * 3, "claims": [1, 2, 1, 3, 1, 2]})
+    spec = {
+        "data": {"file": book},
+        "variables": {"age": {"bands": [0, 10, 25], "base": 0, "labels": {10: "Settled"}}, "limit": {"base": 100_000}},
+        "models": {"counts": {"family": "poisson", "response": "claims", "formula": "age + limit"}},
+        "book": book.assign(paid=100),
+        "current": {"premium": "paid"},
+        "target": {"change": "5%"},
+    }
+    build = rateplan.build(spec)
+    assert list(build.dislocation.by("age").index) == ["0 to under 10", "10 to under 25", "25 and over"]
+    assert list(build.dislocation.by("limit").index) == ["100000", "300000"]
+    assert "age:10 to under 25" in build.fits["counts"].coefficients.index
+    rateplan.write(build, tmp_path, ["manual.md"])
+    manual = (tmp_path / "manual.md").read_text("utf-8")
+    assert "| Age | 10 to 24 (Settled) |" in manual
+    assert "| Limit | 300,000 |" in manual

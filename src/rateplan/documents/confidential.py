@@ -23,7 +23,7 @@ def is_confidential(build: Build, name: str) -> bool:
     A table goes by its variables, whatever it is called. So an interaction that adjusts a confidential table is
     confidential too, as it must be, since its whole factor would reveal that table.
     """
-    plans = [build.plan, build.current] if build.current else [build.plan]
+    plans: list[Plan] = [build.plan, build.current] if build.current else [build.plan]
     named = {each for text in build.spec.documents.confidential for each in confidential_named(text, plans)}
     return any(
         secret <= variables

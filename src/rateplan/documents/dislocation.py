@@ -15,9 +15,10 @@ from rateplan.impact.dislocation import Dislocation
 from rateplan.impact.premium_change import PremiumChange, with_change
 from rateplan.impact.rollup import THE_REST
 from rateplan.plan.plan import Plan
+from rateplan.tables.variables import Continuous, Variable
 
-MAX_IN_SUMMARY = 60  # levels of one variable
-MAX_ON_PAGES = 1000  # levels in all; past it, pages show what the summary does
+MAX_LEVELS = 60  # of one variable, on pages
+FOREMOST_LEVELS = 20  # shown of a variable with more
 DWARFED = 3  # capped bars this many times as tall as the uncapped get a chart of their own
 NO_CHANGE = "no change"
 NEEDS_BOOK = "No dislocation: a `book` and its `current` plan or premium would bring it in."
@@ -32,7 +33,7 @@ PREMIUMS = {
 def dislocation_summary(build: Build) -> Section | str:
     if (effect := build.dislocation) is None:
         return NEEDS_BOOK
-    levels = by_level(build, effect, MAX_IN_SUMMARY)
+    levels = by_level(build, effect, in_full=False)
     return Section("Dislocation summary", [*headline(build), *percent_histogram(build)], [levels] if levels else [])
 
 
@@ -250,29 +251,29 @@ def _bands_by_coverage(plan: Plan, effect: Dislocation) -> list[Block]:
     return [PrintedTable([Column("Percent change", frame.index), *shown], title)]
 
 
-def by_level(build: Build, effect: Dislocation, most: int | None = None) -> Section | None:
-    """Of a variable with more than `most` levels, only those with the most premium are shown."""
-    if not (table := _level_table(build, effect, most)):
+def by_level(build: Build, effect: Dislocation, *, in_full: bool = True) -> Section | None:
+    """Pages show only some levels of a variable with many. With `in_full`, a workbook has them all."""
+    if not (table := _level_table(build, effect, in_full=False)):
         return None
-    if len(table.columns[0].values) > MAX_ON_PAGES and not most:
-        table = replace(table, excerpt=_level_table(build, effect, MAX_IN_SUMMARY))
+    if in_full and table.notes and (whole := _level_table(build, effect, in_full=True)):
+        table = replace(whole, excerpt=table)
     text = (
         f"{uncapped_words(build).capitalize()}. A policy with several risks has its premium spread over them pro rata."
     )
     return Section("Change by level", [text, table])
 
 
-def _level_table(build: Build, effect: Dislocation, most: int | None) -> PrintedTable | None:
+def _level_table(build: Build, effect: Dislocation, *, in_full: bool) -> PrintedTable | None:
     plan = build.plan
     frames = []
     notes = []
     for name in [*(name for name in plan.variables if name in effect.variables), *effect.columns]:
-        frame = effect.by(name)
+        frame = effect.by(name).rename(index={} if name in effect.columns else _as_printed(plan.variables[name]))
         title = element_title(plan, name)
-        if most and len(frame) > most:
-            shortened = f"{title}: the {most} levels with the most premium, of {len(frame):,}."
+        if len(frame) > MAX_LEVELS and not in_full:
+            shortened = f"{title}: the {FOREMOST_LEVELS} levels with the most premium, of {len(frame):,}."
             notes.append(f"{shortened} The workbook of the exhibits, or of a comparison, has all.")
-            frame = frame[frame["proposed"].rank(ascending=False, method="first") <= most]
+            frame = frame[frame["proposed"].rank(ascending=False, method="first") <= FOREMOST_LEVELS]
         frames.append(frame.assign(variable=title, level=frame.index))
     if not frames:
         return None
@@ -280,6 +281,12 @@ def _level_table(build: Build, effect: Dislocation, most: int | None) -> Printed
         pd.concat(frames), variable=("Variable", TEXT), level=("Level", TEXT), policies=("Risks", COUNT), **PREMIUMS
     )
     return PrintedTable(shown, notes=notes, keys=2)
+
+
+def _as_printed(variable: Variable) -> dict[str, str]:
+    if isinstance(variable, Continuous):
+        return {}
+    return {variable.plain_label(level): variable.label(level) for level in variable.levels}
 
 
 def cap_path(plan: Plan, effect: Dislocation) -> Section | None:

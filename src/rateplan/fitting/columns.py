@@ -91,7 +91,7 @@ def require_room(count: int, term: FormulaTerm) -> None:
 def level_atoms(variable: Variable, with_base: bool) -> list[NamedAtom]:
     assert not isinstance(variable, Continuous)
     levels = [level for level in variable.levels if with_base or level != variable.base]
-    label = variable.label if variable.kind == "banded" else str
+    label = variable.plain_label if variable.kind == "banded" else str
     return [(f"{variable.name}:{label(level)}", Level(variable.name, level)) for level in levels]
 
 

@@ -184,7 +184,7 @@ def by_values(batch: Batch, column: str) -> tuple[Array, list[str]]:
 
 def _levels(variable: Variable, values: Array) -> tuple[Array, list[str]]:
     if not isinstance(variable, Continuous):
-        return values.astype(np.intp), [variable.label(level) for level in variable.levels]
+        return values.astype(np.intp), [variable.plain_label(level) for level in variable.levels]
     edges = amount_bands(variable)
     names = [variable.label(edge) for edge in edges]
     labels = [f"{low} to under {high}" for low, high in pairwise(names)] + [f"{names[-1]} and over"]

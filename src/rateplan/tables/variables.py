@@ -167,7 +167,13 @@ class Categorical(_Discrete):
     kind: Literal["categorical"] = "categorical"
 
     def label(self, key: Key) -> str:
-        level = with_commas(str(key)) if self.has_commas else str(key)
+        return self._with_words(key, with_commas(str(key)) if self.has_commas else str(key))
+
+    def plain_label(self, key: Key) -> str:
+        """What a program looks a level up by: its label without commas."""
+        return self._with_words(key, str(key))
+
+    def _with_words(self, key: Key, level: str) -> str:
         return f"{level} ({self.labels[str(key)]})" if key in self.labels else level
 
     def key(self, typed: object) -> str:
@@ -259,6 +265,10 @@ class Banded(_Discrete):
         if not words:
             return ends
         return words if words == ends or self._gives_ends(words, position) else f"{ends} ({words})"
+
+    def plain_label(self, key: Key) -> str:
+        """What a program looks a band up by: its exact ends, whatever `whole` and `labels` make it print as."""
+        return str(key) if key in self.named else self._exact_ends(self.positions[str(key)])
 
     def _gives_ends(self, words: str, position: int) -> bool:
         """Whether the words begin with a label of this band, as `Under 25 years` does."""
