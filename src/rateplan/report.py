@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from rateplan.decimals import spell
 from rateplan.diagnosed import Build
+from rateplan.documents.formats import CHANGE, FILED_CHANGE, WHOLE_MONEY
 from rateplan.errors import counted, listing
 from rateplan.evidence.data_notes import data_notes
 from rateplan.impact.dislocation import Dislocation
@@ -28,7 +29,8 @@ def report_lines(build: Build, written: Written) -> Iterator[str]:
         yield "\nData"
         yield from (f"  {note}" for note in notes)
     yield from _not_carried(build)
-    yield from _reconciliation(build)
+    if any(coverage.models for coverage in build.plan.coverages):
+        yield from _reconciliation(build)
     if build.dislocation:
         yield from _dislocation(build.dislocation)
     yield from (f"  {note}" for note in build.notes)
@@ -114,11 +116,11 @@ def _dislocation(dislocation: Dislocation) -> Iterator[str]:
 
 
 def _shift(name: str, shift: PremiumChange) -> str:
-    premiums = f"{shift.current_premium:,.0f} to {shift.proposed_premium:,.0f}"
+    premiums = f"{WHOLE_MONEY.show(shift.current_premium)} to {WHOLE_MONEY.show(shift.proposed_premium)}"
     if not shift.current_premium:
         return f"  {name:<16} {premiums}"
-    extremes = f"policies from {shift.min_change:+z.1%} to {shift.max_change:+z.1%}"
-    return f"  {name:<16} {shift.change:+z.3%} ({premiums}); {extremes}"
+    extremes = f"policies from {CHANGE.show(shift.min_change)} to {CHANGE.show(shift.max_change)}"
+    return f"  {name:<16} {FILED_CHANGE.show(shift.change)} ({premiums}); {extremes}"
 
 
 def _loss_ratios(build: Build) -> Iterator[str]:

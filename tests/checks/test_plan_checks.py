@@ -109,6 +109,13 @@ def test_an_accepted_flag_stays_in_the_exhibits_with_its_reason_and_needs_no_dec
     assert "nothing that needs a decision" in (tmp_path / "out/review.html").read_text("utf-8")
 
 
+def test_one_acceptance_may_stand_alone_and_name_things_as_the_exhibits_print_them():
+    accept = {"table": "PD limit", "check": "Reversal", "reason": "As filed."}
+    spec = {"variables": {"pd": {"title": "PD limit"}}, "base_rate": 1, "checks": {"accept": accept}}
+    flags = found(spec | {"tables": {"pd": {1000: 1, 2000: 1.2, 3000: 1.1}}}, "reversal")
+    assert flags["accepted"].tolist() == [True]
+
+
 def test_an_acceptance_for_one_coverage_leaves_the_others_open():
     accept = [{"table": "limit", "check": "reversal", "coverage": "wind", "reason": "As filed."}]
     spec = {"variables": {"limit": {}}, "base_rate": 1, "tables": {"limit": {1000: 1, 2000: 1.2, 3000: 1.1}}}

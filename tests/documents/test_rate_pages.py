@@ -10,6 +10,8 @@ from documents.manual_reader import Manual, tables_in
 import rateplan
 from rateplan.documents.exhibits import EXHIBITS
 from rateplan.documents.manual import manual, rate_pages
+from rateplan.outputs import Written
+from rateplan.report import report_lines
 from rateplan.spec.documents import section_named
 
 
@@ -226,3 +228,28 @@ def test_an_example_is_believable_where_the_spec_gives_no_example_values(markdow
     assert facts["Effective"] == "2027-07-15"
     assert 1900 <= int(facts["Year built"]) <= 2027
     assert int(facts["Jewelry"].replace(",", "")) >= 100
+
+
+ONE_TABLE = {"variables": {"symbol": {}}, "base_rate": 100.5, "tables": {"symbol": {1000: 1, 3000: 1.125}}}
+
+
+def test_two_rules_cannot_share_a_number():
+    rules = {"Eligibility": {"number": 3, "text": "Cars only."}, "Cancellation": {"number": 3, "text": "Pro rata."}}
+    with pytest.raises(rateplan.InputError, match="two rules have the number 3"):
+        rateplan.build(ONE_TABLE | {"documents": {"rules": rules}})
+
+
+def test_dimes_print_with_cents_and_a_symbol_is_a_code(tmp_path):
+    spec = ONE_TABLE | {"steps": [{"round": 1}], "cap": {"up": "10%"}, "documents": {"examples": {"symbol": 3000}}}
+    rateplan.write(rateplan.build(spec), tmp_path, ["rate_pages.md"])
+    text = (tmp_path / "rate_pages.md").read_text("utf-8")
+    assert "to a multiple of $0.10" in text
+    assert "| 3000 |" in text
+
+
+def test_the_terminal_rounds_as_the_documents_do_and_reconciles_only_a_model(tmp_path):
+    current = rateplan.build(ONE_TABLE).plan
+    build = rateplan.build(ONE_TABLE | {"base_rate": 106.5}, current=current, book=pd.DataFrame({"symbol": [1000]}))
+    printed = "\n".join(report_lines(build, Written([tmp_path / "summary.json"], [])))
+    assert "(101 to 107)" in printed
+    assert "Reconciliation" not in printed

@@ -6,6 +6,7 @@ from rateplan.checks.finding import Finding
 from rateplan.checks.misfit import BASE_RATE, MISFIT
 from rateplan.errors import located
 from rateplan.plan.plan import Plan
+from rateplan.spec.document_names import table_named
 from rateplan.spec.schema import Spec
 
 
@@ -34,7 +35,7 @@ def read_acceptances(spec: Spec, plan: Plan) -> list[Acceptance]:
         is_of_a_misfit = stated.check == MISFIT and table in (BASE_RATE, *plan.variables)
         with located(spec.place("checks", "accept", position)):
             if table is not None and not is_of_a_misfit:
-                table = plan.find_table(table, tables).name
+                table = plan.find_table(table_named(table, plan) or table, tables).name
             coverage = stated.coverage and plan.coverage(stated.coverage).name
         acceptances.append(Acceptance(check=stated.check, table=table, coverage=coverage, reason=stated.reason))
     return acceptances

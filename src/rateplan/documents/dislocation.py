@@ -22,7 +22,10 @@ FOREMOST_LEVELS = 20  # shown of a variable with more
 DWARFED = 3  # capped bars this many times as tall as the uncapped get a chart of their own
 NO_CHANGE = "no change"
 NEEDS_BOOK = "No dislocation: a `book` and its `current` plan or premium would bring it in."
-THE_REST_NOTE = f"{THE_REST} also holds each changed line that reads a premium, and anything that is new or withdrawn."
+THE_REST_NOTE = (
+    f"{THE_REST} holds the changes in minimums, fees and rounding, in charges that are worked out from a premium, "
+    "and in which coverages and charges there are."
+)
 PREMIUMS = {
     "current": ("Current premium", WHOLE_MONEY),
     "proposed": ("Proposed premium", WHOLE_MONEY),
@@ -207,7 +210,7 @@ def rollup(build: Build, effect: Dislocation) -> Section | None:
     blocks: list[Block] = [
         "The book is rated again after each element changes, the base rate first. Each impact is a share of the "
         f"current premium, so the rows add up to the overall change, {uncapped_words(build)}.",
-        PrintedTable([element, *shown], total=True, notes=[THE_REST_NOTE] if plan.named_lines and has_rest else []),
+        PrintedTable([element, *shown], total=True, notes=[THE_REST_NOTE] if has_rest else []),
     ]
     if names := [name.removeprefix("amount_") for name in frame.columns if name.startswith("amount_")]:
         each = [Column(coverage_title(plan, name), frame[f"amount_{name}"], money(0, signed=True)) for name in names]

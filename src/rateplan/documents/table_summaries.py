@@ -42,7 +42,9 @@ def status_in_words(change: TableChange) -> str:
     elif change.status == "unchanged":
         sentences.append("The current factors are kept.")
     elif change.build.current and not change.figures()["moved"].any():
-        sentences.append("None of the factors that remain changes. The exhibits' redline shows what does.")
+        sentences.append(
+            "None of the factors that remain changes. What changes is its levels, its rules or its coverages."
+        )
     if change.withdrawn_from:
         titles = (coverage_title(change.plan, name) for name in change.withdrawn_from)
         sentences.append(f"It no longer applies to {phrase(titles)}.")

@@ -1,8 +1,8 @@
 """The spec's `checks`: the limits of the plan checks, and the flags that have been looked at."""
 
-from typing import Literal, Self, TypeAlias, get_args
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from rateplan.errors import InputError
 from rateplan.spec.fields import Percent, Positive, Several, SpecSection, Text
@@ -21,8 +21,13 @@ TableCheckName: TypeAlias = Literal[
 CheckName: TypeAlias = Literal["misfit", "ranking", "loss ratio", "cap", "actual to expected", TableCheckName]
 
 
+def _check_name(typed: Any) -> Any:
+    """The exhibits print `Loss ratio`, and the spec's keys look like `loss_ratio`."""
+    return typed.casefold().replace("_", " ") if isinstance(typed, str) else typed
+
+
 class AcceptanceSpec(SpecSection):
-    check: CheckName
+    check: Annotated[CheckName, BeforeValidator(_check_name)]
     reason: Text
     table: Text | None = None
     coverage: Text | None = None
@@ -40,4 +45,4 @@ class ChecksSpec(SpecSection):
     prohibited: Several[Text] = []
     thin_claims: Positive = 30
     jump: Percent = 0.25
-    accept: list[AcceptanceSpec] = []
+    accept: Several[AcceptanceSpec] = []

@@ -98,9 +98,20 @@ def _rules(stated: Any) -> Any:
     return stated if isinstance(stated, list | tuple) else [stated]
 
 
+def _numbered_apart(rules: list[RuleSpec]) -> list[RuleSpec]:
+    """Rules with one title are printed as one, and may share its number."""
+    first: dict[str, RuleSpec] = {}
+    for rule in rules:
+        other = first.setdefault(rule.number, rule) if rule.number else rule
+        if other is not rule and not (rule.title and rule.title.casefold() == other.title.casefold()):
+            raise InputError(f"two rules have the number {rule.number}. Tell them apart, as in {rule.number}a.")
+    return rules
+
+
 OwnRules = Annotated[
     list[Annotated[RuleSpec, BeforeValidator(_rule)]],
     BeforeValidator(_rules),
+    AfterValidator(_numbered_apart),
     WithJsonSchema({"type": ["object", "array", "string"]}),
 ]
 
@@ -129,7 +140,7 @@ class DocumentsSpec(SpecSection):
     logo: File | None = None
     currency: Text = "$"
     footer: Text = ""
-    examples: list[dict[Text, Text]] = []  # risks to work through, by column; the rest is at its base
+    examples: Several[dict[Text, Text]] = []  # risks to work through, by column; the rest is at its base
     profiles: Several[ProfileSpec] = []
     omit: Several[Annotated[Text, AfterValidator(_section)]] = []
     confidential: Several[Text] = []  # tables, lookups and variables

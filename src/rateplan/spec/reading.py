@@ -175,7 +175,7 @@ def _message(error: ErrorDetails, model: type[SpecSection] = Spec) -> str:
         return f"unknown key. {hint}{comma}"
     if kind == "literal_error":
         choices = error["ctx"]["expected"].replace("'", "").replace(" or ", ", ").split(", ")
-        return f'"{value}" is not one of {listing(choices)}.'
+        return f'"{value}" is not one of {listing(choices, len(choices))}.'
     shown = f'"{value}": ' if isinstance(value, str | int | float) else ""
     return shown + _MESSAGES.get(kind, error["msg"].replace("Input", "it") + ".")
 

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 CALENDAR_YEARS = range(1700, 2101)
 ROUND_AMOUNT = 50  # limits and deductibles are multiples of this
 LONG_NUMBER = re.compile(r"(?<![^/$\s])[1-9]\d{3,}(?![^/+\s])")  # alone, or in a split limit such as 25000/50000
-CODE_WORDS = re.compile(r"zip|zipcode|postcode|postal|pc|code|class|terr|territory|zone|region|county|tract|fips|sic")
+CODE_WORDS = re.compile(
+    r"zip|zipcode|postcode|postal|pc|code|class|symbol|terr|territory|zone|region|county|tract|fips|sic|naics"
+)
 
 
 def with_commas(level: str) -> str:

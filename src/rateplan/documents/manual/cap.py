@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rateplan.decimals import half_up, places_for, spell
+from rateplan.decimals import half_up, places_for
 from rateplan.diagnosed import Build
-from rateplan.documents.formats import percent
+from rateplan.documents.formats import money, percent
 from rateplan.documents.manual.order import NumberedInstruction
 from rateplan.documents.manual.workings import ExampleWorkings
 from rateplan.documents.names import amount_format, line_titles, phrase
@@ -64,12 +64,12 @@ def cap_example(workings: ExampleWorkings, cap: Cap, order: list[NumberedInstruc
     limit = f"{'Lower' if cap.up is None else 'Upper'} limit: the expiring amount × {_percentage(1 + change)}"
     if unit := _unit(build):
         limit += f", rounded {'up' if cap.up is None else 'down'} to a multiple of {unit}"
-    money = amount_format(build, max(2, places_for(rough, 6)) if places is None else places)
+    of_limit = amount_format(build, max(2, places_for(rough, 6)) if places is None else places)
     figures: dict[str, Figure] = {
-        f"{_subject(build)} before the cap": (own, replace(format, kind=money.kind)),
-        "Expiring amount": (expiring, amount_format(build, max(money.decimals or 0, places_for(rough, 3)))),
-        limit: (capped.number(subject), money),
-        f"{_subject(build)} after the cap": (capped.number(subject), money),
+        f"{_subject(build)} before the cap": (own, replace(format, kind=of_limit.kind)),
+        "Expiring amount": (expiring, amount_format(build, max(of_limit.decimals or 0, places_for(rough, 3)))),
+        limit: (capped.number(subject), of_limit),
+        f"{_subject(build)} after the cap": (capped.number(subject), of_limit),
     }
     shown = [Column("Calculation", list(figures)), Column.of("Amount", figures.values())]
     if number := _step_number(build, order):
@@ -95,7 +95,9 @@ def _step_number(build: Build, order: list[NumberedInstruction]) -> str | None:
 def _unit(build: Build) -> str | None:
     """What a limit is rounded to, if it is."""
     places = build.plan.calculation[CAPPED_AMOUNT].places
-    return None if places is None else build.spec.documents.currency + spell(10.0**-places, grouped=True)
+    if places is None:
+        return None
+    return money(max(places, 2) if places > 0 else 0).show(10.0**-places, build.spec.documents.currency)
 
 
 def _percentage(share: float) -> str:
