@@ -95,6 +95,8 @@ def _not_carried(build: Build) -> Iterator[str]:
 
 
 def _reconciliation(build: Build) -> Iterator[str]:
+    if not any(coverage.models for coverage in build.plan.coverages):
+        return
     yield "\nReconciliation: each stage against the one before"
     for stage, rows in build.reconciliation.groupby("stage", sort=False):
         low = rows["lowest"].min()
