@@ -217,6 +217,19 @@ def test_a_faulty_template_is_an_input_error(document, tmp_path, name, template,
         write_document(document, tmp_path / ("a.pdf" if ".typ" in name else "a.md"), templates=tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        ("page.js.j2", 'document.getElementById("search").focus();'),
+        ("document.html.j2", '<input id="search"><script>{% include "page.js.j2" %}</script>'),
+    ],
+)
+def test_a_page_and_a_script_of_different_releases_are_refused(document, tmp_path, name, template):
+    (tmp_path / name).write_text(template)
+    with pytest.raises(InputError, match="from this release"):
+        write_document(document, tmp_path / "a.html", templates=tmp_path)
+
+
 def test_a_legend_keeps_a_name_that_starts_with_an_underscore():
     chart = Chart("C", ["a", "b"], [Series("_other", [1, 2]), Series("Main", [2, 1])])
     assert "_other" in [text.text for text in ElementTree.fromstring(svg(chart, "$")).findall(".//{*}text")]

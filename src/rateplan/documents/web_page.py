@@ -14,11 +14,13 @@ from rateplan.documents.cells import Cell, PrintedColumn, printed
 from rateplan.documents.drawing import PHONE_WIDTH, svg
 from rateplan.documents.templating import Content, Data, fill, grid
 from rateplan.documents.view import Block, Chart, Column, Document, FactorCell, Heading, Linked, PrintedTable, Surface
+from rateplan.errors import InputError
 
 MAX_UNFOLDED = 30  # rows; a longer table shows only its first ones until the rest are asked for
 FIRST_ROWS = 15
 SHORT_KEY = 24  # characters; row labels up to this long do not wrap
 CELL_PADDING = 2  # characters
+SOUGHT_FOR_SEARCH = re.compile(r'getElementById\("(search\w*)"\)')  # without these, the whole script stops
 
 
 class WebCell(NamedTuple):
@@ -37,7 +39,13 @@ def page_html(
 ) -> str:
     """The whole page. Another `template` may extend the usual one, and sees the names in `extra` too."""
     data = _page_data(document, section_ids(document))
-    return fill(template, data | dict(extra or {}), templates)
+    page = fill(template, data | dict(extra or {}), templates)
+    if templates and (lost := [name for name in SOUGHT_FOR_SEARCH.findall(page) if f'id="{name}"' not in page]):
+        raise InputError(
+            f'{templates}: the script of the review page needs the element "{lost[0]}", which the page lacks. Copy '
+            "document.html.j2 and page.js.j2 from this release of rateplan, and make your edits again."
+        )
+    return page
 
 
 def section_html(document: Document, section_id: str, templates: Path | None = None) -> str:
