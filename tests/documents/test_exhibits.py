@@ -167,6 +167,21 @@ def test_a_profile_prices_a_stated_risk_by_zip_and_amount_under_both_plans():
     assert grid["Amount: 150,000: Proposed"] == ["$154", "$231"]
 
 
+def test_a_profile_prints_amounts_with_commas_and_codes_without():
+    spec = {
+        "inputs": {"cost": "number"},
+        "variables": {"zip": {"base": 50010}, "fleet": {"labels": {0: "No", 1: "Yes"}}},
+        "base_rate": 100,
+        "tables": {"zip": {50010: 1, 50020: 1.1}, "fleet": {0: 1, 1: 0.9}},
+        "steps": [{"fee": "cost / 1000"}],
+        "documents": {"profiles": {"by": {"cost": [20000, 50000]}}},
+    }
+    (section,) = premium_profiles(rateplan.build(spec)).sections
+    description, table = section.blocks
+    assert "Zip: 50010; Fleet: 0 (No)" in description
+    assert table.columns[0].values == ["20,000", "50,000"]
+
+
 def test_profiles_take_names_alone_levels_and_titles():
     exhibit = profiles([{"by": ["territory", "walls"]}, {"title": "Old homes", "by": {"built": [1950, 2026]}}])
     assert [each.title for each in exhibit.sections] == ["By Territory and Walls", "Old homes"]

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ from rateplan.rating.made_up.nearest import RiskMaker, risk_maker
 from rateplan.rating.made_up.plausible import plausible
 from rateplan.rating.made_up.trial import Trial
 from rateplan.spec.documents import ProfileSpec
+from rateplan.tables.commas import CALENDAR_YEARS, names_a_code
 from rateplan.tables.samples import example_value
 from rateplan.tables.variables import Banded, Categorical, Continuous, Key, Variable
 
@@ -44,6 +45,7 @@ class Profile:
     axes: list[Axis]
     risks: list[Risk]  # with the last axis varying fastest
     following: list[str]  # the columns that follow the axes, to keep each risk consistent
+    printed: Callable[[str, str], str]  # how a column's value prints
 
 
 def make_profile(plan: Plan, current: Plan | None, stated: ProfileSpec | None = None) -> Profile:
@@ -77,7 +79,7 @@ def make_profile(plan: Plan, current: Plan | None, stated: ProfileSpec | None = 
     if not stated:
         risks = _made_ratable(maker, risks, free_inputs)
     following = [column for column in risk if column in free_inputs and len({each[column] for each in risks}) > 1]
-    return Profile(risks[0], axes, risks, following)
+    return Profile(risks[0], axes, risks, following, fields.printed)
 
 
 def _without_extras(maker: RiskMaker, risk: Risk) -> Risk:
@@ -118,7 +120,8 @@ class _Fields:
         """The columns that a typed value sets, and how it prints. A level stands for a value that is rated there."""
         variable = self._variable(name)
         if variable is None:
-            return {self.inputs[name][0]: text}, text
+            column = self.inputs[name][0]
+            return {column: text}, self.printed(column, text)
         is_own_value = name == variable.column and (text in variable.mapping or name != variable.name)
         if variable.mapping and is_own_value:
             return {variable.column: text}, text
@@ -130,6 +133,18 @@ class _Fields:
         if (example := example_value(variable, key)) is None:
             raise InputError(f'no value of "{variable.column}" is rated as {variable.name} "{text}".')
         return split_value(variable.columns, example), _label(variable, key, example)
+
+    def printed(self, column: str, text: str) -> str:
+        """As its variable prints it. Of another column, a round amount has commas, and a year or a code has none."""
+        variable = self.variables[column][1] if column in self.variables else None
+        if not text.isdecimal() or (text.startswith("0") and text != "0"):
+            return text or "none"
+        if variable is None or variable.columns != (column,):
+            is_amount = int(text) % 10 == 0 and int(text) not in CALENDAR_YEARS and not names_a_code(column)
+            return f"{int(text):,}" if is_amount else text
+        if variable.mapping:
+            return text
+        return variable.label(text) if isinstance(variable, Categorical) else variable.spelled(int(text))
 
     def _variable(self, name: str) -> Variable | None:
         if name not in self.variables and name not in self.inputs:

@@ -18,7 +18,6 @@ from rateplan.files.cells import parse_number
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.nearest import risk_maker
 from rateplan.rating.made_up.trial import Trial
-from rateplan.tables.commas import CALENDAR_YEARS
 
 NOT_RATED = "not rated"
 MAX_ACROSS = 10
@@ -76,7 +75,8 @@ def _table(build: Build, profile: Profile) -> PrintedTable:
     else:
         titles = _titles(build)
         keys += [
-            Column(titles[column], [_spelled(each[column]) for each in profile.risks]) for column in profile.following
+            Column(titles[column], [profile.printed(column, each[column]) for each in profile.risks])
+            for column in profile.following
         ]
     is_lacking = (premiums == NOT_RATED).any(axis=None)
     notes = [f'A risk is "{NOT_RATED}" where that plan refers it, or has no factor for it.'] if is_lacking else []
@@ -120,13 +120,6 @@ def _titles(build: Build) -> dict[str, str]:
     return titles
 
 
-def _spelled(text: str) -> str:
-    """An amount with its commas. A year or a code stays as it is."""
-    amount = parse_number(text)
-    is_amount = amount is not None and text.isdigit() and text[0] != "0" and amount % 10 == 0
-    return f"{int(text):,}" if is_amount and amount not in CALENDAR_YEARS else text or "none"
-
-
 def _ratio(profile: Profile, column: str) -> tuple[str, float] | None:
     """The title of the axis that a column keeps in proportion to, and that proportion."""
     own = np.array([parse_number(each[column]) for each in profile.risks], dtype=float)
@@ -145,17 +138,10 @@ def _description(build: Build, profile: Profile) -> str:
     """The risk in every other respect, in full, so that a reader can rate it."""
     titles = _titles(build)
     varied = {column for axis in profile.axes for column in axis.values[0]}
-    listed = {
-        column
-        for plan in filter(None, (build.plan, build.current))
-        for each in plan.variables.values()
-        if each.mapping
-        for column in each.columns
-    }
     facts = []
     for column, text in profile.risk.items():
         if column in profile.following and (ratio := _ratio(profile, column)):
             facts.append(f"{titles[column]}: {100 * ratio[1]:.4g}% of {ratio[0]}")
         elif column not in varied and column not in profile.following:
-            facts.append(f"{titles[column]}: {text if column in listed else _spelled(text)}")
+            facts.append(f"{titles[column]}: {profile.printed(column, text)}")
     return f"The risk is as follows. {'; '.join(facts)}." if facts else "The plan rates on nothing else."
