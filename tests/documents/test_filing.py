@@ -140,7 +140,8 @@ def test_the_whole_effect_of_a_variable_is_the_ratio_of_two_rates(demo, markdown
     rows = first_table(markdown(manual(demo)).split("The whole effect of Sprinklers")[1])
     base = {"aoi": 200_000, "construction": "JM", "building_age": 10, "territory": 3, "deductible": 1000}
     risks = pd.DataFrame([base | {"occupancy": row["Occupancy class"][0]} for row in rows])
-    no, yes = (demo.plan.rate(risks.assign(sprinklered=each), indicated=True)["premium"] for each in ("No", "Yes"))
+    rated = (demo.plan.rate(risks.assign(sprinklered=each), explain=True) for each in ("No", "Yes"))
+    no, yes = (each.filter(regex="^factor_").prod(axis=1) for each in rated)
     assert [row["Factor"] for row in rows] == [f"{ratio:.3f}" for ratio in yes / no]
     assert [row["In words"].split()[1] for row in rows] == [f"{abs(ratio - 1):.1%}" for ratio in yes / no]
 

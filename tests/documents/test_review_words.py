@@ -110,7 +110,7 @@ def test_an_interaction_is_a_grid_of_whole_factors_and_every_table_has_its_chang
     page = visit(demo)
     restaurants = tables(page, "table-occupancy-sprinklered")[0]["3 (Restaurant)"]
     shown = [restaurants[f"Sprinklers: Yes {header}"] for header in ("Current", "Proposed", "Change")]
-    assert shown == ["1.274", "1.201", "-5.7%"]
+    assert shown == ["1.274", "1.200", "-5.8%"]
     for name in ("occupancy", "aoi", "territory", "deductible"):
         for row in tables(page, f"table-{name}")[0].values():
             assert {"Risks in force", "Premium in force"} <= row.keys()

@@ -11,6 +11,7 @@ from rateplan.documents.table_changes import table_changes
 from rateplan.documents.table_charts import change_chart
 from rateplan.documents.table_grids import change_tables
 from rateplan.documents.view import Chart
+from rateplan.workbooks.review.columns import sheets_of
 
 BOOK = pd.DataFrame({"zone": ["A", "A", "B"], "age": [5, 15, 30], "amount": [100, 500, 9000], "pool": "Y"})
 CURRENT = {
@@ -100,8 +101,8 @@ def test_an_interaction_leads_with_its_whole_factor(tmp_path):
     write_demo(tmp_path / "demo")
     grid, adjustments = change_tables(by_name(rateplan.build(tmp_path / "demo/plan.yaml"))["occupancy:sprinklered"])
     restaurants = [cells(grid, header, "Sprinklers: Yes")[2] for header in ("Current", "Proposed", "Change")]
-    assert restaurants == ["1.274", "1.201", "-5.7%"]
-    assert cells(adjustments, "Whole factor's change")[5] == "-5.7%"
+    assert restaurants == ["1.274", "1.200", "-5.8%"]
+    assert cells(adjustments, "Whole factor's change")[5] == "-5.8%"
 
 
 def test_one_table_in_place_of_two_is_set_against_their_product():
@@ -112,3 +113,37 @@ def test_one_table_in_place_of_two_is_set_against_their_product():
     changes = by_name(rateplan.compare(*plans))
     assert changes["a:b"].figures()["change"].tolist() == pytest.approx([0, 0, 0, 0.25])
     assert changes["a"].figures()["change"].isna().all()
+
+
+def test_a_whole_factor_is_what_a_risk_is_charged_in_every_output():
+    variables = {"a": {"base": "x"}, "b": {"base": "u"}}
+    mains = {"a": {"x": 1, "y": 1.9504999999}, "b": {"u": 1, "v": 0.7204999999}}
+    current = rateplan.build({"variables": variables, "base_rate": 1, "tables": mains, "rounding": {"factors": 3}})
+    adjustments = {"a:b": {"x": {"u": 1, "v": 1}, "y": {"u": 1, "v": 0.855}}}
+    spec = {"variables": variables, "base_rate": 1, "tables": mains | adjustments, "rounding": {"factors": 3}}
+    build = rateplan.build(spec, current=current.plan)
+    charged = build.plan.rate(pd.DataFrame({"a": ["y"], "b": ["v"]}))["premium"][0]
+    assert charged == pytest.approx(1.950 * 0.720 * 0.855)
+    change = by_name(build)["a:b"]
+    (sheet,) = sheets_of(change)
+    assert change.figures(whole=True)["proposed"][3] == pytest.approx(charged)
+    assert sheet.values("combined", "all")[3] == pytest.approx(charged)
+    assert sheet.values("change", "all")[3] == pytest.approx(change.moves("all")[0])
+    blocks = [each for heading in manual(build).outline() for each in heading.section.blocks]
+    (view,) = (each for each in blocks if getattr(each, "title", "") == "Combined view")
+    assert list(view.columns[-1].values)[-1] == pytest.approx(charged)
+
+
+def test_a_territory_that_trades_a_zip_has_one_current_factor():
+    def spec(groups, north):
+        variables = {"territory": {"column": "zip", "groups": groups, "base": "Mid"}}
+        return {"variables": variables, "base_rate": 100, "tables": {"territory": {"North": north, "Mid": 1}}}
+
+    current = rateplan.build(spec({"North": ["a", "b", "c"], "Mid": ["d", "e"]}, 1.2)).plan
+    halfway = {"selections": [{"table": "territory", "move": "50%", "reason": "In two steps."}]}
+    proposed = spec({"North": ["a", "b"], "Mid": ["c", "d", "e"]}, 1.3) | halfway
+    build = rateplan.build(proposed, current=current, book=pd.DataFrame({"zip": list("abcde")}))
+    assert by_name(build)["territory"].figures()["current"][0] == 1.2
+    assert build.changes.set_index("key")["restated"]["North"] == 1.2
+    assert build.diagnosis.table("territory")["current"]["North"] == 1.2
+    assert build.plan.table("territory")["factor"]["North"] == 1.25

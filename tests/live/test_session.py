@@ -99,7 +99,8 @@ def test_a_factor_may_be_spelled_in_any_way_that_has_one_reading(session, typed)
 
 def test_an_interaction_takes_the_whole_factor(session):
     edit(session, ZONE_A_WITH_ALARM, "1.4")
-    assert factor(session, ZONE_A_WITH_ALARM) == pytest.approx(1.4, abs=0.00001)
+    half_a_step = 0.0005 * session.latest.editor.main_factors(ZONE_A_WITH_ALARM)
+    assert factor(session, ZONE_A_WITH_ALARM) == pytest.approx(1.4, abs=half_a_step)
     assert factor(session, ZONE_A) == whole_factor(session.sent.filed.plan, ZONE_A)
     assert not edit(
         session, ZONE_A_WITH_ALARM, f"{whole_factor(session.sent.filed.plan, ZONE_A_WITH_ALARM):.3f}"

@@ -49,9 +49,8 @@ class CheckedTable:
 
     @cached_property
     def whole_factors(self) -> Array:
-        """The adjustments times their variables' own factors, before rounding, as the documents show them."""
-        is_alone = len(parts(self.coverage, self.table)) == 1
-        return combined(self.variables, self.coverage, self.table, "factors" if is_alone else "selected")
+        """The adjustments times their variables' own factors, as the documents show them."""
+        return combined(self.variables, self.coverage, self.table)
 
     @property
     def factor_word(self) -> str:

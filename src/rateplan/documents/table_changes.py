@@ -12,20 +12,19 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from rateplan.decimals import Array, round_floats
+from rateplan.decimals import Array
 from rateplan.diagnosed import Build
-from rateplan.documents.names import combined_format, coverage_title, page_labels, page_title
+from rateplan.documents.names import coverage_title, page_labels, page_title
 from rateplan.impact.changes import labels_as_proposed
 from rateplan.impact.counterparts import counterparts
-from rateplan.impact.current_factors import current_factors, current_whole_factors
+from rateplan.impact.current_factors import current_whole_factors
 from rateplan.impact.in_force import dropped_pages
 from rateplan.impact.overlaps import redefined
 from rateplan.memory import remembered
-from rateplan.plan.frames import charged_at, combined, interval, parts
+from rateplan.plan.frames import charged_at, interval, parts
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Keys, Table, grid
-from rateplan.tables.variables import Categorical, Variable
 
 Status: TypeAlias = Literal["changed", "new", "dropped", "unchanged"]
 AVERAGED = ["current", "as_printed", "proposed", "indicated"]
@@ -198,12 +197,9 @@ class TableChange:
     def _current(self, current: Plan, owner: str | None, keys: Keys, *, whole: bool) -> Array:
         table = self.page.tables[owner]
         is_whole_by_itself = len(table.keys) > 1 and len(self._parts(owner, whole=True)) == 1
-        overlaps = self.build.tally.overlaps if self.build.tally else {}
-        kept = {name for name in table.keys if table.typed and _keeps_its_levels(current, self.plan.variables[name])}
-        overlaps = {name: overlap for name, overlap in overlaps.items() if name not in kept}
         if not (whole or is_whole_by_itself):
-            known = None if kept else self.build.current_factors(owner, table)
-            return current_factors(current, self.plan, owner, table, overlaps) if known is None else known
+            return np.asarray(self.build.current_factors(owner, table))
+        overlaps = self.build.tally.overlaps if self.build.tally else {}
         cells = Table.of(table.name, keys, np.ones(math.prod(map(len, keys.values()))))
         return current_whole_factors(current, self.plan, owner, cells, overlaps)
 
@@ -217,8 +213,6 @@ class TableChange:
     def _of_owner(self, owner: str | None, *, whole: bool, with_interval: bool = True) -> dict[str, Array]:
         table = self.page.tables[owner]
         frame = self._factors(owner, table.keys, whole=whole, with_interval=with_interval)
-        if whole and not self.is_dropped:
-            frame["proposed"] = self._combined_view(owner, frame)
         frame["change"] = frame["proposed"] / frame["current"] - 1
         frame["base"] = np.asarray(table.at_base(self.plan.variables).all(axis=1))
         frame["printed"] = ~np.isin(np.arange(len(table.factors)), table.unprinted)
@@ -233,13 +227,6 @@ class TableChange:
         frame["moved"] = frame["printed"] & ~stays & ~(frame["referred"] & frame["was_referred"])
         volumes = self._volumes(owner, table)
         return frame | {name: np.broadcast_to(values, len(numbers)) for name, values in volumes.items()}
-
-    def _combined_view(self, owner: str | None, charged: dict[str, Array]) -> Array:
-        """The whole factors as the manual prints them, which is before their parts are rounded, unless they stay."""
-        factors = combined(self.plan.variables, self.plan.coverage(owner), self.page.tables[owner], "selected")
-        printed = round_floats(factors, combined_format(self.plan, self.page).decimals or 0)
-        stays = np.isclose(charged["proposed"], charged["current"], rtol=1e-9, atol=0)
-        return np.where(stays | charged["referred"], charged["proposed"], printed)
 
     def _as_printed(self, owner: str | None) -> list[float | str | None]:
         table = self.page.tables[owner]
@@ -300,14 +287,6 @@ class TableChange:
             **{name: stacked(name).max(axis=1) for name in ("risks", "exposure")},
             **{name: stacked(name).sum(axis=1, min_count=1) for name in ("premium", "claims")},
         )
-
-
-def _keeps_its_levels(current: Plan, variable: Variable) -> bool:
-    """Whether most values of a mapping stay where they were. A level is then set against its own current factor."""
-    old = current.variables.get(variable.name)
-    if old is None or not isinstance(variable, Categorical):
-        return False
-    return 2 * len(variable.mapping.items() & old.mapping.items()) > len(variable.mapping)
 
 
 def _prints_alike(table: Table, old: Table | None) -> bool:

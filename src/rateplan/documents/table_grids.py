@@ -25,7 +25,7 @@ RESTATED = (
     "Current is restated: it is what the current plan charges the risks of this row, against the proposed base. "
     "The change is from it."
 )
-WHOLE = "The adjustment times the factors of its own variables, against the base risk and before any is rounded."
+WHOLE = "The adjustment times the factors of its own variables, as filed and against the base risk."
 NEAREST = "Each risk counts at the nearest printed amount."
 
 

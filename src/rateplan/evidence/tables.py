@@ -102,10 +102,10 @@ def _indication(exact: Indicated | None, table: Table, within: list[Table], fact
 
 def _combined_view(exact: Indicated, table: Table) -> Columns:
     """Each adjustment times its main factors. That product is what a risk feels as a credit or surcharge."""
-    selected = combined(exact.variables, exact.coverage, table, "selected")
+    filed = combined(exact.variables, exact.coverage, table)
     indicated = combined(exact.variables, exact.coverage, table, "indicated")
     view = _indication(exact, table, parts(exact.coverage, table), indicated)
     columns = {f"combined_{name}": values for name, values in view.items()}
-    columns |= {"combined": selected, "surcharge": selected - 1}
+    columns |= {"combined": filed, "surcharge": filed - 1}
     is_offered = has_combined(exact.variables, exact.coverage, table)
     return {name: np.where(is_offered, values, np.nan) for name, values in columns.items()}

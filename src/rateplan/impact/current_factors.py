@@ -1,7 +1,8 @@
 """The current plan's factors on the proposed plan's cells and bases, even where bands or variables differ.
 
 A proposed level may span several current ones, as a new territory spans ZIP codes. Its current factor is then their
-average over the book. Without risks to weigh them by, it has one only where they all agree.
+average over the book. Without risks to weigh them by, it has one only where they all agree. But where a
+hand-set table's levels only trade a few ZIP codes, each level is set against its own current factor.
 """
 
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from rateplan.impact.overlaps import KEY, RISKS, Overlaps, is_unchanged, overlap
 from rateplan.model.lowering import difference
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Table
-from rateplan.tables.variables import Risks, base_risk, take
+from rateplan.tables.variables import Categorical, Risks, Variable, base_risk, take
 
 AT_BASE = -1  # the position of a variable's base, after a table's own keys
 
@@ -92,6 +93,15 @@ def current_whole_factors(current: Plan, plan: Plan, coverage: str | None, table
     return np.broadcast_to(np.exp(logs).round(12), len(table.factors))
 
 
+def _keeps_its_levels(current: Plan, plan: Plan, variable: Variable) -> bool:
+    """Whether it has a hand-set table, and most values of its mapping stay where they were."""
+    old = current.variables.get(variable.name)
+    is_typed = any(table.typed and variable.name in table.keys for page in plan.pages for table in page.tables.values())
+    if old is None or not is_typed or not isinstance(variable, Categorical):
+        return False
+    return 2 * len(variable.mapping.items() & old.mapping.items()) > len(variable.mapping)
+
+
 def _has_same_bases(current: Plan, plan: Plan, table: Table) -> bool:
     own = [plan.variables[name] for name in table.keys]
     return all(twin.base == variable.base for variable in own for twin in twins(current, variable))
@@ -108,7 +118,8 @@ def _members(current: Plan, plan: Plan, table: Table, wanted: set[str], book: Ov
             if is_unchanged(variable, found):
                 members[variable.name] = _Members.one_each(found[0].name, variable.codes(keys))
             else:
-                members[variable.name] = _Members.of(overlap_of(current, variable, keys, found, book), len(keys))
+                seen = {} if _keeps_its_levels(current, plan, variable) else book
+                members[variable.name] = _Members.of(overlap_of(current, variable, keys, found, seen), len(keys))
     return members
 
 

@@ -20,7 +20,6 @@ from rateplan.workbooks.review.saved_edits import cell_labels, cell_position, su
 from rateplan.workbooks.review.saved_file import SavedEdit, SavedFile
 
 MAX_UNDO = 100
-SPARE_DECIMALS = 3  # of an adjustment beyond those filed, so that its whole factor prints as it was typed
 
 
 def table_of(plan: Plan, cell: FactorCell) -> Table | None:
@@ -29,13 +28,13 @@ def table_of(plan: Plan, cell: FactorCell) -> Table | None:
 
 
 def whole_factor(plan: Plan, cell: FactorCell) -> float | None:
-    """As the page prints it. In an interaction, it is the adjustment times the main factors, before any is rounded."""
+    """As the page prints it. In an interaction, it is the adjustment times the main factors."""
     table = table_of(plan, cell)
     if table is None:
         return None
     if len(table.keys) == 1:
         return table.factors[cell.position]
-    return float(combined(plan.variables, plan.coverage(cell.coverage), table, "selected")[cell.position])
+    return float(combined(plan.variables, plan.coverage(cell.coverage), table)[cell.position])
 
 
 def whole_decimals(plan: Plan, cell: FactorCell) -> int:
@@ -98,14 +97,13 @@ class Editor:
 
     def main_factors(self, cell: FactorCell) -> float:
         """What now multiplies an interaction's adjustment to give the whole factor."""
-        return (whole_factor(self.now, cell) or 1) / self.table(cell).selected[cell.position]
+        return (whole_factor(self.now, cell) or 1) / self.table(cell).factors[cell.position]
 
     def unedited(self, cell: FactorCell) -> float:
         """The whole factor, as printed, with this cell as it was sent and the others as they are now."""
-        table = table_of(self.sent, cell)
-        if table is None or len(table.keys) == 1:
+        if len(self.table(cell).keys) == 1:
             return self.sent_factor(cell)
-        return float(half_up(table.selected[cell.position] * self.main_factors(cell), whole_decimals(self.now, cell)))
+        return float(half_up(self.sent_factor(cell) * self.main_factors(cell), whole_decimals(self.now, cell)))
 
     def selecting(self, cell: FactorCell, typed: str, others: Iterable[FactorCell] = ()) -> dict[FactorCell, SavedEdit]:
         """The edits for a typed whole factor. The `others` move from what was sent by the same proportion."""
@@ -116,7 +114,7 @@ class Editor:
         if not differs_from_sent(factor, unedited):
             factor = sent
         elif len(table.keys) > 1:
-            factor = float(half_up(factor / self.main_factors(cell), table.decimals + SPARE_DECIMALS))
+            factor = float(half_up(factor / self.main_factors(cell), table.decimals))
         edits = {cell: self._edit(cell, factor)}
         for other in others:
             own = self.sent_factor(other)

@@ -178,6 +178,7 @@ def _note(editor: Editor, cell: FactorCell) -> str:
     if len(table.keys) > 1:
         mains = FACTOR.show(editor.main_factors(cell))
         sentences.append(f"This is the whole factor: main factors of {mains} times an adjustment of {spell(filed)}.")
+        sentences.append(f"What you type goes to the nearest that an adjustment of {table.decimals} decimals gives.")
     if edit := editor.edits.get(cell):
         selected = typed_factor(edit.factor, edit.sent)
         if table.selected[cell.position] != selected:

@@ -30,8 +30,8 @@ from rateplan.tables.table import Table, grid
 MAX_IN_WORDS = 8
 MAX_CURVES = 12
 COMBINED_NOTE = (
-    "The adjustments times the tables of their own variables, against the base risk. This view is for reading: it is "
-    "taken before rounding, and premiums use the printed tables."
+    "The adjustments times the tables of their own variables, against the base risk. This view is for reading: "
+    "premiums use the printed tables."
 )
 
 
@@ -57,9 +57,9 @@ def interaction_views(build: Build, page: Page) -> list[Block]:
 
 
 def _combined(plan: Plan, owner: str | None, table: Table, of: str | None = None) -> Array:
-    """The combined factors before rounding, and NaN where any of their tables is not offered."""
+    """The combined factors, and NaN where any of their tables is not offered."""
     coverage = plan.coverage(owner)
-    factors = combined(plan.variables, coverage, table, "selected", of)
+    factors = combined(plan.variables, coverage, table, of=of)
     for part in (part for part in parts(coverage, table) if part.referred):
         factors = np.where(part.refers(grid(table.keys, plan.variables)), np.nan, factors)
     return factors
