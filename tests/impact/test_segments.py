@@ -142,3 +142,18 @@ def test_a_uniform_change_has_no_segments(book, level_plan):
     build = rateplan.compare(level_plan, plan(base_rate=550), book)
     assert build.segments.empty
     assert "No segment" in moving_segments(build).blocks[0]
+
+
+@pytest.mark.parametrize(
+    ("steps", "title"),
+    [
+        ([{"fee": 10}, {"minimum": 450}], "Minimum premium"),
+        ([{"fee": 20}, {"minimum": 450}], "Minimum premium and fees"),
+        ([{"minimum": 450}, {"fee": 10}, {"round": 0}], "Minimum premium and rounding"),
+    ],
+)
+def test_a_reason_names_the_steps_that_change(book, steps, title):
+    tables = {"use": {"farm": 0.5}}
+    build = rateplan.compare(plan(tables, steps=[{"fee": 10}]), plan(tables, steps=steps), book.head(600))
+    highest = next(each for each in moving_segments(build).blocks if isinstance(each, PrintedTable))
+    assert next(iter(highest.columns[-1].values)).startswith(f"{title} +")

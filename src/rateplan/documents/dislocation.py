@@ -7,7 +7,7 @@ import pandas as pd
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import CHANGE, COUNT, FILED_CHANGE, SHARE, TEXT, WHOLE_MONEY, money, percent
 from rateplan.documents.movers import largest_movers
-from rateplan.documents.names import coverage_title, element_title, phrase
+from rateplan.documents.names import coverage_title, element_title, phrase, stage_title
 from rateplan.documents.segments import moving_segments
 from rateplan.documents.view import Block, Chart, Column, Figure, KeyFigures, PrintedTable, Section, Series, columns
 from rateplan.errors import counted
@@ -58,7 +58,7 @@ def dislocation_without_segments(build: Build) -> Section | str:
         by_coverage(plan, effect),
         by_level(build, effect),
         cap_path(plan, effect),
-        largest_movers(plan, effect),
+        largest_movers(build, effect),
         competitors(effect),
     ]
     return Section("Dislocation", [*headline(build), directions(build, effect)], [each for each in sections if each])
@@ -197,9 +197,9 @@ def rollup(build: Build, effect: Dislocation) -> Section | None:
     plan = build.plan
     if (frame := effect.rollup) is None:
         return None
-    has_rest = THE_REST in frame.index
     total = frame.sum().to_frame("Total").T.assign(premium=effect.proposed_premium)
-    frame = pd.concat([frame.rename(lambda name: element_title(plan, name)), total])
+    frame = pd.concat([frame.rename(lambda name: stage_title(build, name)), total])
+    has_rest = THE_REST in frame.index
     element = Column("Element", frame.index)
     shown = columns(
         frame,

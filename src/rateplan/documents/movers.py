@@ -2,18 +2,18 @@
 
 import pandas as pd
 
+from rateplan.diagnosed import Build
 from rateplan.documents.formats import CHANGE, money
-from rateplan.documents.names import element_title, premium_format
+from rateplan.documents.names import premium_format, stage_title
 from rateplan.documents.view import Block, Column, PrintedTable, Section
 from rateplan.impact.dislocation import Dislocation
 from rateplan.impact.rollup import BASE_RATE
-from rateplan.plan.plan import Plan
 
 SHOWN = 3
 PREMIUMS = {"current": "Current premium", "proposed": "Proposed premium", "amount": "Change in amount"}
 
 
-def largest_movers(plan: Plan, effect: Dislocation) -> Section | None:
+def largest_movers(build: Build, effect: Dislocation) -> Section | None:
     if (movers := effect.movers).empty:
         return None
     sentences = ["Before any cap. A policy with several risks is described by the one with the most premium."]
@@ -24,15 +24,16 @@ def largest_movers(plan: Plan, effect: Dislocation) -> Section | None:
     blocks: list[Block] = [" ".join(sentences)]
     for ranking, leaders in movers.groupby(level="ranking", sort=False):
         title = str(ranking).capitalize().replace("dollar ", "amount of ")
-        blocks.append(_ranking(plan, title, leaders.head(SHOWN)))
+        blocks.append(_ranking(build, title, leaders.head(SHOWN)))
     return Section("Largest movers", blocks)
 
 
-def _ranking(plan: Plan, title: str, leaders: pd.DataFrame) -> PrintedTable:
+def _ranking(build: Build, title: str, leaders: pd.DataFrame) -> PrintedTable:
+    plan = build.plan
     names = _elements(leaders)
     premium = premium_format(plan)
     formats = [premium, premium, money(premium.decimals, signed=True), *[CHANGE] * (len(names) + 1)]
-    shown = [Column("Element", [*PREMIUMS.values(), *(element_title(plan, name) for name in names), "Change"])]
+    shown = [Column("Element", [*PREMIUMS.values(), *(stage_title(build, name) for name in names), "Change"])]
     for rank, (_, policy) in enumerate(leaders.iterrows(), 1):
         levels = [""] * len(PREMIUMS) + [policy.get(("profile", name)) for name in names] + [""]
         effects = [policy.get(("effect", name)) for name in names]

@@ -8,6 +8,7 @@ from rateplan.diagnosed import Build
 from rateplan.documents.formats import SHARE, TEXT, Format, fixed, money, percent
 from rateplan.documents.numbering import labels_in_order
 from rateplan.documents.view import Column
+from rateplan.impact.rollup import THE_REST, changed_step_kinds
 from rateplan.model.model import Model
 from rateplan.plan.compiler import PREMIUM_LINE
 from rateplan.plan.coverage import ONLY_COVERAGE
@@ -20,6 +21,13 @@ from rateplan.tables.table import Table
 from rateplan.tables.variables import Variable
 
 NAMES_A_RATE = re.compile(r"\b(?:per|rates?|loss costs?|premiums?)\b(?!.*\b(?:factor|relativit))")  # in a title
+STEP_WORDS = {
+    "minimum": "minimum premium",
+    "fee": "fees",
+    "floor": "limit on credits",
+    "factor": "factor steps",
+    "round": "rounding",
+}
 
 
 def phrase(words: Iterable[str], last: str = "and") -> str:
@@ -55,6 +63,13 @@ def element_title(plan: Plan, name: str) -> str:
         return line.title
     parts = name.split(":")
     return " by ".join(plan.variables[part].title if part in plan.variables else _readable(part) for part in parts)
+
+
+def stage_title(build: Build, name: str) -> str:
+    """An element of the roll-up. The last one is named for the steps that change, if it holds nothing else."""
+    if name == THE_REST and build.current and (kinds := changed_step_kinds(build.current, build.plan)):
+        return phrase(word for kind, word in STEP_WORDS.items() if kind in kinds).capitalize()
+    return element_title(build.plan, name)
 
 
 def page_title(plan: Plan, page: Page) -> str:

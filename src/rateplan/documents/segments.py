@@ -6,12 +6,11 @@ import pandas as pd
 
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import CHANGE, COUNT, TEXT, WHOLE_MONEY
-from rateplan.documents.names import element_title
+from rateplan.documents.names import stage_title
 from rateplan.documents.view import Block, PrintedTable, Section, columns
 from rateplan.errors import counted
 from rateplan.impact.reasons import ALL_ELSE
 from rateplan.impact.segments import LEAST_GAP, LEAST_POLICIES, SMALL
-from rateplan.plan.plan import Plan
 
 SHOWN = 5  # each way
 SMALL_SHOWN = 3  # each way
@@ -47,9 +46,9 @@ def moving_segments(build: Build) -> Section | None:
     return Section(TITLE, blocks)
 
 
-def reasons_in_words(plan: Plan, reasons: dict[str, float]) -> str:
+def reasons_in_words(build: Build, reasons: dict[str, float]) -> str:
     """`Sprinklers +12.0%, Territory +3.1%, all else -0.4%`."""
-    titles = {name: element_title(plan, name) for name in reasons}
+    titles = {name: stage_title(build, name) for name in reasons}
     titles[ALL_ELSE] = ALL_ELSE if len(reasons) > 1 else "Base rate and small changes"
     return ", ".join(
         f"{titles[name]} {CHANGE.show(effect)}" for name, effect in reasons.items() if CHANGE.number(effect)
@@ -68,7 +67,7 @@ def _tables(build: Build, segments: pd.DataFrame) -> Iterator[PrintedTable]:
 
 
 def _table(build: Build, found: pd.DataFrame, title: str, notes: list[str]) -> PrintedTable:
-    why = found["reasons"].map(lambda reasons: reasons_in_words(build.plan, reasons) or None)
+    why = found["reasons"].map(lambda reasons: reasons_in_words(build, reasons) or None)
     shown = columns(
         found.assign(why=why),
         segment=("Segment", TEXT),

@@ -39,6 +39,24 @@ def stages(current: Rated, proposed: Rated) -> Iterator[tuple[str, Worksheet]]:
             yield element, sheet
 
 
+def changed_step_kinds(current: Plan, proposed: Plan) -> set[str]:
+    """The kinds of step that make up the last stage. There are none if it may hold anything else."""
+    old = counterparts(current, proposed)
+    if not len(old) == len(current.coverages) == len(proposed.coverages):
+        return set()
+    if current.named_lines != proposed.named_lines or current.coverage_tests != proposed.coverage_tests:
+        return set()
+    if any(old[each.name].when != each.when for each in proposed.coverages):
+        return set()
+    pairs = [(current.steps, proposed.steps), *((old[each.name].steps, each.steps) for each in proposed.coverages)]
+    kinds: set[str] = set()
+    for before, after in pairs:
+        if [step for step in before if step in after] != [step for step in after if step in before]:
+            return set()  # the steps that stay are in another order
+        kinds |= {step.kind for step in set(before) ^ set(after)}
+    return kinds
+
+
 def _changed_lines(current: Plan, proposed: Plan) -> Iterator[Line]:
     """The lookups and lines of both plans that have changed. One that reads a premium is left for the last stage."""
     on_premiums = set()

@@ -9,7 +9,7 @@ from rateplan.diagnosed import Build
 from rateplan.documents.formats import CHANGE, money
 from rateplan.documents.manual.order import order_rows
 from rateplan.documents.manual.workings import ExampleWorkings
-from rateplan.documents.names import amount_word, element_title
+from rateplan.documents.names import amount_word, stage_title
 from rateplan.documents.samples import risk_frame
 from rateplan.documents.view import Block, Bullets, Column, Figure, KeyFigures, PrintedTable, Section
 from rateplan.files.faults import Faults
@@ -100,7 +100,7 @@ def _difference(build: Build, effect: Dislocation, earlier: str) -> Section:
     assert steps is not None
     premiums = [effect.current_premium, *steps["premium"]]
     effects = [after / before - 1 if before else None for before, after in pairwise(premiums)]
-    elements = [earlier, *(element_title(build.plan, name) for name in steps.index), "Proposed"]
+    elements = [earlier, *(stage_title(build, name) for name in steps.index), "Proposed"]
     columns = [
         Column("Element", elements),
         Column("Effect", [None, *effects, effect.change], CHANGE),

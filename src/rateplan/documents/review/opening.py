@@ -155,7 +155,7 @@ def _foremost(ranked: pd.DataFrame, most: int) -> list[int]:
 
 def _segments(build: Build, effect: Dislocation, shown: pd.DataFrame, count: int) -> PrintedTable:
     renewed = _at_renewal(effect)
-    why = shown["reasons"].map(lambda reasons: reasons_in_words(build.plan, reasons) or None)
+    why = shown["reasons"].map(lambda reasons: reasons_in_words(build, reasons) or None)
     frame = shown.assign(why=why.map("Why: {}".format, na_action="ignore"))
     uncapped = "Manual" if build.current else "Uncapped"
     figures = columns(
