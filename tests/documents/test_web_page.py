@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+import rateplan
 from rateplan.documents import formats as f
 from rateplan.documents.render import write_document
 from rateplan.documents.view import Bullets, Chart, Column, Document, FactorCell, Linked, PrintedTable, Section, Series
@@ -102,6 +103,16 @@ def test_amounts_and_bands_sort_as_numbers(page):
     assert column(page, "orders", 5) == [*reversed(rising), ""]
     moved.click()
     assert column(page, "orders") == [ORDERS["Bands"][at] for at in SHUFFLE]
+
+
+def test_ordered_levels_sort_in_their_own_order(visit, tmp_path):
+    levels = ["Low", "Medium", "High"]
+    spec = {"variables": {"hazard": {"levels": levels, "ordered": True}}, "base_rate": 100}
+    build = rateplan.build(spec | {"tables": {"hazard": dict(zip(levels, [1, 1.2, 1.5], strict=True))}})
+    page = visit(rateplan.write(build, tmp_path, only=["review.html"])[-1])
+    for order in (levels, levels[::-1]):
+        page.get_by_role("button", name="Hazard", exact=True).click()
+        assert column(page, "table-hazard") == order
 
 
 def test_a_long_table_sorts_all_its_rows_and_shows_them_when_asked(page):

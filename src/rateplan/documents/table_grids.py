@@ -1,6 +1,6 @@
 """A table's change in rows and columns, with coverages side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from rateplan.documents.names import amount_word, combined_format, phrase
 from rateplan.documents.panels import Panels
 from rateplan.documents.table_changes import TableChange
 from rateplan.documents.view import Column, FactorCell, PrintedTable
+from rateplan.tables.variables import Variable, is_ordered
 
 LARGE = 30  # rows
 CROWDED = 6  # coverages; beside more, a page has room for two other columns
@@ -193,11 +194,15 @@ def _differ(first: pd.Series, second: pd.Series, factor: Format) -> bool:
     return bool(((first - second).abs() > 0.5 * 10 ** -(factor.decimals or 0)).any())
 
 
+def key_column(variable: Variable, labels: Collection[object]) -> Column:
+    return Column(variable.title, labels, in_order=is_ordered(variable))
+
+
 def _key_columns(change: TableChange, rows: Array, without: str = "") -> list[Column]:
     table = change.page.first
     labels = table.labels(change.plan.variables)
     return [
-        Column(change.plan.variables[name].title, [labels[row][at] for row in rows])
+        key_column(change.plan.variables[name], [labels[row][at] for row in rows])
         for at, name in enumerate(table.keys)
         if name != without
     ]

@@ -56,6 +56,7 @@ class Column:
     group: str = ""
     shaded: bool = False  # coloured by the distance from 1.000
     factor_cells: Sequence[FactorCell | None] = ()  # of each row, if the column holds factors that may be changed
+    in_order: bool = False  # whether its labels first appear in their own order, as bands do, and so sort that way
 
     @classmethod
     def of(cls, header: str, figures: Collection[Figure]) -> Self:

@@ -146,6 +146,7 @@ def _table_data(table: PrintedTable, currency: str) -> Data:
     body = rows[:-1] if table.total else rows
     return grid(columns) | {
         "key_columns": table.keys,
+        "in_order": [column.in_order for column in table.columns],
         "has_short_keys": all(column.width <= SHORT_KEY for column in columns[: table.keys]),
         "body": body,
         "totals": rows[len(body) :],

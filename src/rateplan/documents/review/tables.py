@@ -12,7 +12,7 @@ from rateplan.documents.review.changes import judgments
 from rateplan.documents.review.links import ALL_TOGETHER, coverage_choices, table_target
 from rateplan.documents.table_changes import TableChange
 from rateplan.documents.table_charts import change_chart, interaction_surfaces
-from rateplan.documents.table_grids import INDICATION, change_tables, factor_rows, whole_grid
+from rateplan.documents.table_grids import INDICATION, change_tables, factor_rows, key_column, whole_grid
 from rateplan.documents.table_summaries import status_in_words
 from rateplan.documents.view import Block, Bullets, Column, Linked, PrintedTable, Section
 
@@ -149,7 +149,7 @@ def _evidence(change: TableChange, owner: str | None) -> Iterator[Section]:
     absent = {"exposure"} if "one_way" not in frame else set()  # without data, it would repeat the risks in force
     absent |= set() if has_impact else {"impact"}
     absent |= set() if is_relativity(change.plan, table) else {"surcharge"}
-    keys = [Column(change.plan.variables[name].title, frame.index.get_level_values(name)) for name in table.keys]
+    keys = [key_column(change.plan.variables[name], frame.index.get_level_values(name)) for name in table.keys]
     shown = [
         Column(MEASURES[name][0], frame[name], MEASURES[name][1] or fixed(table.decimals))
         for name in EVIDENCE
