@@ -7,6 +7,8 @@ import pytest
 from live_projects import POLICY_PREFIX, SPEC, built_from_saved, serving, write_project
 from playwright.sync_api import expect, sync_playwright
 
+from rateplan.plan.store import plan_fingerprint
+
 RISK = {"zone": "A", "alarm": "Yes", "age": "35", "amount": "61234", "paid": "yearly"}
 PATIENCE = 60_000  # milliseconds, for a machine that is busy
 expect.set_options(timeout=PATIENCE)
@@ -85,6 +87,7 @@ def test_a_premium_and_a_dislocation_shown_live_equal_a_build_from_the_saved_fil
     whole = cell(tab, "zone:alarm", 3).inner_text()
     choose(tab, "zone:alarm", 3)
     expect(tab.locator("#live_factor")).to_have_value(whole)
+    expect(tab.locator("#live_choices")).to_contain_text("Current 1.190")
     type_factor(tab, "1.2", "Alarms <work>")
     expect(tab.locator("#live_summary")).to_have_text("2 changes saved")
 
@@ -101,6 +104,7 @@ def test_a_premium_and_a_dislocation_shown_live_equal_a_build_from_the_saved_fil
     up_to_date(tab)
     expect(cell(tab, "zone:alarm", 3)).to_have_text("1.200")
     expect(tab.locator("main")).to_contain_text("Alarms <work> (plan.review.yaml)")
+    expect(tab.locator("main > footer")).to_contain_text(plan_fingerprint(build.plan))
     assert POLICY_PREFIX not in tab.content()
 
     tab.click("#live_price_button")

@@ -114,6 +114,22 @@ def test_a_risk_with_no_premium_is_told_why(ask, values, message):
     assert "No premium" in html
 
 
+@pytest.mark.parametrize("typed", ["61,000", "$61,000", " 61,000.00 "])
+def test_an_amount_may_be_typed_as_the_page_prints_it(ask, typed):
+    plain, quote = (ask("/token/price", {"values": RISK | {"amount": each}}).json["html"] for each in ("61000", typed))
+    assert "No premium" not in quote
+    assert quote == plain
+
+
+def test_the_tables_in_sight_are_drawn_as_in_the_whole_page(tmp_path):
+    page = Page(Session(write_project(tmp_path)))
+    asking(page)("/token/edit", change(page, "1.25"))
+    rows = re.findall(r"<tr>.*</tr>", page.table_sections(["table-zone"])["html"])
+    assert any("Premium impact" in row for row in rows)
+    for whole in (page.html(), Page(page.session).html()):
+        assert all(row in whole for row in rows)
+
+
 def test_a_plan_of_hand_set_tables_alone_is_priced_against_what_was_sent(tmp_path):
     spec = tmp_path / "plan.yaml"
     spec.write_text("variables: {zone: {levels: [A, B], base: A}}\nbase_rate: 100\ntables: {zone: {A: 1, B: 1.2}}\n")

@@ -40,6 +40,7 @@ class Diagnosis:
         self.build = build
         self.plan = build.plan
         self._tables: dict[tuple[str | None, str], pd.DataFrame] = {}
+        self._impacts: dict[Owned, Impact | None] = {}
 
     def __repr__(self) -> str:
         return f"<Diagnosis of {self.plan.name!r}>"
@@ -54,10 +55,22 @@ class Diagnosis:
         """The same, for an entry of a plan's page."""
         if (key := (coverage, table.name)) not in self._tables:
             outcome = self._outcomes.get(coverage or "")
+            self.measure_impacts([] if key in self._impacts else self.plan.pages)
             impact = self._impacts.get(key)
             flags = self._cell_notes().get(key, {})
             self._tables[key] = table_evidence(self.build, coverage, table, outcome, impact, flags)
         return self._tables[key]
+
+    def measure_impacts(self, pages: Iterable[Page]) -> None:
+        """In one pass over the book. `of` does it for every page, unless its own has been measured already."""
+        earlier = {
+            (owner, table.name): replace(table, factors=tuple(compared_factors(self.build, owner, table).tolist()))
+            for page in pages
+            for owner, table in page.tables.items()
+            if (owner, table.name) not in self._impacts
+        }
+        batches = self._batches() if earlier else None
+        self._impacts.update(dict.fromkeys(earlier) if batches is None else table_impacts(batches, earlier))
 
     def page(self, page: Page) -> pd.DataFrame:
         """The same for all the coverages that have a table, indexed by coverage first."""
@@ -138,16 +151,6 @@ class Diagnosis:
     def _outcomes(self) -> dict[str, Outcome]:
         """For each coverage that the data has one for."""
         return {each.name: outcome for each in self.plan.coverages if (outcome := find_outcome(self.build, each))}
-
-    @cached_property
-    def _impacts(self) -> dict[Owned, Impact]:
-        earlier = {
-            (owner, table.name): replace(table, factors=tuple(compared_factors(self.build, owner, table).tolist()))
-            for page in self.plan.pages
-            for owner, table in page.tables.items()
-        }
-        batches = self._batches()
-        return {} if batches is None else table_impacts(batches, earlier)
 
     def _batches(self) -> Iterable[tuple[Rated, Array]] | None:
         """The book with its weights or, without one, the data with its exposures if it has every column."""

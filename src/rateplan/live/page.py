@@ -45,6 +45,7 @@ class Page:
         snapshot = self.session.latest
         build = disclosed(self._build(snapshot))
         wanted = [each for each in table_changes(build) if id_of(table_target(each.page.name)) in ids]
+        build.diagnosis.measure_impacts(each.page for each in wanted if not each.is_dropped)
         section = tables(wanted)
         return {"rates": _rates(snapshot), "html": self._section_html(section) if section else ""}
 
@@ -76,7 +77,7 @@ class Page:
         return factor_form(snapshot, self.sent, cell)
 
     def price(self, snapshot: Snapshot, risk: Mapping[str, str]) -> str:
-        values = {each.column: risk.get(each.column, "").strip() for each in self.fields}
+        values = {each.column: each.read(risk.get(each.column, "")) for each in self.fields}
         return self._section_html(priced(values, snapshot.filed, self.sent))
 
     def _section_html(self, section: Section) -> str:

@@ -10,6 +10,7 @@ from rateplan.decimals import half_up, spell
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import CHANGE, COUNT, FACTOR, WHOLE_MONEY, Format, fixed, percent
 from rateplan.documents.names import coverage_title, element_title, rate_format
+from rateplan.documents.table_changes import table_changes
 from rateplan.documents.view import FactorCell
 from rateplan.evidence.validation import Validation
 from rateplan.impact.premium_change import PremiumChange
@@ -148,11 +149,10 @@ def factor_form(snapshot: Snapshot, sent: Build, cell: FactorCell) -> dict[str, 
     companions = editor.companions(cell)
     sent_table = table_of(sent.plan, cell)
     assert sent_table
-    known = {}
-    if len(table.keys) == 1:
-        current = sent.current_factors(cell.coverage, sent_table)
-        known = {"Current": None if current is None else current[cell.position]}
-        known["Indicated"] = None if table.typed else table.indicated[cell.position]
+    change = next(each for each in table_changes(sent) if each.page.tables.get(cell.coverage) is sent_table)
+    known = {"Current": change.current(cell.coverage, whole=change.adjusts)[cell.position]}
+    if len(table.keys) == 1 and not table.typed:
+        known["Indicated"] = table.indicated[cell.position]
     return {
         "title": cell_title(editor.now, cell),
         "factor": _plain(format.show(now)),

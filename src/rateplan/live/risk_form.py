@@ -7,7 +7,7 @@ from rateplan.diagnosed import Build
 from rateplan.documents.manual.examples import examples
 from rateplan.documents.names import line_titles
 from rateplan.documents.samples import risk_values
-from rateplan.files.cells import loosely
+from rateplan.files.cells import loosely, parse_number
 from rateplan.plan.lines import ReadInput
 from rateplan.plan.plan import Plan
 from rateplan.tables.variables import Banded, Categorical, Continuous, Variable
@@ -25,6 +25,11 @@ class Field:
     hint: str = ""
     options: dict[str, str] = field(default_factory=dict)  # each value, and how it is shown
     is_menu: bool = False  # whether the options are few, and nothing else can be rated
+
+    def read(self, typed: str) -> str:
+        """The page prints amounts as 250,000, so here that has only one reading, though in a file it may have two."""
+        text = typed.strip()
+        return text if self.options or parse_number(text) is None else text.replace(",", "")
 
 
 def risk_fields(build: Build) -> list[Field]:
