@@ -172,10 +172,10 @@ def test_an_example_has_round_inputs_and_prints_money_and_percentages_as_such(pr
         },
     }
     facts, *stages = tables_in(Manual(printed(rateplan.build(spec))).sections["Example 1"])
-    assert [row["Value"] for row in facts] == ["250", "25,000"]
+    assert [row["Value"] for row in facts] == ["2,500", "25,000"]
     texts = [row["Calculation"] for stage in stages for row in stage]
-    assert "Premium of the risk: ($1,000.00 × (1 − 7.5%)) + $4.63 + $6.75" in texts
-    assert [*stages[-1][-1].values()][-1] == "$936.38"
+    assert "Premium of the risk: ($1,000.00 × (1 − 7.5%)) + $46.25 + $6.75" in texts
+    assert [*stages[-1][-1].values()][-1] == "$978.00"
 
 
 def test_tables_print_as_typed_with_no_stand_in_and_no_plumbing(printed):

@@ -70,7 +70,7 @@ def test_a_wrong_lookup_is_named():
     plan = case("homeowners").plan
     wrong = [replace(each, factors=(0, 58, 92)) if each.name == "backup_charge" else each for each in plan.lookups]
     _, cause = verdict("homeowners", replace(plan, lookups=tuple(wrong)))
-    assert cause.startswith("Table backup_charge at 5000:")
+    assert cause.startswith("Table backup_charge at 5,000:")
 
 
 def test_two_wrong_tables_are_both_named():

@@ -174,7 +174,7 @@ def _with_own_points(table: Table, variables: Variables) -> Table:
 
 def _refuse_absent(cells: Sequence[Cell], keys: Keys, variables: Variables) -> None:
     labels = (
-        " and ".join(f"{name} {variables[name].label(key)}" for name, key in zip(keys, cell, strict=True))
+        " and ".join(f"{name} {variables[name].plain_label(key)}" for name, key in zip(keys, cell, strict=True))
         for cell in cells
     )
     raise InputError(

@@ -404,6 +404,9 @@ class Continuous(_Variable):
     def label(self, key: Key) -> str:
         return self.spelled(float(key))
 
+    def plain_label(self, key: Key) -> str:
+        return self.label(key)
+
     def _holds_amounts(self) -> bool:
         return not are_years([self.low, self.high])
 
