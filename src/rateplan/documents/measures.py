@@ -1,6 +1,5 @@
 """What the review page and the review workbook call each column of a table's evidence, and how it prints."""
 
-import pandas as pd
 
 from rateplan.documents.formats import CHANGE, COUNT, FACTOR, WHOLE_MONEY, Format, money, percent
 
@@ -33,8 +32,3 @@ MEANINGS = {
     "Change": "Selected against Current or, where there is no current factor, against Indicated.",
     "Premium impact": "What this table's change alone is worth, through the whole calculation and before any cap.",
 }
-
-
-def selected_cells(frame: pd.DataFrame) -> pd.Series:
-    """The Selected column of a table's evidence, with a word in each cell that is not offered."""
-    return frame["selected"].astype(object).mask(frame["referred"], NOT_OFFERED)

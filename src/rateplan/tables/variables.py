@@ -20,6 +20,7 @@ from rateplan.files.faults import Faults
 from rateplan.files.matching import Matcher
 from rateplan.files.rows import Rows
 from rateplan.tables.band_labels import read_band_label
+from rateplan.tables.band_wording import BandEnds
 from rateplan.tables.commas import are_round_amounts, are_years, names_a_code, with_commas, words_in
 from rateplan.tables.joined_keys import distinct_keys
 
@@ -261,14 +262,14 @@ class Banded(_Discrete):
         if key in self.named:
             return f"{key} ({words})" if words else str(key)
         position = self.positions[str(key)]
-        ends = self._whole_ends(position) if self.counts_whole else self._exact_ends(position)
+        ends = self._ends(position).whole if self.counts_whole else self._ends(position).exact
         if not words:
             return ends
         return words if words == ends or self._gives_ends(words, position) else f"{ends} ({words})"
 
     def plain_label(self, key: Key) -> str:
         """What a program looks a band up by: its exact ends, whatever `whole` and `labels` make it print as."""
-        return str(key) if key in self.named else self._exact_ends(self.positions[str(key)])
+        return str(key) if key in self.named else self._ends(self.positions[str(key)]).exact
 
     def _gives_ends(self, words: str, position: int) -> bool:
         """Whether the words begin with a label of this band, as `Under 25 years` does."""
@@ -277,37 +278,17 @@ class Banded(_Discrete):
         band = (self.edges[position], self.tops[position], position == 0)
         return any(each and each.spans(*band) and each.closings(*band) <= {self.closed} for each in labels)
 
-    def _included_ends(self, position: int) -> tuple[bool, bool]:
+    def _ends(self, position: int) -> BandEnds:
         is_last = position == len(self.edges) - 1
-        return self.closed == "left" or position == 0, self.includes_end if is_last else self.closed == "right"
-
-    def _exact_ends(self, position: int) -> str:
-        """Such as `10 to under 25`."""
-        low = self.spelled(self.edges[position])
-        high = self.spelled(self.tops[position])
-        includes_low, includes_high = self._included_ends(position)
-        over, under = ("after", "before") if self.of_dates else ("over", "under")
-        if low == "-inf":
-            return f"{high} or {'earlier' if self.of_dates else 'less'}" if includes_high else f"{under} {high}"
-        if high == "inf":
-            return f"{low} and {'later' if self.of_dates else 'over'}" if includes_low else f"{over} {low}"
-        start = low if includes_low else f"{over} {low}"
-        return f"{start} to {high}" if includes_high else f"{start} to {under} {high}"
-
-    def _whole_ends(self, position: int) -> str:
-        """Such as `10 to 24`, or `1`. A bare number is never the lower edge of another band, since that names it."""
-        includes_low, includes_high = self._included_ends(position)
-        if position == len(self.edges) - 1 and not includes_high:  # no band follows to show where a fraction goes
-            return self._exact_ends(position)
-        low = self.edges[position] + (not includes_low)
-        high = self.tops[position] - (not includes_high)
-        if low == -np.inf:
-            return f"{self.spelled(high)} or {'earlier' if self._is_of_years else 'less'}"
-        if high == np.inf:
-            return f"{self.spelled(low)} and {'later' if self._is_of_years else 'over'}"
-        if low == high:
-            return self.spelled(low) if includes_low else f"exactly {self.spelled(low)}"
-        return f"{self.spelled(low)} to {self.spelled(high)}"
+        return BandEnds(
+            low=self.edges[position],
+            high=self.tops[position],
+            includes_low=self.closed == "left" or position == 0,
+            includes_high=self.includes_end if is_last else self.closed == "right",
+            is_last=is_last,
+            holds="dates" if self.of_dates else "years" if self._is_of_years else "amounts",
+            spelled=self.spelled,
+        )
 
     def key(self, typed: object) -> str:
         """The band that a lower edge names, or a label such as `10 to under 25`, `10-24`, `<10` or `50+`."""
@@ -337,7 +318,7 @@ class Banded(_Discrete):
         """Each band by its exact ends, its printed label and the user's words, if no other band has those too."""
         uses = Counter(self.labels.values())
         worded = {words: level for level, words in self.labels.items() if uses[words] == 1}
-        exact = {self._exact_ends(position): band for position, band in enumerate(self.bands)}
+        exact = {self._ends(position).exact: band for position, band in enumerate(self.bands)}
         return worded | exact | {self.label(level): level for level in self.levels}
 
     def band(self, amounts: Array) -> Array:
