@@ -103,6 +103,8 @@ def test_an_interaction_leads_with_its_whole_factor(tmp_path):
     restaurants = [cells(grid, header, "Sprinklers: Yes")[2] for header in ("Current", "Proposed", "Change")]
     assert restaurants == ["1.274", "1.200", "-5.8%"]
     assert cells(adjustments, "Whole factor's change")[5] == "-5.8%"
+    assert any(any(each.factor_cells) for each in grid.columns)
+    assert not any(any(each.factor_cells) for each in adjustments.columns)
 
 
 def test_one_table_in_place_of_two_is_set_against_their_product():
@@ -147,3 +149,10 @@ def test_a_territory_that_trades_a_zip_has_one_current_factor():
     assert build.changes.set_index("key")["restated"]["North"] == 1.2
     assert build.diagnosis.table("territory")["current"]["North"] == 1.2
     assert build.plan.table("territory")["factor"]["North"] == 1.25
+
+
+def test_words_that_give_a_bands_ends_with_a_unit_stand_alone():
+    labels = {0: "Under 5 years", 5: "5 years or so", 50: "50 years and over"}
+    spec = {"variables": {"age": {"bands": [0, 5, 50], "labels": labels}}, "base_rate": 100}
+    (table,) = change_tables(by_name(rateplan.build(spec | {"tables": {"age": {0: 1, 5: 1.1, 50: 1.2}}}))["age"])
+    assert cells(table, "Age") == ["Under 5 years", "5 to 49 (5 years or so)", "50 years and over"]

@@ -272,9 +272,11 @@ class Banded(_Discrete):
         return str(key) if key in self.named else self._ends(self.positions[str(key)]).exact
 
     def _gives_ends(self, words: str, position: int) -> bool:
-        """Whether the words begin with a label of this band, as `Under 25 years` does."""
+        """Whether the words begin with a label of this band, as `Under 25 years` and `50 years or more` do."""
         parts = words.split()
-        labels = (read_band_label(" ".join(parts[:count])) for count in range(1, len(parts) + 1))
+        without_unit = parts[:1] + parts[2:]
+        starts = (each[:count] for each in (parts, without_unit) for count in range(1, len(each) + 1))
+        labels = (read_band_label(" ".join(start)) for start in starts)
         band = (self.edges[position], self.tops[position], position == 0)
         return any(each and each.spans(*band) and each.closings(*band) <= {self.closed} for each in labels)
 
