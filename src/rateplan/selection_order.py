@@ -35,7 +35,7 @@ def apply_selections(layout: Layout, start: PartlySelected, selections: Sequence
     evidence = start.evidence
     applied = list(start.applied)
     for position, selection in enumerate(selections, len(applied)):
-        report(f"Selection {position + 1} of {len(spec.selections)}")
+        report(f"Selection {position + 1} of {max(len(spec.selections), position + 1)}")  # a live review adds one
         place = spec.place("selections", position)
         before = plan
         with located(place):

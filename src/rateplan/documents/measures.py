@@ -1,6 +1,5 @@
 """What the review page and the review workbook call each column of a table's evidence, and how it prints."""
 
-
 from rateplan.documents.formats import CHANGE, COUNT, FACTOR, WHOLE_MONEY, Format, money, percent
 
 NOT_OFFERED = "Refer"
