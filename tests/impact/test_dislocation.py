@@ -162,3 +162,16 @@ def test_programs_look_levels_up_by_labels_that_do_not_follow_the_print(tmp_path
     manual = (tmp_path / "manual.md").read_text("utf-8")
     assert "| Age | 10 to 24 (Settled) |" in manual
     assert "| Limit | 300,000 |" in manual
+
+
+def test_a_changed_line_that_reads_a_premium_has_its_own_row_in_the_roll_up():
+    def plan(least, factor):
+        return {
+            "variables": {"zone": {}},
+            "coverages": {"fire": {"base_rate": 100}},
+            "tables": {"zone": {"A": 1, "B": factor}},
+            "calculation": {"perils": f"max(fire, {least})", "premium": "perils + 10"},
+        }
+
+    rollup = rateplan.compare(plan(50, 2), plan(150, 3), pd.DataFrame({"zone": ["A", "B"]})).dislocation.rollup
+    assert rollup["amount"].to_dict() == {"Base rate": 0, "zone": 100, "perils": 50}

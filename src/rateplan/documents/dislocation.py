@@ -23,7 +23,7 @@ DWARFED = 3  # capped bars this many times as tall as the uncapped get a chart o
 NO_CHANGE = "no change"
 NEEDS_BOOK = "No dislocation: a `book` and its `current` plan or premium would bring it in."
 THE_REST_NOTE = (
-    f"{THE_REST} holds the changes in minimums, fees and rounding, in charges that are worked out from a premium, "
+    f"{THE_REST} holds the changes in minimums, fees and rounding, in how the charges are added up, "
     "and in which coverages and charges there are."
 )
 PREMIUMS = {

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeAlias, TypedDict
 from rateplan.documents.cells import Cell, PrintedColumn, breadth
 
 DEPTH = 5  # the rows of a band
+LEAST_LAST_DEPTH = 3  # fewer rows at the end join the band before, so that they never stand alone on a page
 HUGE = 2000  # rows; a longer table has deeper bands, and fills only in its base row
 HUGE_DEPTH = 10
 LONG_WORD = re.compile(r"[!-~]{33,}")
@@ -100,7 +101,8 @@ def _edges(columns: Sequence[Sequence[Cell | Run]], is_huge: bool) -> Iterator[i
     start = -depth
     for row in range(len(keys)):
         starts_group = not is_huge and row not in repeated and (row + 1 in repeated or row - 1 in repeated)
-        if row - start == depth or row in alone or row - 1 in alone or starts_group:
+        is_full = row - start == depth and len(keys) - row >= LEAST_LAST_DEPTH
+        if is_full or row == 0 or row in alone or row - 1 in alone or starts_group:
             start = row
             yield row
 

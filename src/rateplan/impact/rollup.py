@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rateplan.files.cells import loosely
 from rateplan.formulas.values import Values
 from rateplan.impact.counterparts import counterparts
+from rateplan.plan.compiler import PREMIUM_LINE
 from rateplan.plan.lines import PREMIUM, Line, ReadTable, line_name
 from rateplan.plan.plan import Plan
 from rateplan.rating.rated import Rated
@@ -19,14 +20,16 @@ THE_REST = "Steps and coverages"
 def stages(current: Rated, proposed: Rated) -> Iterator[tuple[str, Worksheet]]:
     """The current calculation after each changed element has been swapped in, the base rate first.
 
-    Lookups follow, then the lines that read no premium, then the tables. What remains is for the caller.
+    Lookups follow, then the lines that read no premium, then the tables, and then the lines that read a premium.
+    What remains is for the caller.
     """
     pairs = {old.name: name for name, old in counterparts(current.plan, proposed.plan).items()}
     sheet = current.sheet.roughly().at_rates({old: proposed.plan.base_rates[new] for old, new in pairs.items()})
     yield BASE_RATE, sheet
-    for line in _changed_lines(current.plan, proposed.plan):
-        values = proposed.sheet[line.name]
-        sheet = sheet.giving({line.name: Values(values.array, levels=values.levels, is_printed=values.is_printed)})
+    on_premiums = _following_a_coverage(current.plan) | _following_a_coverage(proposed.plan)
+    lines = list(_changed_lines(current.plan, proposed.plan))
+    for line in (each for each in lines if each.name not in on_premiums):
+        sheet = _with_line(sheet, proposed, line)
         yield line.subject, sheet
     for element, names in _table_elements(current.plan, proposed.plan).items():
         before = sheet
@@ -37,6 +40,18 @@ def stages(current: Rated, proposed: Rated) -> Iterator[tuple[str, Worksheet]]:
                 sheet = sheet.with_factors(name, {old: factors[new] for old, new in changed.items()})
         if sheet is not before:
             yield element, sheet
+    for line in (each for each in lines if each.name in on_premiums and each.subject != PREMIUM_LINE):
+        sheet = _with_line(sheet, proposed, line)
+        yield line.subject, sheet
+
+
+def _with_line(sheet: Worksheet, proposed: Rated, line: Line) -> Worksheet:
+    values = proposed.sheet[line.name]
+    return sheet.giving({line.name: Values(values.array, levels=values.levels, is_printed=values.is_printed)})
+
+
+def _following_a_coverage(plan: Plan) -> set[str]:
+    return plan.calculation.following(line_name("coverage", name) for name in plan.base_rates)
 
 
 def changed_step_kinds(current: Plan, proposed: Plan) -> set[str]:
@@ -58,13 +73,10 @@ def changed_step_kinds(current: Plan, proposed: Plan) -> set[str]:
 
 
 def _changed_lines(current: Plan, proposed: Plan) -> Iterator[Line]:
-    """The lookups and lines of both plans that have changed. One that reads a premium is left for the last stage."""
-    on_premiums = set()
-    for plan in (current, proposed):
-        on_premiums |= plan.calculation.following(line_name("coverage", name) for name in plan.base_rates)
+    """The lookups and lines of both plans that have changed."""
     old = {line.name: line for line in current.calculation.leading_to([PREMIUM])}
     for line in (*proposed.calculation.of_kind("lookup"), *proposed.calculation.of_kind("line")):
-        if line.name in on_premiums or line.name not in old or old[line.name].type != line.type:
+        if line.name not in old or old[line.name].type != line.type:
             continue
         before = old[line.name].source
         if isinstance(before, ReadTable) and isinstance(line.source, ReadTable):
