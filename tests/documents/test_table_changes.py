@@ -1,5 +1,7 @@
 """The one view of a table's change, which the exhibits and the review share."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,10 +9,11 @@ import pytest
 import rateplan
 from rateplan.demo import write_demo
 from rateplan.documents.manual import manual
+from rateplan.documents.review.tables import tables
 from rateplan.documents.table_changes import table_changes
 from rateplan.documents.table_charts import change_chart
 from rateplan.documents.table_grids import change_tables
-from rateplan.documents.view import Chart
+from rateplan.documents.view import Chart, PrintedTable
 from rateplan.workbooks.review.columns import sheets_of
 
 BOOK = pd.DataFrame({"zone": ["A", "A", "B"], "age": [5, 15, 30], "amount": [100, 500, 9000], "pool": "Y"})
@@ -156,3 +159,26 @@ def test_words_that_give_a_bands_ends_with_a_unit_stand_alone():
     spec = {"variables": {"age": {"bands": [0, 5, 50], "labels": labels}}, "base_rate": 100}
     (table,) = change_tables(by_name(rateplan.build(spec | {"tables": {"age": {0: 1, 5: 1.1, 50: 1.2}}}))["age"])
     assert cells(table, "Age") == ["Under 5 years", "5 to 49 (5 years or so)", "50 years and over"]
+
+
+def test_a_large_interaction_of_several_coverages_is_edited_in_its_grids_alone(monkeypatch):
+    monkeypatch.setattr(sys.modules[tables.__module__], "MAX_FOR_EACH", 1)
+    spec = {
+        "variables": {"use": {}, "alarm": {}},
+        "coverages": {"fire": {"base_rate": 100}, "theft": {"base_rate": 50}},
+        "tables": {
+            "use": {"office": 1, "shop": 2},
+            "alarm": {"No": 1, "Yes": 0.9},
+            "use:alarm": {"office": {"No": 1, "Yes": 1}, "shop": {"No": 1, "Yes": 0.8}},
+        },
+    }
+    section = tables([by_name(rateplan.compare(spec, spec))["use:alarm"]]).sections[-1]
+    printed = [block for view in section.sections for block in view.blocks if isinstance(block, PrintedTable)]
+    offered = {
+        (cell.coverage, value)
+        for table in printed
+        for column in table.columns
+        for cell, value in zip(column.factor_cells, column.values, strict=False)
+        if cell
+    }
+    assert sorted(offered) == [("fire", pytest.approx(1.44)), ("theft", pytest.approx(1.44))]

@@ -14,6 +14,7 @@ from rateplan.errors import counted
 from rateplan.impact.dislocation import Dislocation
 from rateplan.impact.premium_change import PremiumChange, with_change
 from rateplan.impact.rollup import THE_REST
+from rateplan.memory import remembered
 from rateplan.plan.plan import Plan
 from rateplan.tables.variables import Continuous, Variable
 
@@ -46,6 +47,7 @@ def full_dislocation(build: Build) -> Section | str:
     return replace(whole, sections=[segments, *whole.sections]) if segments and isinstance(whole, Section) else whole
 
 
+@remembered
 def dislocation_without_segments(build: Build) -> Section | str:
     """For a document that has shown them already."""
     if (effect := build.dislocation) is None:

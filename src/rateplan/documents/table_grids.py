@@ -115,7 +115,7 @@ def factor_rows(
             title: each.assign(**each[COMPARED].mask(pd.Series(stays, rows), axis=0)) for title, each in panels.items()
         }
         notes += ["A factor that is given only as proposed does not change."] if stays.any() else []
-    if change.adjusts and not is_compact:  # a reviewer types whole factors, and so chooses them in their grid
+    if change.adjusts:  # a reviewer types whole factors, and so chooses them in their grid
         panels = {title: each.drop(columns="factor_cell") for title, each in panels.items()}
     factor = fixed(max(table.decimals for table in change.page.tables.values()))
     headers = _headers(change, list(panels.values()), factor)

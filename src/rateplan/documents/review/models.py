@@ -21,6 +21,7 @@ from rateplan.documents.view import Block, Chart, Column, KeyFigures, PrintedTab
 from rateplan.errors import InputError, listing
 from rateplan.evidence.models import ModelEvidence
 from rateplan.fitting.fit import Fit
+from rateplan.memory import remembered
 from rateplan.model.model import Model
 from rateplan.plan.plan import Plan
 
@@ -46,6 +47,7 @@ SHRUNK_RESIDUALS = (
 AFTER_CHOICE = "The terms were chosen from the data, so their p-values flatter them. A holdout is the fairer test."
 
 
+@remembered
 def significance(build: Build) -> Section | str | None:
     if not build.fits:
         imported = any(coverage.models for coverage in build.plan.coverages)

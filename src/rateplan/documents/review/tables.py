@@ -111,16 +111,20 @@ def _views(change: TableChange) -> Iterator[Section]:
 
 
 def _is_at_rest(change: TableChange) -> bool:
-    """Whether it has neither a change nor experience to show, so that one view serves all of its coverages."""
-    return change.status == "unchanged" and change.build.experience is None
+    """Whether it has neither a change nor experience to show, so that one view serves all of its coverages.
+
+    An interaction's whole factors are chosen in each coverage's own grid.
+    """
+    return change.status == "unchanged" and change.build.experience is None and not change.adjusts
 
 
 def _view(change: TableChange, owner: str | None, name: str, shown_for: list[str], is_brief: bool = False) -> Section:
     """An interaction leads with its whole factor. A brief view leaves the rows to the list that all views share."""
     chart = change_chart(change, owner, one_way=True)
     if is_brief:
-        has_grid = len(change.page.first.keys) > 1 and change.status != "unchanged"
-        grids = [whole_grid(change, owner, in_brief=True)] if has_grid else []
+        is_edited_here = change.adjusts and owner is not None  # the list has adjustments, and whole factors are typed
+        has_grid = is_edited_here or (len(change.page.first.keys) > 1 and change.status != "unchanged")
+        grids = [_within_limit(whole_grid(change, owner, in_brief=not is_edited_here))] if has_grid else []
         return Section("", [*grids, chart], name=name, shown_for=shown_for)
     *grids, rows = map(_within_limit, change_tables(change, owner))
     surfaces = interaction_surfaces(change, owner) if owner else []

@@ -13,6 +13,7 @@ from rateplan.documents.names import coverage_title
 from rateplan.documents.view import Block, Bullets, Chart, Column, KeyFigures, PrintedTable, Section, Series, columns
 from rateplan.evidence.trials import Validations
 from rateplan.evidence.validation import Validation
+from rateplan.memory import remembered
 
 MAX_CHARTED_IN_FULL = 2  # coverages; with more, the charts are of the filed plan and the tables are of both
 UNSEEN = 0.01  # of the average, on a chart
@@ -23,6 +24,7 @@ METHOD = (
 )
 
 
+@remembered
 def validation(build: Build) -> Section | str:
     results = build.diagnosis.validations
     crossed = build.diagnosis.cross_validations
