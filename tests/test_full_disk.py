@@ -64,7 +64,9 @@ def test_a_build_that_does_not_fit_leaves_the_earlier_one(tmp_path, only):
 
 def test_a_full_temporary_folder_names_the_way_out():
     with files_limited_to(1000), pytest.raises(rateplan.InputError, match="Set TMPDIR"):
-        Buckets().add(FRAME, np.arange(len(FRAME)), np.zeros(len(FRAME), dtype=int))
+        buckets = Buckets()
+        buckets.add(FRAME, np.arange(len(FRAME)), np.zeros(len(FRAME), dtype=int))
+        buckets.take(range(1))
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
@@ -86,3 +88,20 @@ def test_a_sorted_book_leaves_the_disk_with_its_last_use():
     assert buckets.take(range(1))["policy"].tolist() == ["b"]
     del buckets
     assert not folder.exists()
+
+
+def test_frames_whose_categories_differ_share_a_file():
+    buckets = Buckets()
+    many = [f"z{number}" for number in range(300)]
+    for first, zones in ((0, ["a", "b"]), (2, many), (302, [f"y{number}" for number in range(120)])):
+        frame = pd.DataFrame({"zone": pd.Categorical(zones)})
+        buckets.add(frame, first + np.arange(len(zones)), np.arange(len(zones)) % 2)
+    assert buckets.take(range(2))["zone"].tolist()[:302] == ["a", "b", *many]
+
+
+def test_small_categories_that_are_many_together_share_a_file():
+    buckets = Buckets()
+    for first in (0, 100):
+        zones = [f"z{first + number}" for number in range(100)]
+        buckets.add(pd.DataFrame({"zone": pd.Categorical(zones)}), first + np.arange(100), np.zeros(100, dtype=int))
+    assert buckets.take(range(1))["zone"].tolist() == [f"z{number}" for number in range(200)]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from rateplan.diagnosed import Build
 
-OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the usual 700, a tenth of the start-up goes in searching for garbage
+OBJECTS_BETWEEN_COLLECTIONS = 5000  # Python's 700 slows the start, and far more lets a large book's batches pile up
 
 app = typer.Typer(
     help="Compile GLMs into rating plans: factor tables, manuals and dislocation.",

@@ -19,15 +19,14 @@ from rateplan.decimals import Array
 from rateplan.errors import InputError
 from rateplan.files.faults import Faults
 from rateplan.files.rows import BATCH_ROWS, Rows
-from rateplan.parallel import one_ahead
 
 ROWS_IN_MEMORY = 1_000_000
 BUCKETS = 256
-PAGE_ROWS = 4096  # the least that is read back from a file
+PAGE_ROWS = 2048  # the least that is read back from a file
 
 
 class Buckets:
-    """Numbered rows, sorted into buckets on disk: a file for each frame added, with its rows in order of bucket.
+    """Numbered rows, sorted into buckets on disk: a file for each batch, with its rows in order of bucket.
 
     The files are removed when the object is no longer used, or else when Python exits.
     """
@@ -37,13 +36,22 @@ class Buckets:
             self.folder = Path(mkdtemp(prefix="rateplan-"))
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
         self.files: dict[str, Array] = {}  # the number of rows in each of its buckets
-
-    @property
-    def rows(self) -> int:
-        return sum(int(counts.sum()) for counts in self.files.values())
+        self.rows = 0
+        self._waiting: list[tuple[pa.Table, Array]] = []  # with each row's bucket
 
     def add(self, frame: pd.DataFrame, row_numbers: Array, buckets: Array) -> None:
-        table = pa.Table.from_pandas(frame.set_axis(pd.Index(row_numbers)), preserve_index=True).combine_chunks()
+        """Small frames wait for more, since a page of every file is read for each run of buckets."""
+        table = pa.Table.from_pandas(frame.set_axis(pd.Index(row_numbers)), preserve_index=True)
+        self._waiting.append((_with_wide_codes(table), buckets))
+        self.rows += len(frame)
+        if sum(len(each) for each, _ in self._waiting) >= BATCH_ROWS * 0.8:
+            self._write()
+
+    def _write(self) -> None:
+        tables, parts = zip(*self._waiting, strict=True)
+        self._waiting = []
+        table = pa.concat_tables(tables, promote_options="permissive").unify_dictionaries().combine_chunks()
+        buckets = np.concatenate(parts)
         path = str(self.folder / f"{len(self.files)}.arrow")
         self.files[path] = np.bincount(buckets)
         with _explaining_a_full_disk(), pa.ipc.new_file(path, table.schema) as file:
@@ -51,6 +59,8 @@ class Buckets:
 
     def take(self, buckets: range) -> pd.DataFrame:
         """A run of buckets' rows in their first order, indexed by their numbers. It is empty if they have none."""
+        if self._waiting:
+            self._write()
         tables = []
         for path, counts in self.files.items():
             start = int(counts[: buckets.start].sum())
@@ -61,6 +71,15 @@ class Buckets:
                 tables.append(pa.Table.from_batches(pages, reader.schema).slice(start % PAGE_ROWS, stop - start))
         frame: pd.DataFrame = pa.concat_tables(tables, promote_options="permissive").to_pandas()
         return frame.sort_index(kind="stable")
+
+
+def _with_wide_codes(table: pa.Table) -> pa.Table:
+    """Each frame has its own categories, and together they may be too many for the codes of any one."""
+    for at, column in enumerate(table.schema):
+        if pa.types.is_dictionary(column.type):
+            wide = pa.dictionary(pa.int32(), column.type.value_type)
+            table = table.set_column(at, column.name, table[at].cast(wide))
+    return table
 
 
 @contextmanager
@@ -84,7 +103,7 @@ class SortedOnDisk:
     def __iter__(self) -> Iterator[Rows]:
         step = max(BUCKETS * BATCH_ROWS // self._buckets.rows, 1)
         groups = (self._buckets.take(range(start, start + step)) for start in range(0, BUCKETS, step))
-        for frame in one_ahead(filter(len, groups)):
+        for frame in filter(len, groups):
             yield replace(self._no_rows, frame=frame, first=frame.index[0], lines=frame.index.to_numpy())
 
 
