@@ -44,7 +44,7 @@ def test_every_error_is_reported_at_once_with_its_line(load):
         'plan.yaml:3: variables.occupancy.tittle: unknown key. Did you mean "title"?',
         'plan.yaml:3: variables.occupancy.base: "5" is not a level of occupancy. The levels are 1, 2.',
         'plan.yaml:4: variables.aoi.range[2]: "one" is not a number.',
-        "plan.yaml:7: tables.deductible: there is no factor for deductible 1,000",
+        "plan.yaml:7: tables.deductible: there is no factor for deductible 1000.",
         'plan.yaml:9: models.frequency.formula: "ocupancy" is not a variable. Did you mean "occupancy"?',
         'plan.yaml:10: models.severity.family: "gama" is not one of poisson, gamma',
         'plan.yaml:12: selections[1]: occupancy 9: "9" is not a level',
