@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -153,7 +152,7 @@ class Book:
         held: list[Rows] = []
         count = 0
         columns = list(dict.fromkeys([*columns, *self.stated_columns]))
-        is_in_memory = not isinstance(self.source.origin, Path)
+        is_in_memory = isinstance(self.source.origin, pd.DataFrame)
         # A book that can be held is read with all that later stages may ask for, so that they need not read it again.
         optional = [*filter(None, [self.period]), *(self.likely_columns if self._read or is_in_memory else ())]
         batches = self.in_force(read_batches(self.source, columns, optional=optional), in_policies=in_policies)

@@ -8,12 +8,12 @@ from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 from unicodedata import east_asian_width
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from rateplan.documents.formats import TEXT, Format
 from rateplan.documents.view import Column, Mark, Marks, PrintedTable
+from rateplan.memory import remembered
 
 WIDEST = 60  # characters; longer text wraps
 WRAPPED = 16  # text is not squeezed narrower than this
@@ -48,12 +48,14 @@ class PrintedColumn:
     least: float  # the same, with text wrapped
 
 
-_PRINTED: WeakKeyDictionary[PrintedTable, dict[str, list[PrintedColumn]]] = WeakKeyDictionary()
+@remembered
+def _printed_by_currency(table: PrintedTable) -> dict[str, list[PrintedColumn]]:
+    return {}
 
 
 def printed(table: PrintedTable, currency: str) -> list[PrintedColumn]:
     """The table's columns as printed. They are kept as long as the table is, since several formats print it."""
-    by_currency = _PRINTED.setdefault(table, {})
+    by_currency = _printed_by_currency(table)
     if currency not in by_currency:
         count = len(table.columns[0].values)
         row_marks = _marked(table.marks, {})

@@ -103,10 +103,9 @@ class Rows:
         places = set(find_columns(present(names, self.headers), self.headers, self.source))
         columns = [column for _, column in self.frame.items()]
         repeated = [at for at in places if is_repeated_text(columns[at], SAMPLE_ROWS)]
+        factorized = in_parallel(lambda at: columns[at].factorize(), repeated)
         frame = self.frame.copy(deep=False)
-        for at, (codes, values) in zip(
-            repeated, in_parallel(lambda at: columns[at].factorize(), repeated), strict=True
-        ):
+        for at, (codes, values) in zip(repeated, factorized, strict=True):
             frame.isetitem(at, pd.Categorical.from_codes(codes, pd.Index(values)))
         return replace(self, frame=frame)
 

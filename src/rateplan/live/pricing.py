@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from rateplan.data.book import AS_RATED, Book
@@ -37,7 +38,7 @@ class _Quote:
         """Why it has no premium: a value that cannot be rated, or a referral."""
         return [f"{what[:1].upper()}{what[1:]} {remedy}" for what, remedy in self.rated.failures]
 
-    @property
+    @cached_property
     def workings(self) -> ExampleWorkings:
         lines = [line.name for line in self.build.plan.calculation.used]
         return ExampleWorkings(self.build, self.rated, self.rated.values(lines))

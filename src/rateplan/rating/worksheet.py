@@ -122,14 +122,15 @@ class Worksheet:
 
     def with_factors(self, table: str, factors: Mapping[str | None, Array]) -> "Worksheet":
         """A what-if with other factors for one table, by coverage. A coverage need not have had the table."""
+        before = self.factors_by_coverage([each for each in factors if each is not None], table)
         values = {}
-        for coverage, before in self.factors_by_coverage(factors, table).items():
+        for coverage, own in factors.items():
             name = line_name("factor", coverage, table)
             if coverage is not None:
                 product = line_name("product", coverage)
-                values[product] = Values(self[product].array * (factors[coverage] / before))
+                values[product] = Values(self[product].array * (own / before[coverage]))
             if coverage is None or name in self.calculation.read_by_formulas:
-                values[name] = Values(factors[coverage])
+                values[name] = Values(own)
         return self.giving(values)
 
     def roughly(self) -> "Worksheet":
