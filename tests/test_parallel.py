@@ -2,7 +2,7 @@ import multiprocessing
 
 import pytest
 
-from rateplan.parallel import MAX_THREADS, in_parallel, one_ahead
+from rateplan.parallel import MAX_THREADS, in_pairs, in_parallel, one_ahead
 
 
 def row_of_products(first):
@@ -39,3 +39,11 @@ def test_the_first_item_alone_makes_no_other():
     items = iter([1, 2, 3])
     assert next(one_ahead(items)) == 1
     assert list(items) == [2, 3]
+
+
+def test_pairs_keep_their_order_and_take_no_item_early():
+    items = iter(range(5))
+    squares = in_pairs(lambda number: number**2, items)
+    assert [next(squares), next(squares)] == [0, 1]
+    assert next(items) == 2
+    assert list(squares) == [9, 16]

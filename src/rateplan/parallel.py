@@ -27,6 +27,15 @@ def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> li
     return list(_workers(os.getpid()).map(function, items))
 
 
+def in_pairs(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """The results in order, for items so large that no more than two should be held at once."""
+    rest = iter(items)
+    while pair := list(islice(rest, 2)):
+        results = in_parallel(function, pair)
+        pair.clear()
+        yield from results
+
+
 @cache
 def _workers(process: int) -> ThreadPoolExecutor:
     """One pool for each process, since a forked process has none of its parent's threads."""

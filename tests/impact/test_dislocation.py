@@ -10,6 +10,7 @@ from strategies import plans, random_plan, random_risks
 import rateplan
 from rateplan.data import book, whole_policies
 from rateplan.files import datasets
+from rateplan.files.rows import Rows
 from rateplan.plan.steps import Cap
 
 
@@ -90,6 +91,34 @@ def test_a_book_in_many_batches_with_scattered_policies_gives_the_same_result(tm
     for frame in ("by_percent", "rollup", "cap_path", "movers"):
         pd.testing.assert_frame_equal(getattr(pieces, frame), getattr(whole, frame), atol=0.011)
     pd.testing.assert_frame_equal(pieces.by("agent"), whole.by("agent"))
+
+
+@pytest.mark.parametrize("policies", [None, np.arange(900) // 7, np.arange(900) % 377], ids=["none", "runs", "spread"])
+def test_a_long_frame_rated_in_pieces_gives_the_same_result(monkeypatch, policies):
+    current = random_plan(5)
+    proposed = revision(current, 0)
+    risks = random_risks(current, 900).assign(policy=policies)
+    policy = None if policies is None else "policy"
+    whole = rateplan.compare(current, proposed, risks, policy=policy).dislocation
+    monkeypatch.setattr(whole_policies, "BATCH_ROWS", 170)
+    assert len(whole_policies.in_pieces(Rows(risks), policy)) == 5
+    pieces = rateplan.compare(current, proposed, risks, policy=policy).dislocation
+    assert pieces.summary() == pytest.approx(whole.summary())
+    for frame in ("by_percent", "rollup", "cap_path", "movers"):
+        pd.testing.assert_frame_equal(getattr(pieces, frame), getattr(whole, frame), atol=0.011)
+
+
+def test_the_pieces_of_a_frame_share_a_date_order_and_keep_their_row_numbers(monkeypatch):
+    monkeypatch.setattr(whole_policies, "BATCH_ROWS", 2)
+    plan = plan_of(
+        {"use": {"a": 1}},
+        inputs={"start": {"type": "date"}},
+        calculation={"premium": "all * if(start < 2027-04-01, 3, 4)"},
+    )
+    risks = pd.DataFrame({"use": "a", "id": [1, 2, 3, 1, 2, 3], "start": ["03/04/2027"] * 5 + ["13/04/2027"]})
+    assert rateplan.compare(plan, plan, risks).dislocation.proposed_premium == 6 * 400
+    with pytest.raises(rateplan.InputError, match=r"2 rows \(rows 3, 4\)"):
+        rateplan.compare(plan, plan, risks.assign(use=list("aazzaa"), start="2027-04-03"), policy="id")
 
 
 def test_bands_hold_their_outer_end_and_no_change_has_its_own():

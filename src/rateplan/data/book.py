@@ -11,7 +11,7 @@ from rateplan.data.condition import Condition
 from rateplan.data.current_premium import PremiumColumns
 from rateplan.data.experience import quantities, require_rows
 from rateplan.data.expiring import Renewal, renewal_of
-from rateplan.data.whole_policies import ROWS_IN_MEMORY, SortedOnDisk, whole_policies
+from rateplan.data.whole_policies import ROWS_IN_MEMORY, SortedOnDisk, in_pieces, whole_policies
 from rateplan.decimals import Array
 from rateplan.errors import InputError
 from rateplan.files.cells import loosely
@@ -159,9 +159,10 @@ class Book:
         for batch in batches:
             rows = batch.with_categories([*columns, *optional]) if len(batch) > CHUNK else batch
             count += len(rows)
-            held = [*held, rows] if count <= ROWS_IN_MEMORY or is_in_memory else []
+            pieces = in_pieces(rows, self.policy)
+            held = [*held, *pieces] if count <= ROWS_IN_MEMORY or is_in_memory else []
             report(f"Rating the book: {count:,} rows")
-            yield rows
+            yield from pieces
         require_rows(count, rows.source, self.where is not None)
         if held or isinstance(batches, SortedOnDisk):
             self._read[frozenset([*columns, *filter(rows.has, optional)])] = held or batches

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -19,6 +19,7 @@ from rateplan.decimals import Array
 from rateplan.errors import InputError
 from rateplan.files.faults import Faults
 from rateplan.files.rows import BATCH_ROWS, Rows
+from rateplan.rating.policies import policy_identifiers
 
 ROWS_IN_MEMORY = 1_000_000
 BUCKETS = 256
@@ -125,3 +126,19 @@ def whole_policies(batches: Iterable[Rows], policy: str | None, sort_if_large: b
         frame = pd.concat([rows.frame for rows in held], ignore_index=True)
         return [replace(held[0], frame=frame, lines=np.concatenate([rows.row_numbers for rows in held]))]
     return held
+
+
+def in_pieces(rows: Rows, policy: str | None) -> list[Rows]:
+    """A long batch of whole policies as batches of the usual length, which take less memory and time to rate."""
+    count = round(len(rows) / BATCH_ROWS)
+    if count < 2:
+        return [rows]
+    policies = np.arange(len(rows))
+    if policy is not None:
+        policies = pd.factorize(policy_identifiers(rows, policy), use_na_sentinel=False)[0]
+    pieces = policies // math.ceil((policies.max() + 1) / count)
+    whole = replace(rows, whole_column=rows.whole_column or (lambda name: rows.distinct(name)[1]))
+    if (pieces[1:] < pieces[:-1]).any():
+        whole = whole.take(np.argsort(pieces, kind="stable"))
+    ends = np.bincount(pieces).cumsum().tolist()
+    return [whole.part(start, stop) for start, stop in pairwise([0, *ends])]

@@ -89,6 +89,12 @@ class Rows:
         lines = self.first + positions if self.lines is None else self.lines[positions]
         return replace(self, frame=self.frame.iloc[positions], lines=lines)
 
+    def part(self, start: int, stop: int) -> Rows:
+        """The rows from one position up to another, which are not copied. A start before the first row is that row."""
+        chosen = slice(max(start, 0), stop)
+        lines = None if self.lines is None else self.lines[chosen]
+        return replace(self, frame=self.frame.iloc[chosen], first=self.first + chosen.start, lines=lines)
+
     def where(self, kept: Mask) -> Rows:
         return self if kept.all() else self.take(kept)
 

@@ -128,7 +128,7 @@ class _Search:
         needs_earlier_rows = len(rows) < 2 * NEIGHBOURS or bool(self._waiting)
         self._recent = _stacked(self._recent, rows) if needs_earlier_rows else rows
         self._judge(before=self._count - NEIGHBOURS)
-        self._recent = _part(self._recent, len(self._recent) - 2 * NEIGHBOURS, len(self._recent))
+        self._recent = self._recent.part(len(self._recent) - 2 * NEIGHBOURS, len(self._recent))
 
     def finish(self) -> None:
         self._judge(before=self._count)
@@ -181,7 +181,7 @@ class _Search:
             by_row = self._evidence.setdefault(suspect.label, {})
             if suspect.position < before and not _is_cleared(suspect.label, list(by_row.values())):
                 at = suspect.position - self._count + len(self._recent)
-                near = _part(self._recent, at - NEIGHBOURS, at + NEIGHBOURS + 1)
+                near = self._recent.part(at - NEIGHBOURS, at + NEIGHBOURS + 1)
                 by_row[int(self._recent.row_numbers[at])] = _evidence(near, min(at, NEIGHBOURS), suspect.label)
         self._waiting = [suspect for suspect in self._waiting if suspect.position >= before]
 
@@ -191,7 +191,7 @@ class _Search:
         It is if it holds the sums of all rows above, even those of a level with the same name, or if it has empty cells
         where no other row does.
         """
-        near = _part(self._recent, len(self._recent) - NEIGHBOURS - 1, len(self._recent))
+        near = self._recent.part(len(self._recent) - NEIGHBOURS - 1, len(self._recent))
         last = len(near) - 1
         if last < 1:
             return False
@@ -266,7 +266,7 @@ def _weighed_hint(sums: Sums) -> _Evidence:
 def _is_plain(near: Rows, at: int, label: _Label) -> bool:
     """Whether the label says no more than `Total`, or adds only the name of a group that stands beside it."""
     rest = _words(label.text)
-    beside = _part(near, at - 1, at + 2).frame.to_numpy().ravel()
+    beside = near.part(at - 1, at + 2).frame.to_numpy().ravel()
     group = texts_of(near, label.column)
     names = {str(cell) for cell in (*beside, *group) if not re.search(_LABEL, str(cell), re.IGNORECASE)}
     return not rest or rest in map(_words, names)
@@ -356,12 +356,6 @@ def _has_fragment(cells: pa.Array) -> bool:
     ends = pa.array([0, content.size], pa.int64()).buffers()[1]
     as_one_cell = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, content])
     return bool(pc.match_substring_regex(as_one_cell, _FRAGMENT, ignore_case=True)[0].as_py())
-
-
-def _part(rows: Rows, start: int, stop: int) -> Rows:
-    chosen = slice(max(start, 0), stop)
-    lines = None if rows.lines is None else rows.lines[chosen]
-    return replace(rows, frame=rows.frame.iloc[chosen], first=rows.first + chosen.start, lines=lines)
 
 
 def _stacked(upper: Rows, lower: Rows) -> Rows:

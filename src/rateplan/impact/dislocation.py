@@ -15,6 +15,7 @@ from rateplan.impact.book_totals import MOVERS, RANKINGS, BookTotals, tally
 from rateplan.impact.loss_ratios import loss_columns, loss_sources
 from rateplan.impact.premium_change import PremiumChange, movement, with_change
 from rateplan.impact.rollup import BASE_RATE, CURRENT, THE_REST
+from rateplan.parallel import in_pairs
 from rateplan.plan.plan import Plan
 from rateplan.spec.revision import TargetSpec
 
@@ -22,8 +23,8 @@ from rateplan.spec.revision import TargetSpec
 def tally_book(book: Book, plan: Plan, target: TargetSpec | None = None) -> BookTotals:
     """A loss-ratio `target` says where the book's expected losses come from."""
     losses = loss_sources(book, plan, target)
-    tallies = (tally(book, batch, losses) for batch in book.batches(plan, also=tuple(loss_columns(plan, losses))))
-    return reduce(add, tallies)
+    batches = book.batches(plan, also=tuple(loss_columns(plan, losses)))
+    return reduce(add, in_pairs(lambda batch: tally(book, batch, losses), batches))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
