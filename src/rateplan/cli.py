@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import json
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -279,6 +280,7 @@ def _pending_movers(built: "Build", path: Path, folder: Path, command: str) -> A
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a drafted spec may be sent to a file
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own allocator keeps much that it has freed
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # Python would otherwise search all of pandas for garbage as it exits
     try:

@@ -10,6 +10,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+import pyarrow as pa
+
 from rateplan.diagnosed import Build
 from rateplan.documents.pdf import Typesetter
 from rateplan.errors import InputError, counted, suggest
@@ -81,6 +83,7 @@ def write(build: Build, folder: Path, only: Collection[str]) -> Written:
                 notes.append(str(error))
         files.extend(folder / name for name in names if (stage / name).exists())
 
+    pa.default_memory_pool().release_unused()  # Arrow keeps what reading the data took, and typst will need room
     changes = write_folder(folder, write_all, _command(build, names), build.inputs)
     for note in _notes_on_earlier_outputs(changes):
         OUTPUTS_LOGGER.warning("%s: %s", folder, note)

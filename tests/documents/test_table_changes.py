@@ -117,7 +117,7 @@ def test_one_table_in_place_of_two_is_set_against_their_product():
     plans = [rateplan.build({"variables": variables, "base_rate": 100, "tables": each}).plan for each in (two, one)]
     changes = by_name(rateplan.compare(*plans))
     assert changes["a:b"].figures()["change"].tolist() == pytest.approx([0, 0, 0, 0.25])
-    assert changes["a"].figures()["change"].isna().all()
+    assert np.isnan(changes["a"].figures()["change"]).all()
 
 
 def test_a_whole_factor_is_what_a_risk_is_charged_in_every_output():

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,15 +18,17 @@ from rateplan.errors import InputError
 from rateplan.files.cells import loosely
 from rateplan.files.faults import Faults
 from rateplan.files.reader import Source, read_batches
-from rateplan.files.rows import Rows
-from rateplan.parallel import CHUNK
+from rateplan.files.rows import SAMPLE_ROWS, Rows
+from rateplan.plan.lines import line_name
 from rateplan.plan.plan import Plan
 from rateplan.plan.steps import Round
 from rateplan.progress import report
 from rateplan.rating.policies import NO_POLICY, Policies, code_policies
 from rateplan.rating.quoting import known_throughout, read_premiums
-from rateplan.rating.rated import Rated
+from rateplan.rating.rated import Rated, report_failures
 
+MAX_REMEMBERED_ROWS = 100_000
+MAX_SMALL_FILE = 10_000_000  # bytes
 AS_RATED = "none"  # in place of the expiring column, where each row paid the current plan's uncapped premium
 
 
@@ -61,6 +64,8 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Book:
+    """The plans that one book rates must be revisions of one spec, since a rating may start from the one before."""
+
     source: Source
     current: Plan | PremiumColumns | None = None
     _: KW_ONLY
@@ -73,6 +78,7 @@ class Book:
     expiring: str | None = None  # the column of what each row really paid, or AS_RATED
     likely_columns: tuple[str, ...] = ()  # those of the plan that is being built
     _read: dict[frozenset[str], Iterable[Rows]] = field(default_factory=dict, repr=False)  # in memory, or sorted
+    _latest: dict[Rows, Batch] = field(default_factory=dict, init=False, repr=False)  # as they were last rated
 
     def __post_init__(self) -> None:
         if self.policy and loosely(self.policy) in map(loosely, self.by):
@@ -106,8 +112,11 @@ class Book:
         """Each group of whole policies. Rows that cannot be rated are reported together at the end."""
         faults = Faults()
         for rows in filter(len, groups):
-            batch = self._batch(plan, rows, faults, amounts)
+            earlier = self._latest.get(rows)
+            revised = earlier and self._revised(earlier, plan, faults, amounts)
+            batch = revised or self._batch(plan, rows, faults, amounts)
             if not faults:
+                self._remember(batch)
                 yield batch
         faults.raise_any()
 
@@ -118,6 +127,11 @@ class Book:
             return all(map(Rows(self.source.origin).has, columns))
         first = next(read_batches(self.source, self.stated_columns, optional=columns))
         return all(map(first.has, columns))
+
+    @property
+    def _is_small_file(self) -> bool:
+        path = self.source.origin
+        return isinstance(path, Path) and path.is_file() and path.stat().st_size <= MAX_SMALL_FILE
 
     def with_policy_of(self, *plans: Plan | None) -> "Book":
         """With no `policy` stated, the book goes by the column that a plan remembers, if it has that column."""
@@ -153,11 +167,12 @@ class Book:
         count = 0
         columns = list(dict.fromkeys([*columns, *self.stated_columns]))
         is_in_memory = isinstance(self.source.origin, pd.DataFrame)
+        can_be_held = is_in_memory or bool(self._read) or self._is_small_file
         # A book that can be held is read with all that later stages may ask for, so that they need not read it again.
-        optional = [*filter(None, [self.period]), *(self.likely_columns if self._read or is_in_memory else ())]
+        optional = [*filter(None, [self.period]), *(self.likely_columns if can_be_held else ())]
         batches = self.in_force(read_batches(self.source, columns, optional=optional), in_policies=in_policies)
         for batch in batches:
-            rows = batch.with_categories([*columns, *optional]) if len(batch) > CHUNK else batch
+            rows = batch.with_categories([*columns, *optional]) if len(batch) > SAMPLE_ROWS else batch
             count += len(rows)
             pieces = in_pieces(rows, self.policy)
             held = [*held, *pieces] if count <= ROWS_IN_MEMORY or is_in_memory else []
@@ -166,6 +181,32 @@ class Book:
         require_rows(count, rows.source, self.where is not None)
         if held or isinstance(batches, SortedOnDisk):
             self._read[frozenset([*columns, *filter(rows.has, optional)])] = held or batches
+
+    def _remember(self, batch: Batch) -> None:
+        """A build asks for its book's rating several times, so that of a small book is kept."""
+        self._latest.clear()
+        if len(batch.rows) <= MAX_REMEMBERED_ROWS:
+            self._latest[batch.rows] = batch
+
+    def _revised(self, earlier: Batch, plan: Plan, faults: Faults, amounts: tuple[str, ...]) -> Batch | None:
+        """An earlier rating of the same rows, with only the lines that this plan changes worked again.
+
+        None if more must be read, or if who has a coverage may have changed, and with it the current premium.
+        """
+        if not earlier.others.keys() >= set(amounts):
+            return None
+        if earlier.proposed.plan is plan:
+            return earlier
+        sheet = earlier.proposed.sheet.under(plan.calculation)
+        if not all(line_name("has", each.name) in sheet.known for each in plan.coverages if each.when):
+            return None
+        proposed = Rated(plan, sheet)
+        report_failures(proposed.failures, earlier.rows, faults)
+        renewal = earlier.renewal
+        if renewal and plan.cap and plan.cap.line and not faults:  # what was paid may be worked out by this plan
+            paid = renewal.expiring if self.expiring_column else None
+            renewal = renewal_of(proposed, earlier.current, earlier.current_by_row, earlier.current_by_coverage, paid)
+        return replace(earlier, proposed=proposed, renewal=renewal)
 
     def _batch(self, plan: Plan, rows: Rows, faults: Faults, amounts: tuple[str, ...]) -> Batch:
         policies = code_policies(rows, self.policy, faults)

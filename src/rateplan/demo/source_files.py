@@ -12,8 +12,9 @@ STRAY_CLAIMS = 35
 def policy_file(experience: pd.DataFrame, policy_ids: pd.Series) -> pd.DataFrame:
     """A row for each building and calendar year. `policy_ids` has an entry for each building."""
     policies = experience.drop(columns=["earned_years", "claim_count", "claim_amount", "sample"])
-    policies.insert(0, "policy_id", policy_ids[experience.index].to_numpy())
-    policies.insert(1, "building", (policy_ids.groupby(policy_ids).cumcount() + 1)[experience.index].to_numpy())
+    numbers = policy_ids.groupby(policy_ids, sort=False).cumcount() + 1
+    policies.insert(0, "policy_id", policy_ids.iloc[experience.index])
+    policies.insert(1, "building", numbers.iloc[experience.index])
     new_year = (experience["year"].to_numpy() - 1970).astype("datetime64[Y]")
     ends = (new_year + 1).astype("datetime64[D]")
     days = np.ceil((ends - new_year).astype(int) * experience["earned_years"].to_numpy()).astype(int)

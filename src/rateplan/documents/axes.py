@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 import numpy as np
+import pandas as pd
 
 from rateplan.decimals import Array
 from rateplan.documents.formats import Format
@@ -94,7 +95,7 @@ def _powers(low: float, high: float) -> range:
 
 
 def as_floats(values: Collection[object]) -> Array:
-    return np.asarray(values, dtype=float)
+    return values.to_numpy(float) if isinstance(values, pd.Series) else np.asarray(values, dtype=float)
 
 
 def finite(groups: Iterable[Collection[object] | None]) -> Array:

@@ -1,6 +1,7 @@
 """An SVG picture, drawn in points from its top left corner."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Sequence
 from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -35,7 +36,7 @@ class Canvas:
         )
 
     def segments(
-        self, x: Iterable[ArrayLike], y: Iterable[ArrayLike], colour: str, width: float, opacity: float = 1
+        self, x: Sequence[ArrayLike], y: Sequence[ArrayLike], colour: str, width: float, opacity: float = 1
     ) -> None:
         """Separate lines. `x` and `y` each hold their starts, and then their ends."""
         self.line(*_separated(x, y), colour, width, opacity)
@@ -55,16 +56,22 @@ class Canvas:
         return tostring(self._root, encoding="unicode").encode()
 
     def _path(self, x: ArrayLike, y: ArrayLike, look: dict[str, object]) -> None:
-        points = np.column_stack([x, y]).astype(float)
-        is_drawn = np.isfinite(points).all(axis=1)
-        commands = np.where(np.append(False, is_drawn)[:-1], "L", "M")
-        steps = zip(commands[is_drawn].tolist(), points[is_drawn].round(2).tolist(), strict=True)
-        route = "".join(f"{command}{across:g} {down:g}" for command, (across, down) in steps)
+        steps = []
+        command = "M"
+        for across, down in np.array([x, y], dtype=float).round(2).T.tolist():
+            if math.isfinite(across + down):
+                steps.append(f"{command}{across:g} {down:g}")
+                command = "L"
+            else:
+                command = "M"
+        route = "".join(steps)
         SubElement(self._root, "path", {"d": route, "fill": "none"} | {key: str(value) for key, value in look.items()})
 
 
-def _separated(x: Iterable[ArrayLike], y: Iterable[ArrayLike]) -> tuple[ArrayLike, ArrayLike]:
+def _separated(x: Sequence[ArrayLike], y: Sequence[ArrayLike]) -> tuple[ArrayLike, ArrayLike]:
     """The points of many shapes, with a NaN after each shape. `x` and `y` hold one corner of them all after another."""
-    corners = np.column_stack(np.broadcast_arrays(*x, np.nan, *y, np.nan))
-    across, down = np.hsplit(corners, 2)
-    return across.ravel(), down.ravel()
+    points = np.full((2, np.broadcast(*x, *y).size, len(x) + 1), np.nan)
+    for corner, (across, down) in enumerate(zip(x, y, strict=True)):
+        points[0, :, corner] = across
+        points[1, :, corner] = down
+    return points[0].ravel(), points[1].ravel()

@@ -52,10 +52,11 @@ class _Scale:
     log: bool = False
 
     def __call__(self, values: ArrayLike) -> Array:
-        inside = np.clip(values, self.low, self.high)
+        """A value beyond an end stands at that end."""
         if self.log:
-            return np.asarray(np.interp(np.log(inside), np.log([self.low, self.high]), [self.start, self.end]))
-        return np.asarray(np.interp(inside, [self.low, self.high], [self.start, self.end]))
+            logs = np.log(np.maximum(values, self.low))
+            return np.asarray(np.interp(logs, np.log([self.low, self.high]), [self.start, self.end]))
+        return np.asarray(np.interp(np.asarray(values, dtype=float), [self.low, self.high], [self.start, self.end]))
 
 
 class _SideAxis:

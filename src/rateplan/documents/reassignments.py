@@ -1,5 +1,7 @@
 """The values that a mapping now puts in another level, such as ZIP codes that change territory."""
 
+import pandas as pd
+
 from rateplan.diagnosed import Build
 from rateplan.documents.confidential import is_confidential
 from rateplan.documents.formats import CHANGE
@@ -29,7 +31,7 @@ def reassignments(build: Build, name: str, change: TableChange | None = None) ->
     ]
     notes = []
     if change and isinstance(new, Categorical) and old.base == new.base:
-        figures = change.figures().set_axis(new.levels)
+        figures = pd.DataFrame(change.figures(), pd.Index(new.levels))
         moves = figures["proposed"].reindex(after).to_numpy() / figures["as_printed"].reindex(before).to_numpy() - 1
         shown.append(Column("Change in factor", moves, CHANGE))
         whose = " for its coverages together" if len(change.page.tables) > 1 else ""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import FILED_CHANGE
 from rateplan.documents.names import coverage_title, models_of, phrase
-from rateplan.documents.panels import Panels
+from rateplan.documents.panels import Panels, as_panel
 from rateplan.documents.view import Block, Bullets, Column, Section
 from rateplan.plan.plan import Plan
 from rateplan.tables.samples import SAMPLE_SIZE
@@ -36,7 +36,7 @@ def reconciliation(build: Build) -> Section | None:
     stages = [stage for stage in STAGES if (frame["stage"] == stage).any()]
     is_single = len(plan.coverages) == 1
     panels = {
-        "" if is_single else coverage_title(plan, str(name)): rows.set_index("stage").reindex(stages)
+        "" if is_single else coverage_title(plan, str(name)): as_panel(rows.set_index("stage").reindex(stages))
         for name, rows in frame.groupby("coverage", sort=False)
     }
     figures = {name: (name.capitalize(), FILED_CHANGE) for name in ("lowest", "highest", "average")}

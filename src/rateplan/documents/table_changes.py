@@ -10,11 +10,12 @@ from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from rateplan.decimals import Array
 from rateplan.diagnosed import Build
 from rateplan.documents.names import coverage_title, page_labels, page_title
+from rateplan.documents.panels import Panel
+from rateplan.documents.view import has_values
 from rateplan.impact.changes import labels_as_proposed
 from rateplan.impact.counterparts import counterparts
 from rateplan.impact.current_factors import current_whole_factors
@@ -28,11 +29,11 @@ from rateplan.tables.table import Keys, Table, grid
 
 Status: TypeAlias = Literal["changed", "new", "dropped", "unchanged"]
 AVERAGED = ["current", "as_printed", "proposed", "indicated"]
-Frames: TypeAlias = dict[tuple[str | None, bool], pd.DataFrame]  # by coverage, and whether they are whole factors
+Panels: TypeAlias = dict[tuple[str | None, bool], Panel]  # by coverage, and whether they are whole factors
 
 
 @remembered
-def _frames_by_page(build: Build) -> dict[object, Frames]:
+def _panels_by_page(build: Build) -> dict[object, Panels]:
     """The exhibits, the review page and the review workbook share them."""
     return {}
 
@@ -55,8 +56,8 @@ class TableChange:
     is_dropped: bool = False
 
     @cached_property
-    def _frames(self) -> Frames:
-        return _frames_by_page(self.build).setdefault((self.page.name, tuple(self.page.tables), self.is_dropped), {})
+    def _panels(self) -> Panels:
+        return _panels_by_page(self.build).setdefault((self.page.name, tuple(self.page.tables), self.is_dropped), {})
 
     @property
     def plan(self) -> Plan:
@@ -115,10 +116,12 @@ class TableChange:
         tables = current.step_tables if owner is None else old.tables if old else ()
         return next((table for table in tables if table.name == self.page.first.name), None)
 
-    def figures(self, coverage: str | None = None, *, whole: bool = False) -> pd.DataFrame:
-        """One row a cell. With `whole`, an interaction's factors are its adjustments times its main factors.
+    def figures(self, coverage: str | None = None, *, whole: bool = False) -> Panel:
+        """An array for each figure, with an entry for each cell.
 
-        | Column | Holds |
+        With `whole`, an interaction's factors are its adjustments times its main factors.
+
+        | Figure | Holds |
         |---|---|
         | `current` | The current plan's factor, restated on the proposed bases and levels |
         | `as_printed` | The current manual's own number for the cell, if it has that cell |
@@ -133,13 +136,13 @@ class TableChange:
         What is not known is NaN. Coverages are taken together at fixed weights, by their premium.
         """
         key = (coverage, whole and self.adjusts)
-        if key not in self._frames:
+        if key not in self._panels:
             if coverage is None and len(self.page.tables) > 1:
                 each = {owner: self.figures(owner, whole=whole) for owner in self.page.tables if owner}
-                self._frames[key] = self._with_totals(self._together(each), each)
+                self._panels[key] = _with_totals(self._together(each), list(each.values()))
             else:
-                self._frames[key] = pd.DataFrame(self._of_owner(coverage or next(iter(self.page.tables)), whole=key[1]))
-        return self._frames[key]
+                self._panels[key] = self._of_owner(coverage or next(iter(self.page.tables)), whole=key[1])
+        return self._panels[key]
 
     def moves(self, owner: str | None) -> Array:
         """For each of a coverage's factors that moves, the change in the whole factor. NaN where it had none."""
@@ -154,10 +157,10 @@ class TableChange:
             return np.full(len(table.factors), np.nan)
         return self._current(self.build.current, owner, table.keys, whole=whole)
 
-    def factors_at(self, keys: Keys, coverage: str | None = None) -> pd.DataFrame:
+    def factors_at(self, keys: Keys, coverage: str | None = None) -> Panel:
         """The whole factors at any amounts of a curve, read from the tables as a risk's are."""
         owners = [coverage] if coverage else list(self.page.tables)
-        each = {owner: pd.DataFrame(self._factors(owner, keys, whole=True)) for owner in owners}
+        each = {owner: self._factors(owner, keys, whole=True) for owner in owners}
         return self._together(each) if len(each) > 1 else each[owners[0]]
 
     def _is_modelled(self, owner: str | None) -> bool:
@@ -177,22 +180,22 @@ class TableChange:
         filed = charged_at(tables, keys, self.plan.variables).array()
         referred = np.isnan(filed)
         offered = np.where(referred, np.nan, 1.0)
-        frame: dict[str, Array] = {name: np.full(len(filed), np.nan) for name in (*AVERAGED, "low", "high")}
+        figures: dict[str, Array] = {name: np.full(len(filed), np.nan) for name in (*AVERAGED, "low", "high")}
         if self.is_dropped:
-            return frame | {
+            return figures | {
                 "current": filed,
                 "proposed": np.full(len(filed), self._after_drop()),
                 "referred": np.zeros_like(referred),
             }
-        frame["proposed"] = filed
-        frame["indicated"] = math.prod((table.unrounded(cells, "indicated") for table in tables), start=offered)
+        figures["proposed"] = filed
+        figures["indicated"] = math.prod((table.unrounded(cells, "indicated") for table in tables), start=offered)
         modelled = [table.name for table in tables if not table.typed]
         if with_interval and owner and modelled and self.plan.coverage(owner).models:
             errors = self.plan.exact[owner].std_error(modelled, cells)
-            frame["low"], frame["high"] = interval(frame["indicated"], errors)
+            figures["low"], figures["high"] = interval(figures["indicated"], errors)
         if self.build.current:
-            frame["current"] = self._current(self.build.current, owner, keys, whole=whole)
-        return frame | {"referred": referred}
+            figures["current"] = self._current(self.build.current, owner, keys, whole=whole)
+        return figures | {"referred": referred}
 
     def _current(self, current: Plan, owner: str | None, keys: Keys, *, whole: bool) -> Array:
         table = self.page.tables[owner]
@@ -212,21 +215,21 @@ class TableChange:
 
     def _of_owner(self, owner: str | None, *, whole: bool, with_interval: bool = True) -> dict[str, Array]:
         table = self.page.tables[owner]
-        frame = self._factors(owner, table.keys, whole=whole, with_interval=with_interval)
-        frame["change"] = frame["proposed"] / frame["current"] - 1
-        frame["base"] = np.asarray(table.at_base(self.plan.variables).all(axis=1))
-        frame["printed"] = ~np.isin(np.arange(len(table.factors)), table.unprinted)
-        frame["departs"] = ~np.isclose(table.array("selected"), table.array("indicated"), rtol=1e-9, atol=0)
+        figures = self._factors(owner, table.keys, whole=whole, with_interval=with_interval)
+        figures["change"] = figures["proposed"] / figures["current"] - 1
+        figures["base"] = np.asarray(table.at_base(self.plan.variables).all(axis=1))
+        figures["printed"] = ~np.isin(np.arange(len(table.factors)), table.unprinted)
+        figures["departs"] = ~np.isclose(table.array("selected"), table.array("indicated"), rtol=1e-9, atol=0)
         before = self._as_printed(owner)
-        frame["was_referred"] = np.array([isinstance(each, str) for each in before])
+        figures["was_referred"] = np.array([isinstance(each, str) for each in before])
         numbers = np.array([each if isinstance(each, float) else np.nan for each in before])
         if not whole:
-            frame["as_printed"] = numbers
-        earlier = np.where(np.isnan(frame["as_printed"]), frame["current"], frame["as_printed"])
-        stays = np.isclose(earlier, frame["proposed"], rtol=1e-9, atol=0)
-        frame["moved"] = frame["printed"] & ~stays & ~(frame["referred"] & frame["was_referred"])
+            figures["as_printed"] = numbers
+        earlier = np.where(np.isnan(figures["as_printed"]), figures["current"], figures["as_printed"])
+        stays = np.isclose(earlier, figures["proposed"], rtol=1e-9, atol=0)
+        figures["moved"] = figures["printed"] & ~stays & ~(figures["referred"] & figures["was_referred"])
         volumes = self._volumes(owner, table)
-        return frame | {name: np.broadcast_to(values, len(numbers)) for name, values in volumes.items()}
+        return figures | {name: np.broadcast_to(values, len(numbers)) for name, values in volumes.items()}
 
     def _as_printed(self, owner: str | None) -> list[float | str | None]:
         table = self.page.tables[owner]
@@ -262,31 +265,30 @@ class TableChange:
         premiums = self.build.in_force.proposed
         return {owner: premiums.get(owner) or self.plan.base_rates.get(owner or "", 0) for owner in self.page.tables}
 
-    def _together(self, each: Mapping[str | None, pd.DataFrame] | Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    def _together(self, each: Mapping[str | None, Panel] | Mapping[str, Panel]) -> Panel:
         """A coverage that is new has no current factors, and counts at its proposed ones."""
-        frames = list(each.values())
+        panels = list(each.values())
         weights = [self._weights[owner] for owner in each]
-        filled = [
-            frame.assign(current=frame["proposed"]) if self.build.current and frame["current"].isna().all() else frame
-            for frame in frames
-        ]
-        averages = np.average([frame[AVERAGED] for frame in filled], axis=0, weights=weights)
-        together = pd.DataFrame(averages, columns=AVERAGED).assign(low=np.nan, high=np.nan)
-        if all(frame["current"].isna().all() for frame in frames):
-            together["current"] = np.nan
-        return together.assign(referred=np.all([frame["referred"] for frame in frames], axis=0))
+        filled = [panel if has_values(panel["current"]) else panel | {"current": panel["proposed"]} for panel in panels]
+        together = {name: np.average([panel[name] for panel in filled], axis=0, weights=weights) for name in AVERAGED}
+        unknown = np.full(len(together["proposed"]), np.nan)
+        if not any(has_values(panel["current"]) for panel in panels):
+            together["current"] = unknown
+        referred = np.asarray(np.all([panel["referred"] for panel in panels], axis=0))
+        return together | {"low": unknown, "high": unknown, "referred": referred}
 
-    def _with_totals(self, together: pd.DataFrame, each: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-        def stacked(name: str) -> pd.DataFrame:
-            return pd.concat([frame[name] for frame in each.values()], axis=1)
 
-        return together.assign(
-            change=together["proposed"] / together["current"] - 1,
-            **{name: stacked(name).any(axis=1) for name in ("base", "printed", "departs", "moved")},
-            was_referred=stacked("was_referred").all(axis=1),
-            **{name: stacked(name).max(axis=1) for name in ("risks", "exposure")},
-            **{name: stacked(name).sum(axis=1, min_count=1) for name in ("premium", "claims")},
-        )
+def _with_totals(together: Panel, panels: list[Panel]) -> Panel:
+    stacked = {name: np.array([panel[name] for panel in panels]) for name in panels[0]}
+    totals = {"change": together["proposed"] / together["current"] - 1}
+    for name in ("base", "printed", "departs", "moved"):
+        totals[name] = np.logical_or.reduce(stacked[name])
+    totals["was_referred"] = np.logical_and.reduce(stacked["was_referred"])
+    for name in ("risks", "exposure"):
+        totals[name] = np.fmax.reduce(stacked[name])
+    for name in ("premium", "claims"):
+        totals[name] = np.where(np.isnan(stacked[name]).all(axis=0), np.nan, np.nansum(stacked[name], axis=0))
+    return together | totals
 
 
 def _prints_alike(table: Table, old: Table | None) -> bool:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from rateplan.decimals import Array
 from rateplan.documents.curves import chart_amounts, curve_chart, rated_points
+from rateplan.documents.panels import Panel, at_rows
 from rateplan.documents.table_changes import TableChange
-from rateplan.documents.view import Chart, Series, Surface
+from rateplan.documents.view import Chart, Series, Surface, has_values
 from rateplan.evidence.models import without_interaction
 from rateplan.tables.table import Table
 from rateplan.tables.variables import Banded, is_ordered
@@ -37,7 +38,7 @@ def interaction_surfaces(change: TableChange, coverage: str) -> list[Surface]:
         return []
     down, across = (pd.Index(points, name=plan.variables[name].title) for name, points in table.points.items())
     heights = {
-        "With the interaction": change.figures(coverage, whole=True)["indicated"].to_numpy(),
+        "With the interaction": change.figures(coverage, whole=True)["indicated"],
         "Without it": without_interaction(plan.variables, plan.coverage(coverage), table, change.build.fits),
     }
     return [
@@ -57,11 +58,11 @@ def _curves(change: TableChange, coverage: str | None, along: str, one_way: bool
     lines = Table.of("", keys, factors["proposed"]).lines(along)
     series = []
     for hue, at, name in _chosen_lines(change, figures, along):
-        series += [replace(each, x=amounts) for each in _series(change, factors.iloc[lines[at]], "line", name, hue)]
+        series += [replace(each, x=amounts) for each in _series(change, at_rows(factors, lines[at]), "line", name, hue)]
     if one_way:
         series += [
             replace(each, x=rated_points(change.plan.variables[along], table))
-            for each in _one_way(change, coverage, figures.index)
+            for each in _one_way(change, coverage, np.arange(len(table.factors)))
         ]
     volume = _volume(figures, table.lines(along))
     return curve_chart(_measure(change), change.plan.variables[along], table, series, volume)
@@ -81,10 +82,10 @@ def _levels(change: TableChange, coverage: str | None, along: str, one_way: bool
     series = []
     for hue, at, name in _chosen_lines(change, figures, along):
         style: Style = "line" if is_banded or hue is not None else "points"  # the dots of several lines would mingle
-        drawn = _series(change, figures.iloc[lines[at]], style, name, hue)
+        drawn = _series(change, at_rows(figures, lines[at]), style, name, hue)
         series += [replace(each, steps=is_banded) for each in drawn]
     if one_way:
-        series += _one_way(change, coverage, pd.Index(lines[0]))
+        series += _one_way(change, coverage, lines[0])
     axis = table.variables.index(along)
     labels = table.labels(change.plan.variables)
     names = [labels[cell][axis] for cell in lines[0]]
@@ -95,13 +96,13 @@ def _measure(change: TableChange) -> str:
     return "Whole factor" if change.adjusts else "Factor"
 
 
-def _chosen_lines(change: TableChange, figures: pd.DataFrame, along: str) -> list[tuple[int | None, int, str]]:
+def _chosen_lines(change: TableChange, figures: Panel, along: str) -> list[tuple[int | None, int, str]]:
     """The hue, position and name of each line to draw. Of too many, they are some of those that change."""
     table = change.page.first
     lines = table.lines(along)
     chosen = np.arange(len(lines))
-    most = MAX_LINES if figures["current"].notna().any() else 2 * MAX_LINES
-    moved = figures["moved"].to_numpy()[lines].any(axis=1)
+    most = MAX_LINES if has_values(figures["current"]) else 2 * MAX_LINES
+    moved = figures["moved"][lines].any(axis=1)
     if len(chosen) > most and moved.any():
         chosen = chosen[moved]
     chosen = np.unique(chosen[np.linspace(0, len(chosen) - 1, most).round().astype(int)])
@@ -112,29 +113,29 @@ def _chosen_lines(change: TableChange, figures: pd.DataFrame, along: str) -> lis
     return [(hue if len(chosen) > 1 else None, int(chosen[hue]), name) for hue, name in enumerate(names)]
 
 
-def _series(change: TableChange, frame: pd.DataFrame, style: Style, line: str, hue: int | None) -> list[Series]:
+def _series(change: TableChange, figures: Panel, style: Style, line: str, hue: int | None) -> list[Series]:
     """Those of one line of the table. Among several lines, there is room only for current and proposed."""
-    has_current = frame["current"].notna().any() and change.status != "unchanged"
-    before = Series("Current", frame["current"], "dashed" if style == "line" else style, hue=1)
-    after = Series("Proposed" if change.build.current else "Selected", frame["proposed"], style, hue=0)
+    has_current = has_values(figures["current"]) and change.status != "unchanged"
+    before = Series("Current", figures["current"], "dashed" if style == "line" else style, hue=1)
+    after = Series("Proposed" if change.build.current else "Selected", figures["proposed"], style, hue=0)
     if line and (change.is_dropped or not has_current):
         return [replace(before if change.is_dropped else after, name=line, style=style, hue=None)]
     if line:
         pair = [replace(each, name=f"{line}: {each.name.lower()}") for each in (before, after)]
         return pair if hue is None else [replace(each, hue=hue) for each in pair]
-    if change.is_dropped and frame["proposed"].isna().all():
+    if change.is_dropped and not has_values(figures["proposed"]):
         return [before]
     series = [before, after] if has_current else [after]
     if change.is_modelled:
-        low, high = (frame[name] if frame[name].notna().any() else None for name in ("low", "high"))
+        low, high = (figures[name] if has_values(figures[name]) else None for name in ("low", "high"))
         if change.figures()["departs"].any():
-            series.append(Series("Indicated", frame["indicated"], style, low, high, hue=2))
+            series.append(Series("Indicated", figures["indicated"], style, low, high, hue=2))
         else:
             series[-1] = replace(after, name=f"{after.name}, as indicated", low=low, high=high)
     return series
 
 
-def _one_way(change: TableChange, coverage: str | None, cells: pd.Index) -> list[Series]:
+def _one_way(change: TableChange, coverage: str | None, cells: Array) -> list[Series]:
     """The data has one for a single coverage."""
     owners = [coverage] if coverage else list(change.page.tables)
     if change.build.experience is None or change.is_dropped or len(owners) > 1 or len(change.page.first.keys) > 1:
@@ -146,16 +147,16 @@ def _one_way(change: TableChange, coverage: str | None, cells: pd.Index) -> list
     return [Series("One-way", frame["one_way"].where(credible), "points", hue=3)] if credible.any() else []
 
 
-def _foremost(figures: pd.DataFrame, lines: Array) -> Array:
+def _foremost(figures: Panel, lines: Array) -> Array:
     """The positions of the levels to chart: those that change, then those with the most business."""
     volume = _volume(figures, lines)
     business = np.asarray(volume.values) if volume else np.zeros(lines.shape[1])
-    moved = figures["moved"].to_numpy()[lines].any(axis=0)
+    moved = figures["moved"][lines].any(axis=0)
     return np.sort(np.lexsort((-business, ~moved))[:MAX_LEVELS])
 
 
-def _volume(figures: pd.DataFrame, lines: Array) -> Series | None:
+def _volume(figures: Panel, lines: Array) -> Series | None:
     for name, title in {"risks": "Risks in force", "exposure": "Exposure"}.items():
-        if figures[name].notna().any():
-            return Series(title, figures[name].to_numpy()[lines].sum(axis=0))
+        if has_values(figures[name]):
+            return Series(title, figures[name][lines].sum(axis=0))
     return None

@@ -11,15 +11,16 @@ from rateplan.documents.formats import CHANGE, COUNT, WHOLE_MONEY, Format, fixed
 from rateplan.documents.manual.layout import related, shortest_variable
 from rateplan.documents.measures import NOT_OFFERED
 from rateplan.documents.names import amount_word, combined_format, phrase
-from rateplan.documents.panels import Panels
+from rateplan.documents.panels import Panel, Panels, at_rows
 from rateplan.documents.table_changes import TableChange
-from rateplan.documents.view import Column, FactorCell, PrintedTable
+from rateplan.documents.view import Column, FactorCell, PrintedTable, has_values
 from rateplan.tables.variables import Variable, is_ordered
 
 LARGE = 30  # rows
 CROWDED = 6  # coverages; beside more, a page has room for two other columns
 MAX_AMOUNTS = 8  # of a curve, in a grid that is in brief
 INDICATION = {"indicated": "Indicated", "low": "95% low", "high": "95% high"}
+WHOLE_FIGURES = ["current", "proposed", "change"]
 COMPARED = ["as_printed", "current", "change"]
 TOGETHER = "{name}: the average of the coverages' factors, weighted by their {weight}."
 RESTATED = (
@@ -49,21 +50,23 @@ def whole_grid(change: TableChange, coverage: str | None = None, *, in_brief: bo
     """An interaction's whole factor, current against proposed. The variable with the fewest levels runs across."""
     table = change.page.first
     across = shortest_variable(change.plan, table)
-    frame = change.figures(coverage, whole=True)
+    panel = change.figures(coverage, whole=True)
     lines = table.lines(across.name)
     levels = list(range(lines.shape[1]))
     notes = [WHOLE] if change.adjusts else []
-    is_shown = frame["printed"].to_numpy()
-    if in_brief and len(frame) > LARGE and frame["moved"].any():
-        is_shown = frame["moved"].to_numpy()
+    is_shown = panel["printed"]
+    if in_brief and len(is_shown) > LARGE and panel["moved"].any():
+        is_shown = panel["moved"]
         levels = [at for at in levels if is_shown[lines[:, at]].any()]
     lines = lines[is_shown[lines].any(axis=1)]
     if in_brief and table.points and len(lines) > MAX_AMOUNTS:
         lines = lines[np.linspace(0, len(lines) - 1, MAX_AMOUNTS).round().astype(int)]
         notes.append("These are some of the rows. The next table has all that change.")
     owner = coverage or (next(iter(change.page.tables)) if len(change.page.tables) == 1 else None)
-    frame = frame.where(frame["printed"], axis=0).assign(departs=False, factor_cell=_factor_cells(change, owner))
-    panels = {f"{across.title}: {across.label(table.keys[across.name][at])}": frame.iloc[lines[:, at]] for at in levels}
+    panel = _blanked(panel, WHOLE_FIGURES, ~panel["printed"])
+    panel |= {"departs": np.zeros(len(is_shown), dtype=bool), "factor_cell": _factor_cells(change, owner)}
+    titles = [f"{across.title}: {across.label(key)}" for key in table.keys[across.name]]
+    panels = {titles[at]: at_rows(panel, lines[:, at]) for at in levels}
     headers = {"current": "Current", "proposed": _proposed_word(change), "change": "Change"}
     keys = _key_columns(change, lines[:, 0], without=across.name)
     layout = _panels(panels, headers, combined_format(change.plan, change.page))
@@ -92,34 +95,35 @@ def factor_rows(
     moved = [each for each in owners if _has_news(change, each)]
     if in_brief and change.build.current and 0 < len(moved) < len(owners):
         notes.append("No other coverage's factors change.")
-        overall = overall.assign(premium=sum(change.figures(each)["premium"] for each in moved))
-        overall = overall.assign(claims=sum(change.figures(each)["claims"] for each in moved))
+        overall = overall | {
+            name: np.sum([change.figures(each)[name] for each in moved], axis=0) for name in ("premium", "claims")
+        }
         owners = moved
-    if in_brief and change.build.current and len(overall) > LARGE and not change.is_dropped:
+    if in_brief and change.build.current and len(is_shown) > LARGE and not change.is_dropped:
         is_shown = is_shown & (overall["moved"] | overall["departs"])
         if left_out := overall["printed"].sum() - is_shown.sum():
             notes.append(f"The other {left_out:,} rows do not change.")
     rows = np.flatnonzero(is_shown)
-    panels = {change.coverage_name(each): _figures(change, each).iloc[rows] for each in owners}
+    panels = {change.coverage_name(each): at_rows(_figures(change, each), rows) for each in owners}
     if len(panels) > 1 and _are_alike(list(panels.values())):
         everyone = len(owners) == len(change.plan.coverages)
         named = "; ".join(panels) if any("," in title for title in panels) else phrase(panels)
         notes.append(f"These factors are the same for {'every coverage' if everyone else named}.")
         panels = {"": next(iter(panels.values()))}
     elif len(owners) > 1 and len(owners) == len(change.page.tables):
-        panels[change.coverage_name(None)] = _figures(change, None).iloc[rows].assign(departs=False)
+        together = at_rows(_figures(change, None), rows)
+        panels[change.coverage_name(None)] = together | {"departs": np.zeros(len(rows), dtype=bool)}
         notes += _together_note(change)
     if is_compact and change.build.current:
-        stays = np.all([~each["moved"] & ~(each["change"].abs() > 1e-9) for each in panels.values()], axis=0)
-        panels = {
-            title: each.assign(**each[COMPARED].mask(pd.Series(stays, rows), axis=0)) for title, each in panels.items()
-        }
+        stays = np.all([~each["moved"] & ~(np.abs(each["change"]) > 1e-9) for each in panels.values()], axis=0)
+        panels = {title: _blanked(each, COMPARED, stays) for title, each in panels.items()}
         notes += ["A factor that is given only as proposed does not change."] if stays.any() else []
     if change.adjusts:  # a reviewer types whole factors, and so chooses them in their grid
-        panels = {title: each.drop(columns="factor_cell") for title, each in panels.items()}
+        for each in panels.values():
+            del each["factor_cell"]
     factor = fixed(max(table.decimals for table in change.page.tables.values()))
     headers = _headers(change, list(panels.values()), factor)
-    beside = _volume_columns(change, overall.iloc[rows])
+    beside = _volume_columns(change, at_rows(overall, rows))
     if in_brief and len(panels) > CROWDED:
         beside = beside[-2:] if len(change.page.first.keys) == 1 else []
         if change.is_modelled and not overall["departs"].any():
@@ -130,7 +134,7 @@ def factor_rows(
         beside.append(Column("Reason", [reasons[row] for row in rows.tolist()]))
     layout = _panels(panels, headers, factor)
     notes += _notes(change, layout, has_volume=bool(beside))
-    table = layout.table(_key_columns(change, rows), beside, base=overall["base"].to_numpy()[rows])
+    table = layout.table(_key_columns(change, rows), beside, base=overall["base"][rows])
     return replace(table, notes=notes)
 
 
@@ -147,53 +151,66 @@ def _reason_notes(change: TableChange, reasons: Sequence[str | None]) -> list[st
 
 
 def _has_news(change: TableChange, owner: str | None) -> bool:
-    frame = change.figures(owner)
-    return bool((frame["moved"] | frame["departs"]).any())
+    panel = change.figures(owner)
+    return bool((panel["moved"] | panel["departs"]).any())
 
 
-def _figures(change: TableChange, owner: str | None) -> pd.DataFrame:
+def _figures(change: TableChange, owner: str | None) -> Panel:
     whole = change.figures(owner, whole=True)
-    return change.figures(owner).assign(change=whole["change"], factor_cell=_factor_cells(change, owner))
+    return change.figures(owner) | {"change": whole["change"], "factor_cell": _factor_cells(change, owner)}
 
 
-def _factor_cells(change: TableChange, owner: str | None) -> pd.Series | None:
+def _blanked(panel: Panel, names: Sequence[str], rows: Array) -> Panel:
+    """Without these figures in the rows that a mask picks."""
+    return panel | {name: np.where(rows, np.nan, panel[name]) for name in names}
+
+
+def _joined(panels: Collection[Panel], names: Sequence[str]) -> Panel:
+    """These figures of all the panels, one after another."""
+    return {name: np.concatenate([panel[name] for panel in panels]) for name in names}
+
+
+def _factor_cells(change: TableChange, owner: str | None) -> Array:
     """Those that a reviewer may change. A base stays 1.000, and only the spec changes a table that a step applies."""
+    cells = np.full(len(change.page.first.factors), None)
     table = change.page.tables.get(owner)
     if owner is None or table is None or table.locked or change.is_dropped:
-        return None
+        return cells
     is_held = table.anchors(change.plan.variables)
     is_held[[*table.referred, *table.unprinted]] = True
-    return pd.Series([None if held else FactorCell(table.name, owner, at) for at, held in enumerate(is_held)])
+    for at in np.flatnonzero(~is_held).tolist():
+        cells[at] = FactorCell(table.name, owner, at)
+    return cells
 
 
-def _are_alike(frames: list[pd.DataFrame]) -> bool:
+def _are_alike(panels: list[Panel]) -> bool:
     names = ["current", "as_printed", "indicated", "proposed", "change"]
-    return all(frame[names].equals(frames[0][names]) for frame in frames)
+    return all(np.array_equal(panel[name], panels[0][name], equal_nan=True) for panel in panels for name in names)
 
 
 def _proposed_word(change: TableChange) -> str:
     return "Proposed" if change.build.current else "Selected"
 
 
-def _headers(change: TableChange, frames: list[pd.DataFrame], factor: Format) -> dict[str, str]:
+def _headers(change: TableChange, panels: list[Panel], factor: Format) -> dict[str, str]:
     """The figures to show. One that would repeat another is left out."""
-    frame = pd.concat(frames)
+    panel = _joined(panels, ["as_printed", "current", "indicated", "departs"])
     headers = {}
-    if _differ(frame["as_printed"], frame["current"], factor):
+    if _differ(panel["as_printed"], panel["current"], factor):
         headers["as_printed"] = "Current, as printed"
     headers["current"] = "Current"
     if change.is_modelled:
         headers |= INDICATION
-    elif frame["departs"].any() and _differ(frame["indicated"], frame["current"].fillna(0), factor):
+    elif panel["departs"].any() and _differ(panel["indicated"], np.nan_to_num(panel["current"]), factor):
         headers["indicated"] = "Before selection"
     headers["proposed"] = _proposed_word(change)
     headers["change"] = "Whole factor's change" if change.adjusts else "Change"
     return headers
 
 
-def _differ(first: pd.Series, second: pd.Series, factor: Format) -> bool:
+def _differ(first: Array, second: Array, factor: Format) -> bool:
     """Whether they would print differently, anywhere that both are known."""
-    return bool(((first - second).abs() > 0.5 * 10 ** -(factor.decimals or 0)).any())
+    return bool((np.abs(first - second) > 0.5 * 10 ** -(factor.decimals or 0)).any())
 
 
 def key_column(variable: Variable, labels: Collection[object]) -> Column:
@@ -210,7 +227,7 @@ def _key_columns(change: TableChange, rows: Array, without: str = "") -> list[Co
     ]
 
 
-def _volume_columns(change: TableChange, frame: pd.DataFrame) -> list[Column]:
+def _volume_columns(change: TableChange, panel: Panel) -> list[Column]:
     build = change.build
     is_in_force = build.book is not None and build.book.current is not None
     shown = {
@@ -218,11 +235,9 @@ def _volume_columns(change: TableChange, frame: pd.DataFrame) -> list[Column]:
         "risks": ("Risks in force", COUNT),
         "premium": ("Premium in force" if is_in_force else amount_word(build).capitalize(), WHOLE_MONEY),
     }
-    if frame["risks"].isna().all():
+    if not has_values(panel["risks"]):
         shown = {"exposure": ("Exposure", COUNT)} | shown
-    return [
-        Column(header, frame[name], format) for name, (header, format) in shown.items() if frame[name].notna().any()
-    ]
+    return [Column(header, panel[name], format) for name, (header, format) in shown.items() if has_values(panel[name])]
 
 
 def _together_note(change: TableChange) -> list[str]:
@@ -234,8 +249,8 @@ def _together_note(change: TableChange) -> list[str]:
 
 def _notes(change: TableChange, layout: Panels, *, has_volume: bool) -> list[str]:
     notes = []
-    frame = pd.concat(layout.frames.values())
-    is_derived = (frame["as_printed"].isna() & frame["current"].notna() & (frame["current"] != 1)).any()
+    panel = _joined(layout.panels.values(), ["as_printed", "current"])
+    is_derived = (_has_only_current(panel) & (panel["current"] != 1)).any()
     if "as_printed" in layout.figures or (is_derived and not change.is_dropped and _has_new_cells(change)):
         notes.append(RESTATED)
     keys = change.page.first.keys.keys()
@@ -249,20 +264,23 @@ def _notes(change: TableChange, layout: Panels, *, has_volume: bool) -> list[str
 
 
 def _has_new_cells(change: TableChange) -> bool:
-    frames = map(change.figures, change.page.tables)
-    return any((frame["as_printed"].isna() & frame["current"].notna() & frame["printed"]).any() for frame in frames)
+    panels = map(change.figures, change.page.tables)
+    return any((_has_only_current(panel) & panel["printed"]).any() for panel in panels)
 
 
-def _panels(frames: Mapping[str, pd.DataFrame], headers: Mapping[str, str], factor: Format) -> Panels:
+def _has_only_current(panel: Panel) -> Array:
+    """The rows with a current factor that the current manual does not print."""
+    return np.asarray(pd.isna(panel["as_printed"]) & pd.notna(panel["current"]))
+
+
+def _panels(panels: Mapping[str, Panel], headers: Mapping[str, str], factor: Format) -> Panels:
     """With a word in each cell that is not offered, and no interval where the factor is fixed."""
     printed = {}
-    for title, frame in frames.items():
-        has_interval = frame["low"] < frame["high"]
-        printed[title] = frame.assign(
-            current=frame["current"].astype(object).mask(frame["was_referred"].eq(True), NOT_OFFERED),
-            proposed=frame["proposed"].astype(object).mask(frame["referred"].eq(True), NOT_OFFERED),
-            low=frame["low"].where(has_interval),
-            high=frame["high"].where(has_interval),
-            flagged=frame["departs"],
-        )
+    for title, panel in panels.items():
+        has_interval = panel["low"] < panel["high"]
+        printed[title] = _blanked(panel, ["low", "high"], ~has_interval) | {
+            "current": np.where(panel["was_referred"], NOT_OFFERED, panel["current"].astype(object)),
+            "proposed": np.where(panel["referred"], NOT_OFFERED, panel["proposed"].astype(object)),
+            "flagged": panel["departs"],
+        }
     return Panels(printed, {name: (header, CHANGE if name == "change" else factor) for name, header in headers.items()})

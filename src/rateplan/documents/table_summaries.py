@@ -6,7 +6,7 @@ from rateplan.documents.confidential import is_change_confidential
 from rateplan.documents.formats import CHANGE, COUNT, TEXT
 from rateplan.documents.names import coverage_title, phrase
 from rateplan.documents.table_changes import TableChange
-from rateplan.documents.view import Column, PrintedTable
+from rateplan.documents.view import Column, PrintedTable, has_values
 
 STATUSES = {"changed": "Changed", "new": "New", "dropped": "Withdrawn", "unchanged": "Unchanged"}
 
@@ -35,7 +35,7 @@ def overview(shown: list[TableChange]) -> PrintedTable:
 def status_in_words(change: TableChange) -> str:
     sentences = []
     if change.is_dropped:
-        is_replaced = change.figures()["proposed"].isna().all()
+        is_replaced = not has_values(change.figures()["proposed"])
         sentences.append("Another table takes its place." if is_replaced else "Every level is now rated alike.")
     elif change.status == "new" and change.build.current:
         sentences.append("This table is new.")

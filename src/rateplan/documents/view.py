@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
+from rateplan.decimals import Array
 from rateplan.documents.formats import NUMBER, TEXT, Format
 from rateplan.documents.numbering import labels_in_order
 from rateplan.tables.variables import Categorical
@@ -100,11 +102,16 @@ class PrintedTable:
 
 def columns(frame: pd.DataFrame, group: str = "", /, **shown: tuple[str, Format]) -> list[Column]:
     """Columns of a frame, as `name=(header, format)`. Those that it lacks or leaves empty are left out."""
+    values = {name: frame[name] for name in shown if name in frame}
     return [
-        Column(header, frame[name], format, group=group)
+        Column(header, values[name], format, group=group)
         for name, (header, format) in shown.items()
-        if name in frame and frame[name].notna().any()
+        if name in values and has_values(values[name].array)
     ]
+
+
+def has_values(values: Array | ExtensionArray) -> bool:
+    return not pd.isna(values).all()
 
 
 @dataclass(frozen=True)

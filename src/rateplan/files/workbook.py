@@ -20,14 +20,15 @@ from rateplan.errors import InputError
 
 MAX_SHEET_ROWS = 1_048_576
 MAX_NAME_CHARACTERS = 31
+MAX_CELLS_IN_MEMORY = 100_000  # the XML of a workbook with more goes by way of scratch files
 
 
 @contextmanager
 def new_workbook(path: Path, *, in_row_order: bool = False) -> Iterator[Workbook]:
     """A workbook in which text stays text, and whose bytes are the same from run to run.
 
-    It is put together in scratch files beside it, and saved if the block succeeds. Its cells wait in memory, unless
-    they are written in row order.
+    It is saved if the block succeeds. Its cells wait in memory or, if they are written in row order, in scratch files
+    beside it.
     """
     options = {"strings_to_formulas": False, "strings_to_urls": False, "default_date_format": "yyyy-mm-dd"}
     content = BytesIO()
@@ -53,6 +54,8 @@ def _release(sheet: Worksheet) -> None:
 
 
 def _close(workbook: Workbook, path: Path) -> None:
+    cells = sum(len(row) for sheet in workbook.worksheets() for row in sheet.table.values())
+    workbook.in_memory = not workbook.constant_memory and cells <= MAX_CELLS_IN_MEMORY
     try:
         workbook.close()
     except FileCreateError as error:

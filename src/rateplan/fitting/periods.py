@@ -52,7 +52,7 @@ def period_models(fitted: Estimate, column: str | None) -> dict[str, Model]:
 
 def by_period(fitted: Estimate, models: dict[str, Model]) -> pd.DataFrame:
     variables = fitted.problem.variables
-    frames = []
+    rows: list[tuple[object, ...]] = []
     keys = {name: _keys(variables[name], values) for name, values in fitted.whole.risks.items()} if models else {}
     for period, model in models.items():
         exact = Indicated(Coverage(models=(model,)), variables)
@@ -61,10 +61,9 @@ def by_period(fitted: Estimate, models: dict[str, Model]) -> pd.DataFrame:
             factors = np.where(_estimated(model, variables, cells), exact.factor(table, cells), np.nan)
             low, high = interval(factors, exact.std_error([table], cells))
             labels = itertools.product(*(map(variables[name].label, keys[name]) for name in names))
-            head = {"table": table, "cell": [", ".join(each) for each in labels], "period": period}
-            frames.append(pd.DataFrame(head | {"relativity": factors, "low": low, "high": high}))
-    empty = pd.DataFrame(columns=["table", "cell", "period", "relativity", "low", "high"])
-    return pd.concat(frames or [empty], ignore_index=True)
+            for label, *figures in zip(labels, factors.tolist(), low.tolist(), high.tolist(), strict=True):
+                rows.append((table, ", ".join(label), period, *figures))
+    return pd.DataFrame(rows, columns=["table", "cell", "period", "relativity", "low", "high"])
 
 
 def _keys(variable: Variable, values: Array) -> tuple[Key, ...]:

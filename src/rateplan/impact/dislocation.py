@@ -1,7 +1,7 @@
 """The effect of a plan on a book, as figures and data frames."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import reduce
 from operator import add
 
@@ -35,7 +35,8 @@ class Dislocation(PremiumChange):
 
     @classmethod
     def from_tally(cls, tally: BookTotals) -> "Dislocation":
-        return cls(**vars(tally.shifts["uncapped"]), tally=tally)
+        uncapped = tally.shifts["uncapped"]
+        return cls(**{each.name: getattr(uncapped, each.name) for each in fields(uncapped)}, tally=tally)
 
     def __repr__(self) -> str:
         return f"<Dislocation of {self.policies:,.0f} policies: {self.change:+.3%}>"

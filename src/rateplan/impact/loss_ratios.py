@@ -13,7 +13,7 @@ from rateplan.impact.counterparts import current_coverages
 from rateplan.model.model import Model
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.plan import Plan
-from rateplan.rating.rated import code_variables, report
+from rateplan.rating.rated import code_variables, report_failures
 from rateplan.spec.revision import TargetSpec
 
 WHOLE_PLAN = "whole plan"
@@ -50,7 +50,7 @@ def modelled_losses(batch: Batch, coverage: Coverage, faults: Faults) -> Array:
     has = np.ones(len(batch.rows), dtype=bool) if covered is None else covered
     risks, failures = code_variables(plan, batch.rows, plan.needs(coverage, indicated=True) - rated.risks.keys())
     failed = only_in(merged(failures.values()), has)
-    report(failed, batch.rows, faults)
+    report_failures(failed, batch.rows, faults)
     rates = np.where(has, plan.exact[coverage.name].rate(rated.risks | risks), 0.0)
     return np.where(failed_rows(failed), np.nan, rates) if failed else rates
 

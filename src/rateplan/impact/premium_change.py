@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -25,7 +26,8 @@ def add_up(codes: Array, size: int, weights: Array, current: Array, proposed: Ar
 
 
 def with_change(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.assign(change=frame["proposed"] / frame["current"].where(frame["current"] > 0) - 1)
+    current = frame["current"].to_numpy()
+    return frame.assign(change=frame["proposed"].to_numpy() / np.where(current > 0, current, np.nan) - 1)
 
 
 def movement(current: Array, proposed: Array) -> Array:
@@ -72,19 +74,19 @@ class PremiumChange:
             min(self.min_change, other.min_change),
         )
 
-    @property
+    @cached_property
     def policies(self) -> float:
         return float(self.groups["policies"].sum())
 
-    @property
+    @cached_property
     def policies_changed(self) -> float:
         return float(self.groups["policies"][["decrease", "increase", "zero current premium"]].sum())
 
-    @property
+    @cached_property
     def current_premium(self) -> float:
         return float(self.groups["current"].sum())
 
-    @property
+    @cached_property
     def proposed_premium(self) -> float:
         return float(self.groups["proposed"].drop("no current premium").sum())
 

@@ -29,7 +29,8 @@ Covariance: TypeAlias = Array | FactoredCovariance
 
 def variances(covariance: Covariance, weights: Any) -> Array:
     """Of each row's combination of the coefficients. `weights` is a sparse array."""
-    chunks = (weights[start : start + CHUNK_ROWS] for start in range(0, weights.shape[0], CHUNK_ROWS))
+    count = weights.shape[0]
+    chunks = [weights] if count <= CHUNK_ROWS else (weights[at : at + CHUNK_ROWS] for at in range(0, count, CHUNK_ROWS))
     if isinstance(covariance, FactoredCovariance):
         return np.concatenate([covariance.variances(chunk) for chunk in chunks]).clip(0)
-    return np.concatenate([chunk.multiply(chunk @ covariance).sum(axis=1) for chunk in chunks]).clip(0)
+    return np.concatenate([np.einsum("ij,ij->i", chunk @ covariance, chunk.toarray()) for chunk in chunks]).clip(0)

@@ -72,14 +72,24 @@ class Block:
 
         return csr_array((self.weights, (self.cells, self.columns)), shape=(self.cell_count, width))
 
+    @cached_property
+    def _by_cell(self) -> tuple[Array, Array, Array]:
+        """Where each cell's entries start, and the entries' columns and weights in the order of the cells."""
+        by_cell = self.map(int(self.columns.max(initial=0)) + 1)
+        return by_cell.indptr, by_cell.indices, by_cell.data
+
     def rows(self, width: int, risks: Risks, count: int) -> "csr_array":
         """The block's part of the design matrix for `count` risks."""
-        by_cell = self.map(width)
+        from scipy.sparse import csr_array
+
+        starts, columns, weights = self._by_cell
         parts = []
         for cells, shares in self.corners(risks):
-            rows = by_cell[np.broadcast_to(cells, count)]
-            rows.data *= np.repeat(np.broadcast_to(shares, count), np.diff(rows.indptr))
-            parts.append(rows)
+            lengths = np.broadcast_to(starts[cells + 1] - starts[cells], count)
+            pointers = np.append(0, lengths.cumsum())
+            entries = np.arange(pointers[-1]) + np.repeat(starts[cells] - pointers[:-1], lengths)
+            values = weights[entries] * np.repeat(np.broadcast_to(shares, count), lengths)
+            parts.append(csr_array((values, columns[entries], pointers), shape=(count, width)))
         return reduce(operator.add, parts)
 
 

@@ -7,9 +7,10 @@ models and re-basing; and, being linear, it turns design rows into standard erro
 """
 
 import itertools
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -102,8 +103,9 @@ class Lowered:
 
         count = max(map(len, risks.values()), default=1)
         width = len(model.terms)
-        weights = csr_array((count, width))
-        for block, names in itertools.product(model.blocks(self.variables), tables):
-            if block.variables.issuperset(names):
-                weights += difference(partial(block.rows, width, count=count), names, risks, self.base)
-        return weights
+        parts = [
+            difference(partial(block.rows, width, count=count), names, risks, self.base)
+            for block, names in itertools.product(model.blocks(self.variables), tables)
+            if block.variables.issuperset(names)
+        ]
+        return reduce(operator.add, parts) if parts else csr_array((count, width))

@@ -16,7 +16,7 @@ from rateplan.plan.lines import Calculation, columns_read
 from rateplan.rating.columns import as_column
 from rateplan.rating.exact_rounding import exactly
 from rateplan.rating.policies import Policies
-from rateplan.rating.rated import report, tidy
+from rateplan.rating.rated import report_failures, tidy
 from rateplan.rating.worksheet import Worksheet
 from rateplan.tables.joined_keys import with_key
 from rateplan.tables.variables import Variable
@@ -52,7 +52,7 @@ class Derivations:
             whole = with_key(whole, variable.key_columns)
             if variable.formula:
                 column, failures = self.column(rows, variable.name, variable.formula)
-                report(failures, rows, faults)
+                report_failures(failures, rows, faults)
                 whole = replace(whole, frame=whole.frame.assign(**{variable.column: column}))
         return whole
 

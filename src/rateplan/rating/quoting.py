@@ -19,7 +19,7 @@ from rateplan.plan.plan import Plan
 from rateplan.rating.cell_grid import CellGrid
 from rateplan.rating.explaining import coverage_prefix, explanation
 from rateplan.rating.policies import NO_POLICY, Policies, code_policies
-from rateplan.rating.rated import Rated, code_variables, report, tidy
+from rateplan.rating.rated import Rated, code_variables, report_failures, tidy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,7 +152,7 @@ def _indicated(plan: Plan, rows: Rows, options: RateOptions, faults: Faults) -> 
         has = _covered(plan, coverage, risks, len(rows))
         needed = plan.needs(coverage, indicated=True)
         own = merged(failures[name] for name in failures if name in needed)
-        report(merged([*(failures[name] for name in coverage.when), only_in(own, has)]), rows, faults)
+        report_failures(merged([*(failures[name] for name in coverage.when), only_in(own, has)]), rows, faults)
         rates = np.where(has, exact.rate(risks), 0.0)
         total += rates
         if options.explain:

@@ -34,7 +34,7 @@ def code_variables(plan: Plan, rows: Rows, names: Iterable[str]) -> tuple[Risks,
     return risks, {name: values[line].failures for name, line in lines.items()}
 
 
-def report(failures: Failures, rows: Rows, faults: Faults) -> None:
+def report_failures(failures: Failures, rows: Rows, faults: Faults) -> None:
     for (what, remedy), failed in failures.items():
         faults.add(rows, np.broadcast_to(failed, len(rows)), what, remedy)
 
@@ -48,7 +48,7 @@ class Rated:
     def of(cls, plan: Plan, rows: Rows, faults: Faults, policies: Policies | None = None) -> "Rated":
         """A row that cannot be rated is added to `faults`, and has a premium that must not be used."""
         rated = cls(plan, worksheet_of(plan, rows, policies))
-        report(rated.failures, rows, faults)
+        report_failures(rated.failures, rows, faults)
         faults.unknown_rows += rated.sheet.unknown_rows
         return rated
 

@@ -16,7 +16,7 @@ from rateplan.files.rows import Rows
 from rateplan.formulas.values import Failures, failed_rows, only_in
 from rateplan.plan.coverage import Coverage, any_of
 from rateplan.rating.columns import read_columns
-from rateplan.rating.rated import report
+from rateplan.rating.rated import report_failures
 from rateplan.spec.coordinates import placed_by_columns
 from rateplan.spec.derived_columns import columns_behind, columns_of, derivations_of, names_behind
 from rateplan.spec.draft import Draft
@@ -209,7 +209,7 @@ def _settle(
                 needed = None if name in deciding else _covered(spec, users, variables, risks)
                 if failed := failures.get(name):
                     needed = np.ones(len(rows), dtype=bool) if needed is None else needed
-                    report(only_in(failed, needed), rows, own)
+                    report_failures(only_in(failed, needed), rows, own)
                     needed = needed & ~failed_rows(failed)
                 codes = variable.code(rows, own, needed)
                 if own is faults or not own:

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
 from rateplan.diagnosed import Build
 from rateplan.documents.confidential import WITHHELD, is_change_confidential
 from rateplan.documents.exhibits.selections import Selection, selections
@@ -88,8 +91,12 @@ def _charted_coverage(change: TableChange) -> str | None:
     moved = [owner for owner in change.page.tables if change.figures(owner)["moved"].any()]
     if len(moved) in (0, len(change.page.tables)):
         return None
-    frames = {owner: change.figures(owner) for owner in moved}
-    return max(moved, key=lambda owner: (frames[owner]["change"].abs() * frames[owner]["premium"].fillna(1)).sum())
+
+    def premium_moved(owner: str | None) -> float:
+        figures = change.figures(owner)
+        return float(np.nansum(np.abs(figures["change"]) * np.nan_to_num(figures["premium"], nan=1)))
+
+    return max(moved, key=premium_moved)
 
 
 def _excerpted(change: TableChange, table: PrintedTable) -> PrintedTable:
@@ -100,7 +107,8 @@ def _excerpted(change: TableChange, table: PrintedTable) -> PrintedTable:
         return table
     if not all(owner and is_shrunk(plan.variables, plan.coverage(owner), each) for owner, each in tables):
         return table
-    order = change.figures().sort_values(["base", "departs", "exposure", "risks"], ascending=False, kind="stable")
+    figures = pd.DataFrame(change.figures())
+    order = figures.sort_values(["base", "departs", "exposure", "risks"], ascending=False, kind="stable")
     labels = change.page.first.labels(plan.variables)
     foremost = {labels[cell] for cell in order.index[:EXCERPT_CELLS]}
     keys = zip(*(column.values for column in table.columns[: len(change.page.first.keys)]), strict=True)

@@ -10,7 +10,7 @@ from rateplan.decimals import places_for
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import CHANGE, Format
 from rateplan.documents.names import amount_format, amount_word, element_title, phrase, premium_format
-from rateplan.documents.panels import Panels
+from rateplan.documents.panels import Panels, as_panel
 from rateplan.documents.profile_risks import Profile, make_profile
 from rateplan.documents.view import Block, Column, PrintedTable, Section
 from rateplan.errors import InputError, located
@@ -80,7 +80,8 @@ def _table(build: Build, profile: Profile) -> PrintedTable:
         ]
     is_lacking = (premiums == NOT_RATED).any(axis=None)
     notes = [f'A risk is "{NOT_RATED}" where that plan refers it, or has no factor for it.'] if is_lacking else []
-    return replace(Panels(panels, figures).table(keys, []), notes=notes)
+    layout = Panels({title: as_panel(each) for title, each in panels.items()}, figures)
+    return replace(layout.table(keys, []), notes=notes)
 
 
 def _premiums(build: Build, profile: Profile) -> tuple[pd.DataFrame, dict[str, tuple[str, Format]]]:
