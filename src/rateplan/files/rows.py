@@ -74,15 +74,24 @@ class Rows:
 
     @cached_property
     def headers(self) -> list[str]:
-        return [str(header) for header in self.frame.columns]
+        return [str(header) for header in self.frame.columns.tolist()]
 
     def has(self, name: str) -> bool:
         return bool(_matches(name, self.headers))
 
     def column(self, name: str) -> pd.Series:
         """The column with this header, or the only one that differs just by case and spaces."""
-        column: pd.Series = self.frame[self.frame.columns[find_columns([name], self.headers, self.source)[0]]]
-        return column
+        return self.column_at(find_columns([name], self.headers, self.source)[0])
+
+    def column_at(self, position: int) -> pd.Series:
+        if position not in self._columns:
+            self._columns[position] = self.frame.iloc[:, position]
+        return self._columns[position]
+
+    @cached_property
+    def _columns(self) -> dict[int, pd.Series]:
+        """Those that were asked for, since pandas is slow to make one."""
+        return {}
 
     def take(self, chosen: NDArray[np.bool_] | NDArray[np.integer]) -> Rows:
         positions = np.flatnonzero(chosen) if chosen.dtype == np.bool_ else chosen.astype(np.int64, copy=False)
@@ -135,8 +144,9 @@ class Rows:
 
     def numbers(self, name: str, faults: Faults, needed: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
         """The column as floats, not to be written to. NaN is a missing cell, or one added to `faults`."""
-        plain = _plain_numbers(self.column(name), self.decimal)
-        if plain is not None and not np.isinf(plain).any():
+        column = self.column(name)
+        plain = _plain_numbers(column, self.decimal)
+        if plain is not None and (column.dtype.kind in "iub" or not np.isinf(plain).any()):
             return plain
         codes, texts = self.distinct(name)
         values = _parsed(texts, self.decimal)

@@ -64,7 +64,7 @@ def _refuse_repeated_header(rows: Rows) -> None:
     named = [at for at, header in enumerate(rows.headers) if not re.fullmatch(r"column \d+", header)]
     repeats = rows
     for at in named[1:]:
-        column = repeats.frame.iloc[:, at]
+        column = repeats.column_at(at)
         is_not_a_level = column.dtype == "category" and rows.headers[at] not in column.array.categories
         if is_not_a_level or not _may_hold_text(column):
             return
@@ -145,7 +145,7 @@ class _Search:
             raise _totals_row(self._recent.source, first, found[first].text, others)
 
     def _find_suspects(self, rows: Rows, at: int) -> None:
-        column = rows.frame.iloc[:, at]
+        column = rows.column_at(at)
         values = _compact(column)
         texts = _labels_in(values, f"{_LABEL}|{_HINT}")
         if at < KEY_COLUMNS and _has_blanks(values):

@@ -19,8 +19,7 @@ from rateplan.fitting.chunks import CHUNK_ROWS, by_chunk, in_threads, joined, su
 from rateplan.fitting.preconditioning import CurveValues, ScaledGroup, precondition
 from rateplan.model.atoms import Atom
 from rateplan.model.design import Block, make_blocks
-from rateplan.tables.cells import cell_codes, count_cells
-from rateplan.tables.variables import take
+from rateplan.tables.cells import cell_codes, count_cells, small_cell_codes
 
 MAX_PACK_CELLS = 400  # variables are combined up to this size; one term alone may be larger
 MAX_DENSE_CELLS = 1 << 22  # a larger cross-tabulation is kept sparse
@@ -286,13 +285,13 @@ def _packs(group: ScaledGroup, curves: CurveValues) -> list[Pack]:
 
 def _pack(sizes: dict[str, int], blocks: list[Block], group: ScaledGroup, curves: CurveValues) -> Pack:
     count = count_cells(sizes)
-    risks = {name: curves.risks[name] for name in sizes}
     levels = dict(zip(sizes, np.indices(tuple(sizes.values())).reshape(len(sizes), count), strict=True))
     entries = [_entries(block, np.broadcast_to(cell_codes(block.sizes, levels), count)) for block in blocks]
     weights, columns, cells = map(np.concatenate, zip(*entries, strict=True))
     used = np.unique(np.concatenate([block.columns for block in blocks]))
     by_cell = csr_array((weights, (used.searchsorted(columns), cells)), shape=(len(used), count))
-    codes = joined(lambda rows: cell_codes(sizes, take(risks, rows)), curves.rows, np.int32)
+    digits = [(curves.risks[name], size) for name, size in sizes.items()] or [(np.zeros(curves.rows, np.int8), 1)]
+    codes = joined(lambda rows: small_cell_codes([(own[rows], size) for own, size in digits]), curves.rows, np.int32)
     return Pack(codes=codes, scale=group.scale, columns=np.array(list(group.level_parts))[used], map=by_cell)
 
 

@@ -170,7 +170,7 @@ class Estimate:
     def is_exact(self) -> bool:
         """Whether every row is fitted exactly, as with a fixed benefit. The likelihood then has no bound."""
         y = self.sample.y
-        chunks = chunks_of(len(y))
+        chunks = [slice(1), *chunks_of(len(y))]  # the first row nearly always settles it
         return all(y[rows].all() and np.allclose(np.exp(self.eta[rows]), y[rows], rtol=1e-7, atol=0) for rows in chunks)
 
     def _flat_eta(self) -> Array:

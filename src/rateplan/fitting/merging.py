@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rateplan.decimals import Array
-from rateplan.fitting.chunks import in_threads
+from rateplan.fitting.chunks import by_chunk, in_threads, joined
 from rateplan.fitting.families import Family, Power
 from rateplan.fitting.sample import Sample
 from rateplan.tables.distinct import number_risks, number_risks_by_sorting
@@ -39,7 +39,10 @@ class Merged:
 
     def original_eta(self, eta: Array) -> Array:
         """The linear predictor of each original row, with its own offset, from that of the merged rows."""
-        return eta if self.places is None else self.repeated(eta) + self.original.offset
+        places = self.places
+        if places is None:
+            return eta
+        return joined(lambda rows: eta.take(places[rows]) + self.original.offset[rows], len(places))
 
 
 def merge(sample: Sample, family: Family) -> Merged:
@@ -47,7 +50,12 @@ def merge(sample: Sample, family: Family) -> Merged:
     if not isinstance(family, Power) or _twins(sample) < MIN_TWINS:
         return Merged(sample, sample)
     places, examples = number_risks_by_sorting(sample.risks, len(sample))
-    totals = family.expected_and_actual(sample.y, sample.weights, sample.offset)
+    totals = np.empty((2, len(sample)))
+
+    def fill(rows: slice) -> None:
+        totals[0, rows], totals[1, rows] = family.expected_and_actual(*sample.at(rows, sample.offset))
+
+    by_chunk(fill, len(sample))
     expected, actual = in_threads(lambda each: np.bincount(places, each), totals, len(sample))
     no_offset = np.broadcast_to(0.0, len(expected))
     columns = in_threads(lambda values: values.take(examples), sample.risks.values(), len(sample))

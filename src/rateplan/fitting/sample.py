@@ -15,7 +15,7 @@ from rateplan.decimals import Array, weighted_sum
 from rateplan.errors import InputError
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
-from rateplan.fitting.chunks import summed
+from rateplan.fitting.chunks import joined, summed
 from rateplan.fitting.families import Family, Power
 from rateplan.spec.fitted import FittedSpec
 from rateplan.tables.table import Table
@@ -163,7 +163,7 @@ def _quantities(spec: FittedSpec, family: Family, experience: Experience, chosen
     prior = quantities(rows, spec.weight, faults, chosen) if spec.weight else np.broadcast_to(1.0, len(rows))
     weighted = chosen & (per > 0) & (prior > 0)
     response = quantities(rows, spec.response, faults, weighted)
-    if not spec.average or spec.per is None:
+    if (not spec.average or spec.per is None) and not per.all():
         unexposed = chosen & (per == 0) & (np.abs(response) > 0)
         faults.add(rows, unexposed, spec.response, f"comes with no {per_column}. {WAY_OUT}")
     if isinstance(family, Power) and family.power >= 2 and not _has_nil_claims(spec, family, experience):
@@ -186,7 +186,7 @@ def _has_nil_claims(spec: FittedSpec, family: Power, experience: Experience) -> 
 
 def _scaled(raw: Sample, per: Array, spec: FittedSpec, family: Family, offsets: Sequence[Table]) -> Sample:
     """Bring in the exposure and the offset tables, in the form that `Sample` describes."""
-    offset = np.log(per) if family.counts else raw.offset
+    offset = joined(lambda rows: np.log(per[rows]), len(per)) if family.counts else raw.offset
     offset = sum((np.log(table.unrounded(raw.risks)) for table in offsets), start=offset)
     if family.counts:
         return replace(raw, y=raw.y * per if spec.average else raw.y, offset=offset)

@@ -113,9 +113,8 @@ class Solver:
             wanted: Array = self.eta[rows] - self.sample.offset[rows]
             return wanted * self.family.information(*self.sample.at(rows, self.eta))
 
-        return self._with_held_columns(
-            linear_algebra.solve(self.factor, self.matrix.transposed_times(weighted)[self.free])
-        )
+        totals = self.matrix.transposed_times(weighted)
+        return self._with_held_columns(linear_algebra.solve(self.factor, totals[self.free]))
 
     def solve(self, start: Array | None = None, tolerance: float = 0.0) -> Array:
         """The coefficients, once they converge or the deviance has less than `tolerance` left to lose.

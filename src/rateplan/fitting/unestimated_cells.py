@@ -16,6 +16,7 @@ from rateplan.spec.formula import FormulaTerm
 from rateplan.tables.cells import cell_codes, count_cells
 from rateplan.tables.variables import Continuous, Risks, Variables
 
+FIRST_ROWS = 8192
 CellKey = frozenset[tuple[str, str]]  # pairs of a variable and its level
 
 
@@ -64,7 +65,13 @@ def claimless_rows(terms: Sequence[FormulaTerm], variables: Variables, sample: S
 
 
 def _occupied(sizes: dict[str, int], risks: Risks) -> Array:
-    return np.bincount(cell_codes(sizes, risks), minlength=count_cells(sizes)) > 0
+    """Whether each cell has a row. The first rows often settle it."""
+    for rows in (slice(FIRST_ROWS), slice(None)):
+        own = {name: risks[name][rows] for name in sizes}
+        occupied = np.bincount(cell_codes(sizes, own), minlength=count_cells(sizes)) > 0
+        if occupied.all():
+            break
+    return occupied
 
 
 def _tables(terms: Sequence[FormulaTerm], variables: Variables) -> list[tuple[tuple[str, ...], bool]]:

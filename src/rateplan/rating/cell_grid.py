@@ -10,6 +10,7 @@ import pandas as pd
 from rateplan.decimals import Array
 from rateplan.files.rows import Rows
 from rateplan.parallel import CHUNK, in_chunks
+from rateplan.tables.cells import small_cell_codes
 
 MIN_ROWS_A_CELL = 4
 
@@ -43,19 +44,9 @@ class CellGrid:
         digits = [(each.codes.view(f"u{each.codes.itemsize}"), len(each.categories)) for each in self.columns]
 
         def fill(rows: slice) -> None:
-            cells = _cell_numbers([(codes[rows], size) for codes, size in digits])
+            cells = small_cell_codes([(codes[rows], size) for codes, size in digits])
             for name, values in by_cell.items():
                 values.take(cells, out=by_row[name][rows], mode="clip")
 
         in_chunks(fill, count, 4 * CHUNK)
         return by_row
-
-
-def _cell_numbers(digits: list[tuple[Array, int]]) -> Array:
-    """From each column's codes and their number. The smallest type that holds the result so far is the fastest."""
-    cells, span = digits[0]
-    for codes, size in digits[1:]:
-        span *= size
-        cells = np.multiply(cells, size, dtype=np.min_scalar_type(span), casting="unsafe")
-        cells += codes
-    return cells

@@ -28,3 +28,13 @@ def cell_codes(sizes: dict[str, int], risks: Risks) -> Array:
     for position, (name, size) in enumerate(sizes.items()):
         codes = codes * size + risks[name] if position else risks[name].astype(np.intp, copy=False)
     return codes
+
+
+def small_cell_codes(digits: list[tuple[Array, int]]) -> Array:
+    """The same from each variable's codes and their number, in the smallest type that holds them, which is faster."""
+    cells, span = digits[0]
+    for codes, size in digits[1:]:
+        span *= size
+        cells = np.multiply(cells, size, dtype=np.min_scalar_type(span), casting="unsafe")
+        np.add(cells, codes, out=cells, casting="unsafe")
+    return cells

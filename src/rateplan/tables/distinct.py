@@ -9,6 +9,7 @@ from rateplan.decimals import Array
 from rateplan.parallel import MANY_ROWS, in_parallel
 
 AMOUNTS_EXPECTED = 20_000  # a hash table with this much room has few collisions, and still fits the cache
+MAX_OWN_CODE = 1000
 
 
 def number_risks(risks: Mapping[str, Array], count: int) -> tuple[Array, Array]:
@@ -55,9 +56,16 @@ def _keys(risks: Mapping[str, Array], count: int, limit: int) -> Array:
 
 
 def _numbered(values: Array) -> Array:
-    """Codes as they are, and a code for each amount. Amounts are hashed by their bits, which is faster."""
+    """Codes as they are, and a code for each amount. An age is its own, and others are hashed by their bits."""
     if values.dtype.kind != "f":
         return values
+    if _are_small_and_whole(values):
+        return values.astype(np.int16)
     bits = np.add(values, 0.0, dtype=np.float64).view(np.int64)  # adding 0 gives -0 the bits of 0
     codes, distinct = pd.factorize(bits, size_hint=min(len(bits), AMOUNTS_EXPECTED))
     return codes.astype(np.int16 if len(distinct) < 2**15 else np.int64, copy=False)
+
+
+def _are_small_and_whole(amounts: Array) -> bool:
+    is_in_range = amounts.min(initial=0) >= 0 and amounts.max(initial=0) <= MAX_OWN_CODE
+    return bool(is_in_range and (amounts.astype(np.int16) == amounts).all())
