@@ -1,5 +1,7 @@
 """What people type into the Rater and its tables: it is read as rating reads it, or is refused in its own row."""
 
+# ruff: noqa: RUF001
+
 from datetime import date
 
 import openpyxl
@@ -25,6 +27,17 @@ TEXTS = {
     "calculation": {"premium": "all + if(t == u, 7, 0)"},
 }
 ALIKE = [("straße", "STRASSE"), ("ΟΔΟΣ", "οδοσ"), ("a–b", "A-B"), ("“a”", '"a"'), ("a b\n", "a b"), ("m²", "M2")]
+RARELY_ALIKE = [
+    ("ＡＢ", "ab"),
+    ("e\u0301", "é"),
+    ("a\u2003b", "a b"),
+    ("a\tb\nc", "a b c"),
+    ("(120)", "-120"),
+    ("1e3", "1000"),
+    ("1E-3", "0.001"),
+    ("€5", "5"),
+    ("1 000", "1'000"),
+]
 
 
 def marked(engine):
@@ -79,6 +92,27 @@ def test_texts_that_rating_takes_for_one_are_one_in_the_rater(tmp_path):
     assert made.premiums(risks) == expected
     assert_agree(map(IronCalc(made.path, tmp_path).rate, risks), expected)
     assert_agree(libreoffice([Job(made.path, risks)], tmp_path)[0].premiums, expected)
+
+
+def test_a_rare_spelling_gives_our_premium_or_none(tmp_path):
+    spec = TEXTS | {
+        "variables": {"town": {"levels": ["Café", "Ｏｎｅ", "1000", "-120", "Rest"], "unknown": "Rest"}},
+        "tables": {"town": {"Café": 2, "Ｏｎｅ": 3, "1000": 4, "-120": 5, "Rest": 1}},
+        "calculation": {"premium": 'all + if(t == u, 7, 0) + if(t == "Ｔｗｏ", 20, 0) + if(t == "(5)", 40, 0)'},
+    }
+    made = written(rateplan.load(spec), tmp_path)
+    pairs = [*RARELY_ALIKE, *((u, t) for t, u in RARELY_ALIKE), ("two", "x"), ("-5", "x")]
+    risks = [{"t": t, "u": u, "town": "Rest"} for t, u in pairs]
+    risks += [{"t": "a", "u": "b", "town": town} for town in ("Cafe\u0301", "one", "1e3", "1 000", "(120)", "−120")]
+    ours = made.premiums(risks)
+    assert min(ours) > 100
+    plain = [{"t": text, "u": "1", "town": text} for text in ("1-4", "1 - 4", "3+", "2E", "E2", "1.2.3", "東京", "é")]
+    plain.append({"t": "a", "u": "A", "town": "Ｏｎｅ"})
+    (answers,) = libreoffice([Job(made.path, risks + plain)], tmp_path)
+    for theirs in (list(map(IronCalc(made.path, tmp_path).rate, risks + plain)), answers.premiums):
+        for risk, premium, own in zip(risks, theirs, ours, strict=False):
+            assert is_error(premium) or premium == own, risk
+        assert_agree(theirs[len(risks) :], [100] * 8 + [307])
 
 
 @pytest.mark.parametrize(("level", "premium"), [("Basic", 120), ("good ", 90), ("Refer", None)])

@@ -170,11 +170,18 @@ class Translator:
 
     def _compared(self, sign: str, left: Term, right: Term) -> str:
         if left.levels is not None:
-            meanings = (TypedValue(self.workings, side.formula).meaning for side in (left, right))
-            return f"EXACT({','.join(meanings)})"
+            return self._is_same_text(left, right)
         if left.is_printed and right.is_printed:
             return f"{bracketed(left.formula)}{sign}{bracketed(right.formula)}"
         return f"{self.short(self._sum([left, _negated(right)])).zeroed}{sign}0"
+
+    def _is_same_text(self, left: Term, right: Term) -> str:
+        """A typed text in a spelling too rare for the Rater to tell is refused, unless the two are equal anyway."""
+        values = [TypedValue(self.workings, side.formula) for side in (left, right)]
+        is_same = f"EXACT({values[0].meaning},{values[1].meaning})"
+        pairs = zip(values, (left, right), (right, left), strict=True)
+        doubts = [value.may_equal(other.levels or ()) for value, side, other in pairs if not side.levels]
+        return f"IF({is_same},TRUE,IF({self.workings.joined(doubts, ',', 'OR')},NA(),FALSE))" if doubts else is_same
 
     def _spelled_number(self, text: Term) -> str:
         """From a list, since VALUE reads `1,000` by the user's locale. A level typed in later is not listed."""

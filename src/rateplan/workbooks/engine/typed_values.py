@@ -4,13 +4,14 @@ A spreadsheet's own look-ups take `*`, `?` and `~` for wildcards, so lists are s
 ignores letter case, so levels that differ only by case are told apart with EXACT.
 """
 
+import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 
-from rateplan.files.cells import FALSE_WORDS, MISSING_NUMBERS, TRUE_WORDS, is_padded, loosely, parse_number
+from rateplan.files.cells import FALSE_WORDS, MISSING_NUMBERS, TRUE_WORDS, is_padded, loosely, parse_number, truth_of
 from rateplan.files.matching import TRUTH_DIGITS
 from rateplan.workbooks.engine.workings import DAY_ZERO, Workings
 
@@ -20,6 +21,11 @@ LAST_DAY = date.max.toordinal() - DAY_ZERO
 LIKELY_DAYS = range(date(1910, 1, 1).toordinal() - DAY_ZERO, date(2200, 1, 1).toordinal() - DAY_ZERO)
 # The characters from keyboards and autocorrection that rating reads as others, beyond what LOWER and TRIM do.
 RESPELLINGS = {each: loosely(each) or " " for each in "\t\n\u00a0\u202fßςµ\u2018’“”–—…ºª²³½ﬁﬂ"}
+_RESPELLED = str.maketrans(RESPELLINGS)
+# Accents, Korean letters and Japanese marks that rating joins to the letter before them.
+JOINING = (*range(0x300, 0x370), *range(0x1161, 0x11C3), 0x3099, 0x309A)
+RARE_NUMBER_SIGNS = "()e€£−' "  # with which rating reads a text as a number, and the Rater does not
+MAX_SEARCHED = 99  # characters; a longer text is taken to have a rare one
 NO_NUMBER = "-"  # in a list of numbers, where a blank would equal 0
 
 
@@ -91,11 +97,44 @@ class TypedValue:
         return self.workings.cell(f"IF({self.is_empty},0,{found})")
 
     def resembles(self, keys: Sequence[str]) -> str:
-        """Whether a value that was not found may be a damaged key, rather than a new one."""
+        """Whether a value that was not found may be a damaged key, or one in a rare spelling, rather than a new one."""
         counts = [self._count(self._plain_keys(keys), self.plain)]
+        if respelled := [loosely(key) for key in keys if loosely(key) != _plain(key)]:
+            counts.append(self._count(self.workings.column(respelled), self.plain))
         if numbers := self._numbers([parse_number(key) for key in keys]):
             counts.append(self._count(numbers, self._number_if_any))
-        return f"{'+'.join(counts)}>0"
+        return f"OR({'+'.join(counts)}>0,{self._is_rarely_spelled if numbers else self._has_rare_character})"
+
+    def may_equal(self, levels: Sequence[str]) -> str:
+        """Whether rating may take the value for equal to a text with another `meaning`. That is one of any `levels`."""
+        rare = [level for level in levels if _is_rarely_spelled(level)]
+        if rare:
+            return f"OR({self.resembles(rare)},{self._is_rarely_spelled})"
+        has_numbers = any(parse_number(level) is not None or truth_of(level) is not None for level in levels)
+        return self._is_rarely_spelled if has_numbers or not levels else self._has_rare_character
+
+    @property
+    def _has_rare_character(self) -> str:
+        """Each character is sought by itself, since not every spreadsheet program has FIND work through a list."""
+        rare = self.workings.text(_rare_characters())
+        padded = self.workings.cell(f'{self._text}&REPT("a",{MAX_SEARCHED})')
+        tests = [f"ISNUMBER(FIND(MID({padded},{at + 1},1),{rare}))" for at in range(MAX_SEARCHED)]
+        is_too_long = f"LEN({self._text})>{MAX_SEARCHED}"
+        # LibreOffice turns a tab into another control character in a cell of several lines.
+        has_control = f"LEN(CLEAN({self.plain}))<LEN({self.plain})"
+        return self.workings.cell(self.workings.joined([*tests, is_too_long, has_control], ",", "OR"))
+
+    @property
+    def _is_rarely_spelled(self) -> str:
+        """Whether it has a rare character, or may be a number such as `(120)`, `1e3` or `1 000`."""
+        unsigned = self.workings.cell(_without(f'"^"&{self.plain}', ["^-", "^+", "^", "e-", "e+"]))
+        others = self.workings.cell(_without(unsigned, "0123456789.,$%"))
+        is_all_signs = f'{_without(others, RARE_NUMBER_SIGNS)}=""'
+        has_rare_sign = f'OR({others}<>"",LEN({unsigned})<LEN({self.plain})-1)'
+        has_digits = f'AND(LEN({others})<LEN({unsigned}),RIGHT({self.plain},1)<>"e",LEFT({self.plain},1)<>"e")'
+        is_unread = f"NOT(ISNUMBER({self.number}))"
+        may_be_number = self.workings.cell(f"AND({is_all_signs},{has_rare_sign},{has_digits},{is_unread})")
+        return f"OR({self._has_rare_character},{may_be_number})"
 
     @property
     def _text(self) -> str:
@@ -113,8 +152,7 @@ class TypedValue:
         return self.workings.short("OR(" + ",".join(f'{self.plain}="{word}"' for word in sorted(words)) + ")")
 
     def _plain_keys(self, keys: Sequence[str]) -> str:
-        respelled = str.maketrans(RESPELLINGS)
-        return self.workings.column([" ".join(key.lower().translate(respelled).split()) for key in keys])
+        return self.workings.column([_plain(key) for key in keys])
 
     def _numbers(self, numbers: list[float | None]) -> str | None:
         if all(number is None for number in numbers):
@@ -140,6 +178,33 @@ class TypedValue:
             if digit in keys:
                 found = f'IF({self.plain}="{word}",{keys.index(digit) + 1},{found})'
         return found
+
+
+def _plain(text: str) -> str:
+    """What the formula `TypedValue.plain` makes of a text."""
+    return " ".join(filter(None, text.lower().translate(_RESPELLED).split(" ")))
+
+
+def _is_rarely_spelled(text: str) -> bool:
+    is_rare_number = parse_number(text) is not None and any(sign in _plain(text) for sign in RARE_NUMBER_SIGNS)
+    return is_rare_number or loosely(text) != _plain(text)
+
+
+@cache
+def _rare_characters() -> str:
+    """Those that rating reads as others, and the Rater does not, such as full-width letters."""
+    rare = list(map(chr, JOINING))
+    for each in map(chr, range(0x85, 0x20000)):
+        may_change = each.isspace() or each.casefold() != each.lower() or not unicodedata.is_normalized("NFKC", each)
+        if may_change and loosely(each) != _plain(each):
+            rare.append(each)
+    return "".join(rare)
+
+
+def _without(text: str, parts: Iterable[str]) -> str:
+    for part in parts:
+        text = f'SUBSTITUTE({text},"{part}","")'
+    return text
 
 
 def alike_positions(texts: Sequence[str]) -> list[int]:
