@@ -23,6 +23,7 @@ JOBS = {
     "compare, CSV": f"{COMPARE} --book book.csv --policy none",
     "compare --policy, Parquet": f"{COMPARE} --book book.parquet --policy policy_id",
     "build with balancing, by policy": "build large.yaml -o large --only plan",
+    "the same with every output": "build large.yaml -o large",
 }
 
 

@@ -121,6 +121,8 @@ class Book:
         faults.raise_any()
 
     def has(self, columns: list[str]) -> bool:
+        if self._is_small_file and not self._read:
+            list(self.rows([]))  # reads and keeps it, which costs no more than a look at its first rows
         if any(known.issuperset(columns) for known in self._read):
             return True
         if isinstance(self.source.origin, pd.DataFrame):

@@ -1,6 +1,6 @@
 """Parquet and SAS: tables that carry their own headers and types."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 from urllib.parse import unquote
@@ -10,12 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rateplan.errors import InputError
-from rateplan.files.rows import BATCH_ROWS
+from rateplan.files.rows import BATCH_ROWS, Choice
 from rateplan.files.text import files_in
 
 BATCH_CELLS = 5_000_000  # a wide table is read in batches of fewer rows
 XPORT_ZERO = 2.0**-260  # what pandas makes of a zero in a transport file
-Choice = Callable[[list[str], str], list[str]]  # from a table's headers and name to the columns wanted
 
 
 def read_parquet(path: Path, choose: Choice) -> Iterator[pd.DataFrame]:

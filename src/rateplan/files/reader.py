@@ -19,10 +19,9 @@ from pandas.api.types import union_categoricals
 
 from rateplan.errors import InputError, listing
 from rateplan.files.cell_range import CellRange
-from rateplan.files.datasets import Choice, read_parquet, read_sas
 from rateplan.files.delimited import read_delimited, read_grid
 from rateplan.files.grid import Grid
-from rateplan.files.rows import Rows, find_columns, is_repeated_text, present
+from rateplan.files.rows import Choice, Rows, find_columns, is_repeated_text, present
 from rateplan.files.text import reading
 from rateplan.files.totals import without_totals
 from rateplan.parallel import one_ahead
@@ -159,9 +158,13 @@ def _file_batches(
     if sheet is not None:
         raise InputError(f'{path.name}: only a workbook has sheets. Leave out the sheet "{sheet}".')
     if suffix in (".parquet", ".pq") or path.is_dir():
+        from rateplan.files.datasets import read_parquet
+
         refuse_range(area, path.name)
         return _numbered(read_parquet(path, choose), path.name)
     if suffix in (".sas7bdat", ".xpt"):
+        from rateplan.files.datasets import read_sas
+
         refuse_range(area, path.name)
         return _numbered(read_sas(path), path.name)
     if area is not None:

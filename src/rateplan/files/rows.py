@@ -23,6 +23,7 @@ SAMPLE_ROWS = 4000
 SMALL_RANGE = 1 << 16  # integers within a range this wide are coded by subtraction, without hashing
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.signedinteger]
+Choice = Callable[[list[str], str], list[str]]  # from a table's headers and name to the columns wanted
 Distinct = tuple[Codes, list[str | None]]
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from rateplan.errors import InputError
 from rateplan.files.cells import loosely, spelling
@@ -57,6 +56,8 @@ def _array(column: pd.Series) -> pa.Array:
 
 
 def _write_parquet(path: Path, schema: pa.Schema, tables: Iterator[pa.Table]) -> None:
+    import pyarrow.parquet as pq
+
     with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
         for table in tables:
             writer.write_table(table.cast(schema))
