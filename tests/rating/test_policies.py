@@ -6,6 +6,8 @@ import pytest
 
 import rateplan
 from rateplan import InputError
+from rateplan.data.book import Book
+from rateplan.files.reader import Source
 
 BOOK = pd.DataFrame({"id": ["A", "A", "B"], "use": ["x", "y", "x"], "year": 2026})
 SPEC = {
@@ -61,3 +63,17 @@ def test_an_odd_cent_does_not_go_by_the_order_of_the_rows():
     risks = pd.DataFrame({"id": "A", "use": list("xyz")})
     for order in ([0, 1, 2], [2, 0, 1], [1, 2, 0]):
         assert plan.rate(risks.loc[order])["premium"].sort_index().tolist() == [100.14, 200.29, 400.57]
+
+
+def test_a_rating_that_starts_from_an_earlier_one_counts_unknown_rows_afresh():
+    book = Book(Source(BOOK.assign(use=["z", "x", "z"])))
+
+    def unknown_rows(variable, table):
+        plan = rateplan.load({"variables": {"use": variable}, "base_rate": 100, "tables": {"use": table}})
+        (batch,) = book.batches(plan)
+        return +batch.proposed.sheet.unknown_rows
+
+    assert unknown_rows({"unknown": "x"}, {"x": 1, "y": 2}) == {"use": 2}
+    assert unknown_rows({"unknown": "x"}, {"x": 1, "y": 3}) == {"use": 2}
+    assert unknown_rows({"unknown": "y"}, {"x": 1, "y": 3}) == {"use": 2}
+    assert unknown_rows({"unknown": "y"}, {"x": 1, "y": 3, "z": 4}) == {}

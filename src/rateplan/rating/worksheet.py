@@ -97,7 +97,8 @@ class Worksheet:
         kept = calculation.lines.keys() - stale
         known = {name: each for name, each in self.known.items() if name in kept}
         doubts = {name: each for name, each in self.doubts.items() if name in kept}
-        return replace(self, calculation=calculation, known=known, doubts=doubts, unknown_rows=self.unknown_rows.copy())
+        unknown_rows = {name: rows for name, rows in self.unknown_rows.items() if line_name("variable", name) in known}
+        return replace(self, calculation=calculation, known=known, doubts=doubts, unknown_rows=Counter(unknown_rows))
 
     def at_rates(self, base_rates: Mapping[str, float]) -> "Worksheet":
         """A what-if with other base rates, by coverage."""

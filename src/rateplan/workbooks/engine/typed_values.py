@@ -106,7 +106,10 @@ class TypedValue:
         return f"OR({'+'.join(counts)}>0,{self._is_rarely_spelled if numbers else self._has_rare_character})"
 
     def may_equal(self, levels: Sequence[str]) -> str:
-        """Whether rating may take the value for equal to a text with another `meaning`. That is one of any `levels`."""
+        """Whether rating may equate the value with one of the levels, though their `meaning` differs here.
+
+        With no levels, the other text may be any.
+        """
         rare = [level for level in levels if _is_rarely_spelled(level)]
         if rare:
             return f"OR({self.resembles(rare)},{self._is_rarely_spelled})"
@@ -127,10 +130,12 @@ class TypedValue:
     @property
     def _is_rarely_spelled(self) -> str:
         """Whether it has a rare character, or may be a number such as `(120)`, `1e3` or `1 000`."""
+        # The caret marks the start, so that a sign is removed only there and in an exponent: `1-4` keeps its dash.
         unsigned = self.workings.cell(_without(f'"^"&{self.plain}', ["^-", "^+", "^", "e-", "e+"]))
         others = self.workings.cell(_without(unsigned, "0123456789.,$%"))
         is_all_signs = f'{_without(others, RARE_NUMBER_SIGNS)}=""'
-        has_rare_sign = f'OR({others}<>"",LEN({unsigned})<LEN({self.plain})-1)'
+        has_signed_exponent = f"LEN({unsigned})<LEN({self.plain})-1"
+        has_rare_sign = f'OR({others}<>"",{has_signed_exponent})'
         has_digits = f'AND(LEN({others})<LEN({unsigned}),RIGHT({self.plain},1)<>"e",LEFT({self.plain},1)<>"e")'
         is_unread = f"NOT(ISNUMBER({self.number}))"
         may_be_number = self.workings.cell(f"AND({is_all_signs},{has_rare_sign},{has_digits},{is_unread})")
