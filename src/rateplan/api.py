@@ -48,7 +48,13 @@ def build(
 
     With `verify`, statsmodels fits each model again, and the build stops unless the two fits agree.
     """
-    return compile_spec(read_spec(spec, data=data, claims=claims, book=book, current=current), verify=verify)
+    checked = read_spec(spec, data=data, claims=claims, book=book, current=current)
+    return _with_fingerprints(compile_spec(checked, verify=verify))
+
+
+def _with_fingerprints(built: Build) -> Build:
+    _ = built.fingerprints
+    return built
 
 
 def fit(spec: SpecLike, *, data: TableLike | None = None, claims: TableLike | None = None) -> dict[str, Fit]:
@@ -111,8 +117,8 @@ def compare(
         Build, new, _comparison_spec(before, after), current=old, current_documents=before.documents if before else None
     )
     if book is None:
-        return compared(inputs=inputs)
-    source = as_source(no_rows(book) if is_spark(book) else book, "book", sheet)
+        return _with_fingerprints(compared(inputs=inputs))
+    source = as_source(no_rows(book) if is_spark(book) else book, "book", sheet).as_it_stands()
     condition = parse_condition(where) if where else None
     policies = Book(
         source,
@@ -127,9 +133,9 @@ def compare(
     policies = policies.with_policy_of(new, old)
     notes = _comparison_notes(policies, new, is_policy_stated=policy is not None)
     if is_spark(book):
-        return compared(tally=tally_on_spark(policies, new, book), inputs=inputs, notes=notes)
+        return _with_fingerprints(compared(tally=tally_on_spark(policies, new, book), inputs=inputs, notes=notes))
     inputs += (source.origin,) if isinstance(source.origin, Path) else ()
-    return compared(book=policies, tally=tally_book(policies, new), inputs=inputs, notes=notes)
+    return _with_fingerprints(compared(book=policies, tally=tally_book(policies, new), inputs=inputs, notes=notes))
 
 
 def _comparison_spec(current: OpenedPlan | None, proposed: OpenedPlan) -> Spec:

@@ -182,3 +182,15 @@ def test_a_large_interaction_of_several_coverages_is_edited_in_its_grids_alone(m
         if cell
     }
     assert sorted(offered) == [("fire", pytest.approx(1.44)), ("theft", pytest.approx(1.44))]
+
+
+def test_a_withdrawn_interaction_changes_by_its_own_adjustments():
+    variables = {"a": {"base": "x"}, "b": {"base": "u"}}
+    mains = {"a": {"x": 1, "y": 2}, "b": {"u": 1, "v": 1.5}}
+    crossed = mains | {"a:b": {"x": {"u": 1, "v": 1}, "y": {"u": 1, "v": 0.8}}}
+    plans = [rateplan.load({"variables": variables, "base_rate": 100, "tables": each}) for each in (crossed, mains)]
+    change = by_name(rateplan.compare(*plans))["a:b"]
+    (table,) = change_tables(change)
+    assert table.columns[-1].header == "Change"
+    assert list(table.columns[-1].values) == pytest.approx([0, 0, 0, 0.25])
+    assert change.moves(next(iter(change.page.tables))) == pytest.approx([0.25])

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from rateplan import InputError
+from rateplan.data.condition import parse_condition
 from rateplan.files import datasets
 from rateplan.files.dates import iso_date, read_days
 from rateplan.files.faults import Faults
@@ -27,3 +28,21 @@ def test_one_date_settles_every_batch(tmp_path, monkeypatch):
 def test_batches_in_different_orders_are_ambiguous(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"2 rows \(rows 2, 3\) is ambiguous"):
         days_in_batches(["13/04/2027", "03/04/2027", "03/04/2027", "04/13/2027"], tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_condition_and_the_rows_that_it_keeps_go_by_the_whole_columns_order(tmp_path, monkeypatch, as_file):
+    monkeypatch.setattr(datasets, "BATCH_ROWS", 2)
+    frame = pd.DataFrame({"start": ["03/04/2026", "04/03/2026", "05/04/2026", "25/02/2026"]})
+    frame.to_parquet(tmp_path / "book.parquet")
+    source = Source(tmp_path / "book.parquet" if as_file else frame)
+    kept = parse_condition("start >= 2026-04-01").kept(read_batches(source, ["start"]))
+    days = [iso_date(day) for rows in kept for day in read_days(rows, "start", Faults())]
+    assert days == ["2026-04-03", "2026-04-05"]
+
+
+def test_a_condition_counts_the_bad_rows_of_every_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(datasets, "BATCH_ROWS", 2)
+    pd.DataFrame({"start": ["03/04/2026"] * 5}).to_parquet(tmp_path / "book.parquet")
+    with pytest.raises(InputError, match="in 5 rows"):
+        list(parse_condition("start >= 2026-04-01").kept(read_batches(Source(tmp_path / "book.parquet"), ["start"])))

@@ -78,6 +78,7 @@ class Book:
     expiring: str | None = None  # the column of what each row really paid, or AS_RATED
     likely_columns: tuple[str, ...] = ()  # those of the plan that is being built
     _read: dict[frozenset[str], Iterable[Rows]] = field(default_factory=dict, repr=False)  # in memory, or sorted
+    _stamps: set[tuple[int, int]] = field(default_factory=set, repr=False)  # of the file, at each reading
     _latest: dict[Rows, Batch] = field(default_factory=dict, init=False, repr=False)  # as they were last rated
 
     def __post_init__(self) -> None:
@@ -165,6 +166,7 @@ class Book:
             if known.issuperset(columns):
                 yield from kept
                 return
+        self._require_unchanged()
         held: list[Rows] = []
         count = 0
         columns = list(dict.fromkeys([*columns, *self.stated_columns]))
@@ -183,6 +185,14 @@ class Book:
         require_rows(count, rows.source, self.where is not None)
         if held or isinstance(batches, SortedOnDisk):
             self._read[frozenset([*columns, *filter(rows.has, optional)])] = held or batches
+
+    def _require_unchanged(self) -> None:
+        """A large file is read again for the documents, which must not mix two books."""
+        path = self.source.origin
+        if isinstance(path, Path) and path.is_file():
+            self._stamps.add((path.stat().st_size, path.stat().st_mtime_ns))
+        if len(self._stamps) > 1:
+            raise InputError(f"{path}: the book has changed since the build first read it. Build again.")
 
     def _remember(self, batch: Batch) -> None:
         """A build asks for its book's rating several times, so that of a small book is kept."""

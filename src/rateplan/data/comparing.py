@@ -25,6 +25,7 @@ from rateplan.files.cells import (
     spelling,
     truth_of,
 )
+from rateplan.files.dates import read_days
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Mask, Rows
 from rateplan.formulas.parser import how_to_list
@@ -395,8 +396,7 @@ def _are_dates(rows: Rows, name: str) -> Mask:
 def _days(rows: Rows, name: str, asked: Mask, faults: Faults) -> Amounts:
     """Each row's date as an ordinal, or NaN. A filled cell that is no date, or may be two, is a fault."""
     codes, texts = rows.distinct(name)
-    readings = [dates_of(text or "") for text in texts]
-    days = np.array([min(dates).toordinal() if len(dates) == 1 else np.nan for dates in readings])[codes]
+    days = read_days(rows, name, Faults())
     bad = np.isnan(days) & asked & ~rows.blank(name)
     if bad.any():
         remedy = "is no date, or is ambiguous (day or month first). Save dates as 2026-01-31."

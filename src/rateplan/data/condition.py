@@ -38,16 +38,21 @@ class Condition:
     def holds(self, rows: Rows) -> Mask:
         """Which rows of a whole table meet the condition. A row that cannot be judged is an error."""
         judge = _Judge(self)
-        met = judge.batch(rows)
+        faults = Faults()
+        met = judge.batch(rows, faults)
+        faults.raise_any()
         judge.conclude()
         return met
 
     def kept(self, batches: Iterable[Rows], *, is_whole: bool = True) -> Iterator[Rows]:
         """The rows of each batch that meet the condition. If the batches are a whole table, it is judged as one."""
         judge = _Judge(self)
+        faults = Faults()
         for rows in batches:
-            met = judge.batch(rows)
-            yield rows if met.all() else rows.take(met)
+            met = judge.batch(rows, faults)
+            if not faults:
+                yield rows if met.all() else rows.take(met)
+        faults.raise_any()
         if is_whole:
             judge.conclude()
 
@@ -96,11 +101,8 @@ class _Judge:
         self._named = {operand.text for operand in operands if operand.kind == "text"}
         self._prepare(condition.tree)
 
-    def batch(self, rows: Rows) -> Mask:
-        faults = Faults()
-        met = self._meeting(self._condition.tree, rows, np.ones(len(rows), dtype=np.bool_), faults)
-        faults.raise_any()
-        return met
+    def batch(self, rows: Rows, faults: Faults) -> Mask:
+        return self._meeting(self._condition.tree, rows, np.ones(len(rows), dtype=np.bool_), faults)
 
     def conclude(self) -> None:
         for test in self._tests.values():

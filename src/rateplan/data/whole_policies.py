@@ -6,7 +6,6 @@ import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import mkdtemp
@@ -138,12 +137,7 @@ def in_pieces(rows: Rows, policy: str | None) -> list[Rows]:
     if policy is not None:
         policies = pd.factorize(policy_identifiers(rows, policy), use_na_sentinel=False)[0]
     pieces = policies // math.ceil((policies.max() + 1) / count)
-    whole = replace(rows, whole_column=rows.whole_column or partial(_texts_in, rows))
     if (pieces[1:] < pieces[:-1]).any():
-        whole = whole.take(np.argsort(pieces, kind="stable"))
+        rows = rows.take(np.argsort(pieces, kind="stable"))
     ends = np.bincount(pieces).cumsum().tolist()
-    return [whole.part(start, stop) for start, stop in pairwise([0, *ends])]
-
-
-def _texts_in(rows: Rows, column: str) -> list[str | None]:
-    return rows.distinct(column)[1]
+    return [rows.part(start, stop) for start, stop in pairwise([0, *ends])]

@@ -13,7 +13,6 @@ from rateplan.diagnosed import Build
 from rateplan.documents.numbering import labels_in_order, own_label
 from rateplan.documents.view import Block, Column, Document, Logo, PrintedTable, Section
 from rateplan.errors import InputError
-from rateplan.files.text import fingerprint
 from rateplan.plan.plan import Plan
 from rateplan.plan.store import plan_fingerprint
 from rateplan.spec.document_names import table_named
@@ -91,13 +90,13 @@ def _as_filed(build: Build, parts: Iterable[Part], word: str) -> list[Section | 
 
 def record_of_inputs(build: Build) -> Section:
     """The input files and their fingerprints. Paths are left out, since a filing is public."""
-    files = list(dict.fromkeys(build.inputs))
+    files = build.fingerprints
     blocks: list[Block] = [
         f"Made with rateplan {__version__}. The plan's fingerprint is {plan_fingerprint(build.plan)}: "
         "it changes with any number or rule that decides a premium."
     ]
     if files:
-        hashes = [fingerprint(path)[:24] for path in files]
+        hashes = [each[:24] for each in files.values()]
         blocks.append(PrintedTable([Column("Input", [path.name for path in files]), Column("SHA-256 begins", hashes)]))
     return Section("Record of inputs", blocks)
 

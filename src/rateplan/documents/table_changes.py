@@ -171,8 +171,9 @@ class TableChange:
         )
 
     def _parts(self, owner: str | None, *, whole: bool) -> list[Table]:
+        """A dropped table stands alone, since what becomes of the tables within it is their own change."""
         table = self.page.tables[owner]
-        return parts(self.plan.coverage(owner), table) if whole and owner else [table]
+        return parts(self.plan.coverage(owner), table) if whole and owner and not self.is_dropped else [table]
 
     def _factors(self, owner: str | None, keys: Keys, *, whole: bool, with_interval: bool = True) -> dict[str, Array]:
         tables = self._parts(owner, whole=whole)

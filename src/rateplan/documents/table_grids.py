@@ -133,7 +133,7 @@ def factor_rows(
     elif any(reasons):
         beside.append(Column("Reason", [reasons[row] for row in rows.tolist()]))
     layout = _panels(panels, headers, factor)
-    notes += _notes(change, layout, has_volume=bool(beside))
+    notes += _notes(change, layout, owners, has_volume=bool(beside))
     table = layout.table(_key_columns(change, rows), beside, base=overall["base"][rows])
     return replace(table, notes=notes)
 
@@ -247,7 +247,7 @@ def _together_note(change: TableChange) -> list[str]:
     return [TOGETHER.format(name=change.coverage_name(None), weight=weight)]
 
 
-def _notes(change: TableChange, layout: Panels, *, has_volume: bool) -> list[str]:
+def _notes(change: TableChange, layout: Panels, owners: Collection[str | None], *, has_volume: bool) -> list[str]:
     notes = []
     panel = _joined(layout.panels.values(), ["as_printed", "current"])
     is_derived = (_has_only_current(panel) & (panel["current"] != 1)).any()
@@ -255,6 +255,7 @@ def _notes(change: TableChange, layout: Panels, *, has_volume: bool) -> list[str
         notes.append(RESTATED)
     keys = change.page.first.keys.keys()
     pages = [] if change.is_dropped else related(change.build, change.page)
+    pages = [(page, label) for page, label in pages if page.tables.keys() & owners]
     if adjusting := [label for page, label in pages if page.first.keys.keys() > keys]:
         has = "has" if len(adjusting) == 1 else "have"
         notes.append(f"These factors hold where other variables are at their base. {phrase(adjusting)} {has} the rest.")

@@ -36,7 +36,8 @@ def status_in_words(change: TableChange) -> str:
     sentences = []
     if change.is_dropped:
         is_replaced = not has_values(change.figures()["proposed"])
-        sentences.append("Another table takes its place." if is_replaced else "Every level is now rated alike.")
+        effect = "Every level is now rated alike." if len(change.page.first.keys) == 1 else "It no longer applies."
+        sentences.append("Another table takes its place." if is_replaced else effect)
     elif change.status == "new" and change.build.current:
         sentences.append("This table is new.")
     elif change.status == "unchanged":

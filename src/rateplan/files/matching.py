@@ -42,7 +42,12 @@ class Matcher:
         near = self._alike.get(loosely(text)) or (number is not None and self._alike.get(number))
         if near:
             return "Did you mean " + " or ".join(f'"{key}"' for key in near) + "?"
-        ranges = [key for key in self.keys if re.fullmatch(r"\d\d?[-/]\d\d?", key)] if looks_like_date(text) else []
+        ranges = ranges_among(self.keys) if looks_like_date(text) else []
         if ranges:
             return f'A spreadsheet may have turned a level such as "{ranges[0]}" into a date: save it as text.'
         return None
+
+
+def ranges_among(keys: Iterable[str]) -> list[str]:
+    """Those such as `1-4`, which a spreadsheet turns into dates."""
+    return [key for key in keys if re.fullmatch(r"\d\d?[-/]\d\d?", key)]

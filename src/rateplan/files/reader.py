@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -21,7 +21,7 @@ from rateplan.errors import InputError, listing
 from rateplan.files.cell_range import CellRange
 from rateplan.files.delimited import read_delimited, read_grid
 from rateplan.files.grid import Grid
-from rateplan.files.rows import Choice, Rows, find_columns, is_repeated_text, present
+from rateplan.files.rows import Choice, Rows, find_columns, is_repeated_text, present, texts_in
 from rateplan.files.text import reading
 from rateplan.files.totals import without_totals
 from rateplan.parallel import one_ahead
@@ -51,6 +51,12 @@ class Source:
     label: str = "data"
     area: CellRange | None = None
 
+    def as_it_stands(self) -> "Source":
+        """The same table, safe from later edits to a frame. Since version 3, pandas copies only what is edited."""
+        if isinstance(self.origin, Path):
+            return self
+        return replace(self, origin=self.origin.copy(deep=pd.__version__.startswith("2.")))
+
 
 def as_source(table: object, label: str, sheet: str | None = None) -> Source:
     """A frame or a path, as a caller from Python gives it."""
@@ -67,6 +73,7 @@ def read_batches(
         refuse_range(source.area, source.label)
         rows = Rows(source.origin, source.label)
         find_columns(columns, rows.headers, rows.source)
+        rows = replace(rows, whole_column=partial(texts_in, rows))
         yield from without_totals([rows], [*columns, *optional] or None)
         return
 

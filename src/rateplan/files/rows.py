@@ -63,7 +63,7 @@ class Rows:
     decimal: str = cells.LIKELY_POINT
     first: int = 1
     lines: NDArray[np.int64] | None = None
-    whole_column: Callable[[str], Collection[str | None]] | None = None  # its distinct texts, if there are more batches
+    whole_column: Callable[[str], Collection[str | None]] | None = None  # its distinct texts in the whole table
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -169,6 +169,10 @@ class Rows:
             return np.isnan(plain)
         codes, texts = self.distinct(name)
         return np.array([cells.is_missing_number(text) for text in texts], dtype=np.bool_)[codes]
+
+
+def texts_in(rows: Rows, column: str) -> list[str | None]:
+    return rows.distinct(column)[1]
 
 
 def is_repeated_text(column: pd.Series, sample_rows: int) -> bool:

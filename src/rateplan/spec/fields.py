@@ -141,4 +141,4 @@ class FileSection(SpecSection):
     range: Cells | None = None
 
     def source(self, label: str) -> Source:
-        return Source(self.file, self.sheet, label, self.range)
+        return Source(self.file, self.sheet, label, self.range).as_it_stands()

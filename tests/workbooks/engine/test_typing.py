@@ -201,3 +201,15 @@ def test_the_rater_opens_on_the_first_example_or_on_levels_with_no_charge(exampl
     }
     rateplan.write(rateplan.build(spec), tmp_path, ["engine"])
     assert IronCalc(tmp_path / "engine.xlsx", tmp_path).value("Xinput_pool") == level
+
+
+def test_a_range_that_became_a_date_is_not_rated_as_unknown(tmp_path):
+    variables = {"units": {"levels": ["1-4", "Rest"], "unknown": "Rest"}}
+    plan = rateplan.load({"variables": variables, "base_rate": 100, "tables": {"units": {"1-4": 2, "Rest": 1}}})
+    made = written(plan, tmp_path)
+    risks = [{"units": each} for each in ("1-4", "5-9", "7", "May", "2027-01-04", "1/4/2027", "4-Jan", "Jan 4")]
+    expected = [200, 100, 100, 100, None, None, None, None]
+    assert made.premiums(risks) == expected
+    engine = IronCalc(made.path, tmp_path)
+    assert_agree(map(engine.rate, risks), expected)
+    assert is_error(engine.rate({"units": 46391}))

@@ -13,7 +13,7 @@ from rateplan.workbooks.engine.tables import PlanSheets
 from rateplan.workbooks.engine.workings import Workings, numeral
 
 CHANGED = " was sorted, moved or changed beyond its numbers. Undo that, or build again."
-ANY_FAULT = "A step below has no value: see the first with an error."
+ANY_FAULT = "A step below has no value: see the first with an error. If it compares a text, type that more plainly."
 BAD_EXPIRING = "The expiring amount must be a number of 0 or more, or empty."
 NOT_CAPPED = "A step has no value when it is worked from the capped amount."
 

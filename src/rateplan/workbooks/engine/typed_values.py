@@ -12,7 +12,7 @@ from datetime import date
 from functools import cache, cached_property
 
 from rateplan.files.cells import FALSE_WORDS, MISSING_NUMBERS, TRUE_WORDS, is_padded, loosely, parse_number, truth_of
-from rateplan.files.matching import TRUTH_DIGITS
+from rateplan.files.matching import TRUTH_DIGITS, ranges_among
 from rateplan.workbooks.engine.workings import DAY_ZERO, Workings
 
 FIRST_DAY = date(1900, 3, 1).toordinal() - DAY_ZERO  # Excel counts a 29 February in 1900
@@ -26,6 +26,7 @@ _RESPELLED = str.maketrans(RESPELLINGS)
 JOINING = (*range(0x300, 0x370), *range(0x1161, 0x11C3), 0x3099, 0x309A)
 RARE_NUMBER_SIGNS = "()e€£−' "  # with which rating reads a text as a number, and the Rater does not
 MAX_SEARCHED = 99  # characters; a longer text is taken to have a rare one
+MONTHS = ",jan,feb,mar,apr,may,jun,jul,aug,sep,oct,nov,dec,"
 NO_NUMBER = "-"  # in a list of numbers, where a blank would equal 0
 
 
@@ -103,7 +104,10 @@ class TypedValue:
             counts.append(self._count(self.workings.column(respelled), self.plain))
         if numbers := self._numbers([parse_number(key) for key in keys]):
             counts.append(self._count(numbers, self._number_if_any))
-        return f"OR({'+'.join(counts)}>0,{self._is_rarely_spelled if numbers else self._has_rare_character})"
+        tests = [f"{'+'.join(counts)}>0", self._is_rarely_spelled if numbers else self._has_rare_character]
+        if ranges_among(keys):
+            tests.append(self._may_be_date)
+        return self.workings.joined(tests, ",", "OR")
 
     def may_equal(self, levels: Sequence[str]) -> str:
         """Whether rating may equate the value with one of the levels, though their `meaning` differs here.
@@ -115,6 +119,16 @@ class TypedValue:
             return f"OR({self.resembles(rare)},{self._is_rarely_spelled})"
         has_numbers = any(parse_number(level) is not None or truth_of(level) is not None for level in levels)
         return self._is_rarely_spelled if has_numbers or not levels else self._has_rare_character
+
+    @property
+    def _may_be_date(self) -> str:
+        """Whether it is a spreadsheet's count of days, or digits with two separators or with a month's name."""
+        rest = self.workings.cell(_without(self.plain, "0123456789"))
+        letters = self.workings.cell(_without(rest, "-/.: "))
+        is_counted = f"IF(ISNUMBER({self.given}),{self.given}>={LIKELY_DAYS.start},FALSE)"
+        has_month = f'ISNUMBER(FIND(","&LEFT({letters},3)&",","{MONTHS}"))'
+        is_spelled = f'AND(LEN({rest})<LEN({self.plain}),OR(AND({letters}="",LEN({rest})>1),{has_month}))'
+        return self.workings.cell(f"OR({is_counted},{is_spelled})")
 
     @property
     def _has_rare_character(self) -> str:
