@@ -194,3 +194,18 @@ def test_a_withdrawn_interaction_changes_by_its_own_adjustments():
     assert table.columns[-1].header == "Change"
     assert list(table.columns[-1].values) == pytest.approx([0, 0, 0, 0.25])
     assert change.moves(next(iter(change.page.tables))) == pytest.approx([0.25])
+
+
+def test_a_coverages_own_table_counts_only_the_risks_with_that_coverage():
+    spec = {
+        "variables": {"roof": {"base": "x"}, "age": {"base": "new"}, "has_wind": {"levels": ["No", "Yes"]}},
+        "coverages": {"fire": {"base_rate": 100}, "wind": {"base_rate": 50, "when": {"has_wind": "Yes"}}},
+        "tables": {
+            "roof": {"coverages": ["wind"], "factors": {"x": 1, "y": 2}},
+            "roof:age": {"coverages": ["fire"], "factors": {"x": {"new": 1, "old": 1}, "y": {"new": 1, "old": 2}}},
+        },
+    }
+    book = pd.DataFrame({"roof": list("xxyy"), "age": "new", "has_wind": ["Yes", "No", "Yes", "Yes"]})
+    changes = by_name(rateplan.build(spec, book=book))
+    assert changes["roof"].figures()["risks"].tolist() == [1, 2]
+    assert changes["roof:age"].figures()["risks"].tolist() == [2, 0, 2, 0]

@@ -123,7 +123,7 @@ def _cells(batch: Batch) -> dict[Topic, pd.DataFrame]:
     rated = batch.proposed
     sums = {}
     for page in rated.plan.pages:
-        weights = batch.weights * rated.reading(page.first.variables)
+        weights = batch.weights * rated.on_page(page)
         risks = np.bincount(page.first.nearest_cell(rated.risks), weights, len(page.first.factors))
         sums["cells", page.name] = pd.DataFrame({"risks": risks})
     return sums

@@ -32,7 +32,7 @@ class InForce:
     def add_page(self, page: Page, rated: Rated, weights: Array, premiums: dict[str | None, Array]) -> None:
         cells = page.first.nearest_cell(rated.risks)
         size = len(page.first.factors)
-        counted = weights * rated.reading(page.first.variables)
+        counted = weights * rated.on_page(page)
         self.risks[page.name] = self.risks.get(page.name, 0) + np.bincount(cells, counted, size)
         for owner in page.tables:
             earlier = self.premium.get((page.name, owner), 0)

@@ -13,6 +13,7 @@ from rateplan.formulas.values import Failures, Values, failed_rows, merged, only
 from rateplan.parallel import in_chunks
 from rateplan.plan.coverage import any_of
 from rateplan.plan.lines import CAPPED_PREMIUM, EXPIRING, PREMIUM, RISK_PREMIUM, line_name
+from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.rating.exact_rounding import exactly
 from rateplan.rating.policies import Policies
@@ -120,6 +121,12 @@ class Rated:
         users = [each for each in self.plan.coverages if self.plan.needs(each).issuperset(names)]
         covered = any_of([self.covered[each.name] for each in users if names[0] not in each.when])
         return has_values if covered is None else covered
+
+    def on_page(self, page: Page) -> Array | bool:
+        """The rows that are rated on a page's tables, which leaves out those with none of its coverages."""
+        covered = any_of([self.covered[owner] if owner else None for owner in page.tables])
+        reading = self.reading(page.first.variables)
+        return reading if covered is None else covered & reading
 
     @cached_property
     def failures(self) -> Failures:
