@@ -13,7 +13,7 @@ from rateplan.data.book import Book
 from rateplan.data.experience import Experience
 from rateplan.data.known_risks import KnownRisks
 from rateplan.decimals import Array
-from rateplan.files.text import fingerprint
+from rateplan.files.text import fingerprints
 from rateplan.impact.book_totals import BookTotals
 from rateplan.impact.changes import side_by_side
 from rateplan.impact.current_factors import current_factors
@@ -23,7 +23,6 @@ from rateplan.impact.loss_ratios import loss_ratios
 from rateplan.impact.rule_changes import rule_changes
 from rateplan.impact.segments import moving_segments
 from rateplan.impact.volumes import Volume, book_risks, data_volume
-from rateplan.parallel import in_parallel
 from rateplan.passes.balance import Balance
 from rateplan.passes.reconcile import reconcile
 from rateplan.plan.plan import Plan
@@ -63,8 +62,7 @@ class Compiled:
     @cached_property
     def fingerprints(self) -> dict[Path, str]:
         """Of the files that were read. A build takes them as it ends, before anyone edits a file."""
-        files = list(dict.fromkeys(self.inputs))
-        return dict(zip(files, in_parallel(fingerprint, files), strict=True))
+        return fingerprints(self.inputs)
 
     @cached_property
     def reconciliation(self) -> pd.DataFrame:

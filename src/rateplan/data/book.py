@@ -190,7 +190,8 @@ class Book:
         """A large file is read again for the documents, which must not mix two books."""
         path = self.source.origin
         if isinstance(path, Path) and path.is_file():
-            self._stamps.add((path.stat().st_size, path.stat().st_mtime_ns))
+            status = path.stat()
+            self._stamps.add((status.st_size, status.st_mtime_ns))
         if len(self._stamps) > 1:
             raise InputError(f"{path}: the book has changed since the build first read it. Build again.")
 

@@ -395,10 +395,10 @@ def _are_dates(rows: Rows, name: str) -> Mask:
 
 def _days(rows: Rows, name: str, asked: Mask, faults: Faults) -> Amounts:
     """Each row's date as an ordinal, or NaN. A filled cell that is no date, or may be two, is a fault."""
-    codes, texts = rows.distinct(name)
     days = read_days(rows, name, Faults())
     bad = np.isnan(days) & asked & ~rows.blank(name)
     if bad.any():
+        codes, texts = rows.distinct(name)
         remedy = "is no date, or is ambiguous (day or month first). Save dates as 2026-01-31."
         faults.add(rows, bad, f'{name} such as "{texts[codes[bad][0]]}"', remedy)
     return days

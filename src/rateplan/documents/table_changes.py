@@ -29,11 +29,11 @@ from rateplan.tables.table import Keys, Table, grid
 
 Status: TypeAlias = Literal["changed", "new", "dropped", "unchanged"]
 AVERAGED = ["current", "as_printed", "proposed", "indicated"]
-Panels: TypeAlias = dict[tuple[str | None, bool], Panel]  # by coverage, and whether they are whole factors
+KnownFigures: TypeAlias = dict[tuple[str | None, bool], Panel]  # by coverage, and whether they are whole factors
 
 
 @remembered
-def _panels_by_page(build: Build) -> dict[object, Panels]:
+def _panels_by_page(build: Build) -> dict[object, KnownFigures]:
     """The exhibits, the review page and the review workbook share them."""
     return {}
 
@@ -56,7 +56,7 @@ class TableChange:
     is_dropped: bool = False
 
     @cached_property
-    def _panels(self) -> Panels:
+    def _panels(self) -> KnownFigures:
         return _panels_by_page(self.build).setdefault((self.page.name, tuple(self.page.tables), self.is_dropped), {})
 
     @property

@@ -16,8 +16,7 @@ from uuid import uuid4
 from rateplan.errors import InputError
 from rateplan.files.ownership import Changes, plan_changes, refuse_unsafe
 from rateplan.files.record import RECORD, RecordedFile, is_intact, read_record, record_of_file, write_record
-from rateplan.files.text import files_in, fingerprint
-from rateplan.parallel import in_parallel
+from rateplan.files.text import files_in, fingerprint, fingerprints
 
 STAGING = ".rateplan-staging-"
 DRAFT = ".rateplan-draft-"
@@ -35,7 +34,8 @@ def write_folder(folder: Path, write: Writer, command: str, inputs: Collection[P
             if not (stage / "old").exists():
                 raise InputError(f"{folder}: another run has started to write here. Use one folder for each.")
             names = _names(new)
-            written = dict(zip(names, in_parallel(fingerprint, [new / name for name in names]), strict=True))
+            hashes = fingerprints(new / name for name in names)
+            written = {name: hashes[new / name] for name in names}
             changes = plan_changes(folder, read_record(folder / RECORD), written, command, inputs)
             write_record(new / RECORD, changes.record)
             _swap(stage, [RECORD, *changes.changed], changes.removed, command)

@@ -117,9 +117,8 @@ class Rows:
     def with_categories(self, names: Collection[str]) -> Rows:
         """With those of these columns that are repeated text as categories, which are quick to read again and again."""
         places = set(find_columns(present(names, self.headers), self.headers, self.source))
-        columns = [column for _, column in self.frame.items()]
-        repeated = [at for at in places if is_repeated_text(columns[at], SAMPLE_ROWS)]
-        factorized = in_parallel(lambda at: columns[at].factorize(), repeated)
+        repeated = [at for at in places if is_repeated_text(self.column_at(at), SAMPLE_ROWS)]
+        factorized = in_parallel(lambda at: self.column_at(at).factorize(), repeated)
         frame = self.frame.copy(deep=False)
         for at, (codes, values) in zip(repeated, factorized, strict=True):
             frame.isetitem(at, pd.Categorical.from_codes(codes, pd.Index(values)))

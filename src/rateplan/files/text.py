@@ -1,13 +1,14 @@
 """Bytes from disk: as text, and as a fingerprint."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from rateplan.errors import InputError
+from rateplan.parallel import in_parallel
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MAX_TEXT_BYTES = 200_000_000
@@ -55,3 +56,9 @@ def fingerprint(path: Path) -> str:
         return hashlib.sha256("".join(lines).encode()).hexdigest()
     with reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprints(paths: Iterable[Path]) -> dict[Path, str]:
+    """Each path's, taken once and in threads."""
+    distinct = list(dict.fromkeys(paths))
+    return dict(zip(distinct, in_parallel(fingerprint, distinct), strict=True))

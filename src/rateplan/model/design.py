@@ -67,29 +67,25 @@ class Block:
         return reduce(np.add, (by_cell[cells] * shares for cells, shares in self.corners(risks)))
 
     def map(self, width: int) -> "csr_array":
-        """Cells by columns."""
+        """Cells by columns, not to be written to."""
         from scipy.sparse import csr_array
 
-        return csr_array((self.weights, (self.cells, self.columns)), shape=(self.cell_count, width))
+        if width not in self._maps:
+            self._maps[width] = csr_array((self.weights, (self.cells, self.columns)), shape=(self.cell_count, width))
+        return self._maps[width]
 
     @cached_property
-    def _by_cell(self) -> tuple[Array, Array, Array]:
-        """Where each cell's entries start, and the entries' columns and weights in the order of the cells."""
-        by_cell = self.map(int(self.columns.max(initial=0)) + 1)
-        return by_cell.indptr, by_cell.indices, by_cell.data
+    def _maps(self) -> dict[int, "csr_array"]:
+        return {}
 
     def rows(self, width: int, risks: Risks, count: int) -> "csr_array":
         """The block's part of the design matrix for `count` risks."""
-        from scipy.sparse import csr_array
-
-        starts, columns, weights = self._by_cell
+        by_cell = self.map(width)
         parts = []
         for cells, shares in self.corners(risks):
-            lengths = np.broadcast_to(starts[cells + 1] - starts[cells], count)
-            pointers = np.append(0, lengths.cumsum())
-            entries = np.arange(pointers[-1]) + np.repeat(starts[cells] - pointers[:-1], lengths)
-            values = weights[entries] * np.repeat(np.broadcast_to(shares, count), lengths)
-            parts.append(csr_array((values, columns[entries], pointers), shape=(count, width)))
+            rows = by_cell[np.broadcast_to(cells, count)]
+            rows.data *= np.repeat(np.broadcast_to(shares, count), np.diff(rows.indptr))
+            parts.append(rows)
         return reduce(operator.add, parts)
 
 

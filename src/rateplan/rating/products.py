@@ -86,12 +86,16 @@ def _small_groups(layouts: list[Alike]) -> list[list[Alike]]:
     """Each layout joins the latest group, unless that would give it too many cells."""
     groups: list[list[Alike]] = []
     for alike in layouts:
-        sizes = _sizes([*groups[-1], alike]).values() if groups else ()
-        if groups and math.prod(max(size, 2) for size in sizes) <= MAX_MERGED_CELLS:  # numpy limits the axes, too
+        if groups and _is_small([*groups[-1], alike]):
             groups[-1].append(alike)
         else:
             groups.append([alike])
     return groups
+
+
+def _is_small(group: list[Alike]) -> bool:
+    """A variable of one level counts as two, since numpy also limits the number of an array's axes."""
+    return math.prod(max(size, 2) for size in _sizes(group).values()) <= MAX_MERGED_CELLS
 
 
 def _sizes(group: list[Alike]) -> dict[str, int]:

@@ -114,13 +114,13 @@ class TypedValue:
 
         With no levels, the other text may be any.
         """
-        rare = [level for level in levels if _is_rarely_spelled(level)]
+        rare = [level for level in levels if _is_rare_spelling(level)]
         if rare:
             return f"OR({self.resembles(rare)},{self._is_rarely_spelled})"
         has_numbers = any(parse_number(level) is not None or truth_of(level) is not None for level in levels)
         return self._is_rarely_spelled if has_numbers or not levels else self._has_rare_character
 
-    @property
+    @cached_property
     def _may_be_date(self) -> str:
         """Whether it is a spreadsheet's count of days, or digits with two separators or with a month's name."""
         rest = self.workings.cell(_without(self.plain, "0123456789"))
@@ -130,7 +130,7 @@ class TypedValue:
         is_spelled = f'AND(LEN({rest})<LEN({self.plain}),OR(AND({letters}="",LEN({rest})>1),{has_month}))'
         return self.workings.cell(f"OR({is_counted},{is_spelled})")
 
-    @property
+    @cached_property
     def _has_rare_character(self) -> str:
         """Each character is sought by itself, since not every spreadsheet program has FIND work through a list."""
         rare = self.workings.text(_rare_characters())
@@ -141,7 +141,7 @@ class TypedValue:
         has_control = f"LEN(CLEAN({self.plain}))<LEN({self.plain})"
         return self.workings.cell(self.workings.joined([*tests, is_too_long, has_control], ",", "OR"))
 
-    @property
+    @cached_property
     def _is_rarely_spelled(self) -> str:
         """Whether it has a rare character, or may be a number such as `(120)`, `1e3` or `1 000`."""
         # The caret marks the start, so that a sign is removed only there and in an exponent: `1-4` keeps its dash.
@@ -204,7 +204,7 @@ def _plain(text: str) -> str:
     return " ".join(filter(None, text.lower().translate(_RESPELLED).split(" ")))
 
 
-def _is_rarely_spelled(text: str) -> bool:
+def _is_rare_spelling(text: str) -> bool:
     is_rare_number = parse_number(text) is not None and any(sign in _plain(text) for sign in RARE_NUMBER_SIGNS)
     return is_rare_number or loosely(text) != _plain(text)
 
