@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
     from rateplan.diagnosed import Build
 
-OBJECTS_BETWEEN_COLLECTIONS = 5000  # Python's 700 slows the start, and far more lets a large book's batches pile up
+OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # imports make half as many, and a search among those for garbage finds none
+OBJECTS_WHILE_SERVING = 5000  # each edit leaves a build behind, which only a collection frees
 
 app = typer.Typer(
     help="Compile GLMs into rating plans: factor tables, manuals and dislocation.",
@@ -113,6 +114,7 @@ def review(
     """Serve the review page on this machine, to price risks and try factors. Edits are saved beside the spec."""
     from rateplan.live.server import serve
 
+    gc.set_threshold(OBJECTS_WHILE_SERVING)
     serve(spec, port, open_browser=not no_open)
 
 

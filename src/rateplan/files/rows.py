@@ -145,7 +145,7 @@ class Rows:
     def numbers(self, name: str, faults: Faults, needed: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
         """The column as floats, not to be written to. NaN is a missing cell, or one added to `faults`."""
         column = self.column(name)
-        plain = _plain_numbers(column, self.decimal)
+        plain = self._plain_numbers(name)
         if plain is not None and (column.dtype.kind in "iub" or not np.isinf(plain).any()):
             return plain
         codes, texts = self.distinct(name)
@@ -163,11 +163,23 @@ class Rows:
 
     def blank(self, name: str) -> NDArray[np.bool_]:
         """Where a column of numbers has none: an empty cell, `NA`, `N/A`, `#N/A`, `.` or `NULL`."""
-        plain = _plain_numbers(self.column(name), self.decimal)
+        plain = self._plain_numbers(name)
         if plain is not None:
             return np.isnan(plain)
         codes, texts = self.distinct(name)
         return np.array([cells.is_missing_number(text) for text in texts], dtype=np.bool_)[codes]
+
+    def _plain_numbers(self, name: str) -> NDArray[np.float64] | None:
+        """Kept for the next caller, unless the table is so long that memory matters more."""
+        if len(self) > BATCH_ROWS:
+            return _plain_numbers(self.column(name), self.decimal)
+        if name not in self._floats:
+            self._floats[name] = _plain_numbers(self.column(name), self.decimal)
+        return self._floats[name]
+
+    @cached_property
+    def _floats(self) -> dict[str, NDArray[np.float64] | None]:
+        return {}
 
 
 def texts_in(rows: Rows, column: str) -> list[str | None]:

@@ -74,12 +74,11 @@ class Power:
             return np.nan
         y = y[rows]
         precision = w[rows] / dispersion
-        if self.counts:
-            return float(np.sum(precision * (y * np.log(y) - y - gammaln(y + 1))))
+        if self.counts or p == 2:
+            of_rows = _poisson_saturated if self.counts else _gamma_saturated
+            return float(summed(lambda chunk: of_rows(y[chunk], precision[chunk]), len(y))[0])
         if p in (0, 3):
             return float(np.sum(np.log(precision / (2 * np.pi * y**p))) / 2)
-        if p == 2:
-            return float(summed(lambda chunk: _gamma_saturated(y[chunk], precision[chunk]), len(y))[0])
         if not 1 < p < 2:
             return np.nan
         return float(_tweedie_series(precision * y ** (2 - p) / (2 - p), (2 - p) / (p - 1)).sum() - np.log(y).sum())
@@ -155,6 +154,11 @@ def likeliest_alpha(y: Array, w: Array, mu: Array) -> float:
 def _integral(values: Array, eta: Array, rate: float) -> float:
     """The sum of the integrals over `eta` of values that grow as `exp(rate * eta)`."""
     return float(values.sum() / rate if rate else weighted_sum(values, eta))
+
+
+def _poisson_saturated(y: Array, weights: Array) -> Array:
+    """The weighted sum of the Poisson log probabilities, each at its own mean."""
+    return np.asarray(np.sum(weights * (y * np.log(y) - y - gammaln(y + 1))))
 
 
 def _gamma_saturated(y: Array, shape: Array) -> Array:

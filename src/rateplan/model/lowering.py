@@ -28,13 +28,12 @@ Linear = TypeVar("Linear", Array, "csr_array")
 
 def difference(function: Callable[[Risks], Linear], names: Sequence[str], risks: Risks, base: Risks) -> Linear:
     """The part of `function` that needs all of `names` off their base. It is exactly 0 where one is on it."""
-
-    def within(rest: Sequence[str], at: Risks) -> Linear:
-        if not rest:
-            return function(at)
-        return within(rest[1:], at | {rest[0]: risks[rest[0]]}) - within(rest[1:], at)
-
-    return within(names, base)
+    if not names:
+        return function(base)
+    first, *rest = names
+    off_base: Linear = difference(function, rest, risks, base | {first: risks[first]})
+    on_base: Linear = difference(function, rest, risks, base)
+    return off_base - on_base
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from rateplan.decimals import Array
 from rateplan.fitting import linear_algebra
@@ -22,6 +21,8 @@ class Layers:
     """A penalty matrix, cut into blocks."""
 
     def __init__(self, penalty: sparse.csr_array) -> None:
+        from scipy.sparse.csgraph import reverse_cuthill_mckee
+
         self.order = reverse_cuthill_mckee(penalty, symmetric_mode=True)
         ordered = penalty[self.order][:, self.order]
         reach = np.maximum.accumulate(np.maximum.reduceat(ordered.indices, ordered.indptr[:-1])) + 1
