@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from functools import partial
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -112,30 +112,36 @@ def compare(
     old = before.plan if before else None
     new = after.plan
     columns = _premium_columns(current, new) if is_charged and isinstance(current, Mapping) else None
-    inputs = (*(before.inputs if before else ()), *after.inputs)
-    compared = partial(
-        Build, new, _comparison_spec(before, after), current=old, current_documents=before.documents if before else None
+    compared = Build(
+        new,
+        _comparison_spec(before, after),
+        current=old,
+        current_documents=before.documents if before else None,
+        inputs=(*(before.inputs if before else ()), *after.inputs),
     )
-    if book is None:
-        return _with_fingerprints(compared(inputs=inputs))
-    source = as_source(no_rows(book) if is_spark(book) else book, "book", sheet).as_it_stands()
-    condition = parse_condition(where) if where else None
-    policies = Book(
-        source,
-        old or columns,
-        policy=policy,
-        weight=weight,
-        where=condition,
-        by=_several(by),
-        competitors=_several(competitors),
-        expiring=expiring,
-    )
-    policies = policies.with_policy_of(new, old)
-    notes = _comparison_notes(policies, new, is_policy_stated=policy is not None)
-    if is_spark(book):
-        return _with_fingerprints(compared(tally=tally_on_spark(policies, new, book), inputs=inputs, notes=notes))
-    inputs += (source.origin,) if isinstance(source.origin, Path) else ()
-    return _with_fingerprints(compared(book=policies, tally=tally_book(policies, new), inputs=inputs, notes=notes))
+    if book is not None:
+        policies = Book(
+            as_source(no_rows(book) if is_spark(book) else book, "book", sheet).as_it_stands(),
+            old or columns,
+            policy=policy,
+            weight=weight,
+            where=parse_condition(where) if where else None,
+            by=_several(by),
+            competitors=_several(competitors),
+            expiring=expiring,
+        )
+        compared = _with_dislocation(compared, policies, book)
+    return _with_fingerprints(compared)
+
+
+def _with_dislocation(compared: Build, stated: Book, rows: TableLike) -> Build:
+    proposed = compared.plan
+    book = stated.with_policy_of(proposed, compared.current)
+    notes = _comparison_notes(book, proposed, is_policy_stated=stated.policy is not None)
+    if is_spark(rows):
+        return replace(compared, tally=tally_on_spark(book, proposed, rows), notes=notes)
+    files = (book.source.origin,) if isinstance(book.source.origin, Path) else ()
+    return replace(compared, book=book, tally=tally_book(book, proposed), inputs=compared.inputs + files, notes=notes)
 
 
 def _comparison_spec(current: OpenedPlan | None, proposed: OpenedPlan) -> Spec:

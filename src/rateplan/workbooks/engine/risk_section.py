@@ -15,7 +15,7 @@ from rateplan.workbooks.engine.form import INPUT_COLUMN, RULED, Form
 from rateplan.workbooks.engine.layout import RATER
 from rateplan.workbooks.engine.risks import Risk, is_listed
 from rateplan.workbooks.engine.tables import PlanSheets
-from rateplan.workbooks.engine.typed_values import LIKELY_DAYS
+from rateplan.workbooks.engine.typed_cells import LIKELY_DAYS
 from rateplan.workbooks.engine.workings import DAY_ZERO, Workings
 from rateplan.workbooks.styles import AS_DATE, AS_TEXT, GROUPED, INPUT, LEFT
 
