@@ -7,6 +7,7 @@ import pytest
 
 import rateplan
 from rateplan.data import book as books
+from rateplan.demo import write_demo
 
 CURRENT = {"variables": {"use": {"base": "x"}}, "base_rate": 100, "tables": {"use": {"x": 1, "y": 2}}}
 PROPOSED = CURRENT | {"tables": {"use": {"x": 1, "y": 3}}}
@@ -45,3 +46,18 @@ def test_a_large_book_that_has_changed_is_not_read_again(path, tmp_path, monkeyp
     path.write_text("use\nx\n")
     with pytest.raises(rateplan.InputError, match="has changed since"):
         rateplan.write(built, tmp_path / "out", ["exhibits.md"])
+
+
+def test_an_edit_to_a_result_does_not_reach_the_documents(tmp_path):
+    built = rateplan.build(write_demo(tmp_path))
+    outputs = ["exhibits.md", "review.html"]
+    untouched = rateplan.build(tmp_path / "plan.yaml")
+    expected = [path.read_bytes() for path in rateplan.write(untouched, tmp_path / "a", outputs)]
+    found = built.diagnosis
+    validation = found.validation()
+    frames = [built.changes, built.checks, built.loss_ratios, built.reconciliation, built.segments, built.trail]
+    frames += [found.data, found.table("territory"), found.minimum_bias().relativities]
+    frames += [validation.gini_intervals, validation.gini_differences, found.models["frequency"].drop_tests]
+    for frame in frames:
+        frame.loc[:, frame.select_dtypes("float").columns] *= 100
+    assert [path.read_bytes() for path in rateplan.write(built, tmp_path / "b", outputs)] == expected

@@ -23,6 +23,7 @@ from rateplan.impact.loss_ratios import loss_ratios
 from rateplan.impact.rule_changes import rule_changes
 from rateplan.impact.segments import moving_segments
 from rateplan.impact.volumes import Volume, book_risks, data_volume
+from rateplan.memory import cached_frame
 from rateplan.passes.balance import Balance
 from rateplan.passes.reconcile import reconcile
 from rateplan.plan.plan import Plan
@@ -64,7 +65,7 @@ class Compiled:
         """Of the files that were read. A build takes them as it ends, before anyone edits a file."""
         return fingerprints(self.inputs)
 
-    @cached_property
+    @cached_frame
     def reconciliation(self) -> pd.DataFrame:
         said_whole = [name for name, stated in self.spec.variables.items() if stated.whole]
         return reconcile(self.plan, self.known, said_whole)
@@ -73,12 +74,12 @@ class Compiled:
     def dislocation(self) -> Dislocation | None:
         return Dislocation.from_tally(self.tally) if self.tally and self.tally.shifts else None
 
-    @cached_property
+    @cached_frame
     def segments(self) -> pd.DataFrame | None:
         """The segments of the book whose premium moves most, and why. None without a dislocation, and on Spark."""
         return moving_segments(self.book, self.plan, self.dislocation) if self.book and self.dislocation else None
 
-    @cached_property
+    @cached_frame
     def loss_ratios(self) -> pd.DataFrame | None:
         """The book's expected losses over its premium, by coverage and for the whole plan. None if neither is known."""
         if self.tally is None:
@@ -91,16 +92,16 @@ class Compiled:
         """Empty without a book."""
         return in_force(self.book, self.plan, self.spec.target) if self.book else InForce()
 
-    @cached_property
+    @cached_frame
     def changes(self) -> pd.DataFrame | None:
         """Every base rate, factor and lookup cell beside the current plan's."""
         return side_by_side(self.current, self.plan, self.current_factors) if self.current else None
 
-    @cached_property
+    @cached_frame
     def rule_changes(self) -> pd.DataFrame | None:
         return rule_changes(self.current, self.plan) if self.current else None
 
-    @cached_property
+    @cached_frame
     def trail(self) -> pd.DataFrame:
         """The audit trail, with a row for each cell that a selection moved."""
         rows = [

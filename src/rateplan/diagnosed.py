@@ -8,6 +8,7 @@ import pandas as pd
 from rateplan.checks.flags import PlanChecks
 from rateplan.compiled import Compiled
 from rateplan.evidence.diagnosis import Diagnosis
+from rateplan.memory import cached_frame
 
 
 class Build(Compiled):
@@ -19,7 +20,7 @@ class Build(Compiled):
     def plan_checks(self) -> PlanChecks:
         return PlanChecks(self.diagnosis)
 
-    @property
+    @cached_frame
     def checks(self) -> pd.DataFrame:
         """The plan checks' flags: first those that need a decision, by the premium at stake."""
         return self.plan_checks.frame

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
+from typing import Generic, TypeVar, cast
+
+import pandas as pd
 
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
+Frame = TypeVar("Frame", bound=pd.DataFrame | pd.Series)
 
 
 def remembered(work_out: Callable[[Owner], Result]) -> Callable[[Owner], Result]:
@@ -20,3 +23,22 @@ def remembered(work_out: Callable[[Owner], Result]) -> Callable[[Owner], Result]
         return known[name]
 
     return answer
+
+
+class cached_frame(Generic[Owner, Result]):
+    """Like `cached_property`, but each caller gets a copy, so that a user's edits never reach a filed document."""
+
+    def __init__(self, work_out: Callable[[Owner], Result]) -> None:
+        self.__doc__ = work_out.__doc__
+        self._answer = remembered(work_out)
+
+    def __get__(self, owner: Owner, _: type) -> Result:
+        if owner is None:
+            return cast(Result, self)
+        frame = self._answer(owner)
+        return cast(Result, own_copy(frame)) if isinstance(frame, pd.DataFrame | pd.Series) else frame
+
+
+def own_copy(frame: Frame) -> Frame:
+    """An edit to either leaves the other alone. Since version 3, pandas copies only what is edited."""
+    return cast(Frame, frame.copy(deep=pd.__version__.startswith("2.")))

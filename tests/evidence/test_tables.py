@@ -45,5 +45,4 @@ def test_a_selection_shows_with_its_impact_and_its_flag():
     assert (row["current"], row["selected"], row["surcharge"], row["change"]) == (1.5, 3, 2, 1)
     assert row["impact"] == pytest.approx(row["premium"] / 2, rel=1e-4)
     assert "above both" in row["flags"]
-    assert diagnosis.table("zone") is diagnosis.table("zone")
     assert list(diagnosis.table("paid")["selected"]) == [1.05, 1]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -23,6 +24,7 @@ from rateplan.files.faults import Faults
 from rateplan.files.rows import BATCH_ROWS
 from rateplan.formulas.values import failed_rows
 from rateplan.impact.what_if import Impact, Owned, table_impacts
+from rateplan.memory import cached_frame, own_copy
 from rateplan.plan.pages import Page
 from rateplan.rating.rated import Rated
 from rateplan.tables.table import Table
@@ -49,7 +51,7 @@ class Diagnosis:
         """A table with its volume, one-way result, current, indicated and selected factors, impact and flags."""
         owner = self.plan.coverage(coverage)
         table = self.plan.find_table(name, (*owner.tables, *self.plan.step_tables))
-        return self.of(owner.name if owner.table(table.name) else None, table)
+        return own_copy(self.of(owner.name if owner.table(table.name) else None, table))
 
     def of(self, coverage: str | None, table: Table) -> pd.DataFrame:
         """The same, for an entry of a plan's page."""
@@ -100,7 +102,7 @@ class Diagnosis:
             raise InputError(
                 f"Minimum bias needs `data` with claims, and a model with a variable of at most {MAX_LEVELS} levels."
             )
-        return self.minimum_biases[name]
+        return deepcopy(self.minimum_biases[name])
 
     @cached_property
     def minimum_biases(self) -> dict[str, MinimumBias]:
@@ -135,12 +137,12 @@ class Diagnosis:
         candidates = {name: cap_candidates(self.build.spec, fit) for name, fit in self.build.fits.items()}
         return {name: frame for name, frame in candidates.items() if len(frame)}
 
-    @cached_property
+    @cached_frame
     def data(self) -> pd.DataFrame:
         """The counts and amounts at each step from the source files to the fits, by coverage and period."""
         return data_ledger(self.build)
 
-    @cached_property
+    @cached_frame
     def suggestions(self) -> pd.DataFrame:
         """Lines to paste into the spec, each with its reason."""
         from rateplan.evidence.suggestions import suggest_lines

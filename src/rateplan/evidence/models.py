@@ -14,6 +14,7 @@ from rateplan.fitting.cross_validation import CrossValidation
 from rateplan.fitting.fit import Fit
 from rateplan.fitting.periods import by_period, periods_of
 from rateplan.fitting.significance import DROP_COLUMNS
+from rateplan.memory import cached_frame
 from rateplan.model.model import Model
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.frames import parts
@@ -32,7 +33,7 @@ class ModelEvidence:
 
     fit: Fit
 
-    @cached_property
+    @cached_frame
     def drop_tests(self) -> pd.DataFrame:
         """Empty if `why_no_tests` says why."""
         return pd.DataFrame(columns=DROP_COLUMNS) if self.why_no_tests else self.fit.drop_tests()
@@ -48,11 +49,11 @@ class ModelEvidence:
     def cross_validation(self) -> CrossValidation:
         return self.fit.cross_validate()
 
-    @cached_property
+    @cached_frame
     def associations(self) -> pd.DataFrame:
         return self.fit.associations()
 
-    @cached_property
+    @cached_frame
     def consistency(self) -> pd.DataFrame:
         """Each period's relativities, with `overall` for all periods and whether the period's interval misses it."""
         column = self.fit.experience.period

@@ -11,6 +11,7 @@ import pandas as pd
 from rateplan.decimals import Array
 from rateplan.fitting.gini import MIN_CLAIMANTS, Gini, Judge
 from rateplan.fitting.lift import Ranking
+from rateplan.memory import cached_frame
 from rateplan.rating.policies import Policies
 
 GROUPS = 10
@@ -38,17 +39,17 @@ class Validation:
     def __repr__(self) -> str:
         return "\n".join([self.basis, self.gini_intervals.to_string(), *self.verdicts])
 
-    @cached_property
+    @cached_frame
     def gini(self) -> pd.Series:
         return pd.Series({plan: gini.value for plan, gini in self._ginis.items()}, name="gini")
 
-    @cached_property
+    @cached_frame
     def gini_intervals(self) -> pd.DataFrame:
         """Each plan's index, with its standard error and 95% interval."""
         rows = [{"gini": gini.value, **gini.interval()} for gini in self._ginis.values()]
         return pd.DataFrame(rows, pd.Index(list(self._ginis), name="plan"))
 
-    @cached_property
+    @cached_frame
     def gini_differences(self) -> pd.DataFrame:
         """One plan's index less another's. Its interval is narrower than theirs, since the same rows judge both."""
         pairs = [pair for pair in PAIRS if self.rates.keys() >= set(pair)]
@@ -77,11 +78,11 @@ class Validation:
             finding = f"The {plan} plan sorts {risks} {'better' if low > 0 else 'worse'} than the {against} one"
         return f"{finding}. The difference in the Gini index is {figures}."
 
-    @cached_property
+    @cached_frame
     def lorenz(self) -> pd.DataFrame:
         return pd.DataFrame({plan: ranking.lorenz(LORENZ_STEPS) for plan, ranking in self._rankings.items()})
 
-    @cached_property
+    @cached_frame
     def quantiles(self) -> pd.DataFrame:
         """From a plan's lowest rates to its highest: actual and predicted, each over the average."""
         frames = {plan: _over_average(ranking.groups(GROUPS)) for plan, ranking in self._rankings.items()}

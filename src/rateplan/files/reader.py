@@ -24,6 +24,7 @@ from rateplan.files.grid import Grid
 from rateplan.files.rows import Choice, Rows, find_columns, is_repeated_text, present, texts_in
 from rateplan.files.text import reading
 from rateplan.files.totals import without_totals
+from rateplan.memory import own_copy
 from rateplan.parallel import one_ahead
 
 __all__ = ["WORKBOOKS", "Grid", "Source", "choose_sheet", "read_batches", "read_grids", "read_rows"]
@@ -52,10 +53,10 @@ class Source:
     area: CellRange | None = None
 
     def as_it_stands(self) -> "Source":
-        """The same table, safe from later edits to a frame. Since version 3, pandas copies only what is edited."""
+        """The same table, safe from later edits to a frame."""
         if isinstance(self.origin, Path):
             return self
-        return replace(self, origin=self.origin.copy(deep=pd.__version__.startswith("2.")))
+        return replace(self, origin=own_copy(self.origin))
 
 
 def as_source(table: object, label: str, sheet: str | None = None) -> Source:
