@@ -81,6 +81,8 @@ def _terms(fit: Fit) -> Iterator[str]:
         yield f"    {term:<{width}}  gain {gain:>z8,.1f}  {kept or 'not shrunk'}"
     if fit.left_out:
         yield f"    Left out: {', '.join(f'{name} (gain {gain:z,.1f})' for name, gain in fit.left_out.items())}"
+    if fit.past_budget:
+        yield f"    Raise `cells` to keep {listing(fit.past_budget)}."
 
 
 def _not_carried(build: Build) -> Iterator[str]:

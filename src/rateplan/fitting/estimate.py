@@ -47,6 +47,7 @@ class Problem:
     free_alpha: bool  # whether the negative binomial's alpha is estimated too
     rows: Rows  # the experience's, to name in messages
     knots: dict[str, Knots] = field(default_factory=dict)  # of each amount in a penalised term
+    has_rows: dict[str, Array] = field(default_factory=dict)  # which levels have any, by variable
     strengths: dict[str, float] = field(default_factory=dict)  # by term, those of penalties that are settled
 
     @property
@@ -60,7 +61,8 @@ class Problem:
     @cached_property
     def penalised(self) -> list[PenalisedTerm]:
         terms = filter(is_penalised, self.terms)
-        return in_solving_order([penalised_term(term, self.variables, self.knots, self.terms) for term in terms])
+        made = [penalised_term(term, self.variables, self.knots, self.terms, self.has_rows) for term in terms]
+        return in_solving_order(made)
 
     @cached_property
     def columns(self) -> list[DesignColumn]:

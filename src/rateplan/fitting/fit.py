@@ -25,7 +25,7 @@ from rateplan.fitting.estimate import Estimate, Problem, estimate
 from rateplan.fitting.families import Family, family_named
 from rateplan.fitting.loads import balancing, loads_of, with_loads
 from rateplan.fitting.penalised import significance as penalised_significance
-from rateplan.fitting.penalised.auto import choose_formula
+from rateplan.fitting.penalised.auto import MAIN_GAIN, choose_formula
 from rateplan.fitting.penalised.credibility import credibility, find_term
 from rateplan.fitting.penalised.knots import Knots, knots_for
 from rateplan.fitting.sample import Sample, draw_sample
@@ -36,7 +36,7 @@ from rateplan.plan.frames import Z_95
 from rateplan.spec.fitted import FittedSpec
 from rateplan.spec.formula import Formula, is_penalised, parse_formula, term_name
 from rateplan.tables.table import Table
-from rateplan.tables.variables import Variables
+from rateplan.tables.variables import Continuous, Variables
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -120,6 +120,11 @@ class Fit:
         """The variables that `auto` weighed and did not choose, with their gains."""
         chosen = self.spec.formula.variables
         return {name: gain for name, gain in (self.offered or {}).items() if name not in chosen}
+
+    @property
+    def past_budget(self) -> list[str]:
+        """Those of them that gained enough, and were left out to keep within `cells`."""
+        return [name for name, gain in self.left_out.items() if gain >= MAIN_GAIN]
 
     def credibility(self, term: str) -> pd.DataFrame:
         """For each level of a penalised term: `result` = `credibility` × `own` + (1 − `credibility`) × `complement`.
@@ -343,7 +348,19 @@ def _problem(
         free_alpha=spec.family == "negative_binomial" and spec.alpha is None,
         rows=data.rows,
         knots=knots,
+        has_rows=_levels_with_rows(spec.formula, variables, sample),
     )
+
+
+def _levels_with_rows(formula: Formula, variables: Variables, sample: Sample) -> dict[str, Array]:
+    """For the variables that a shrunk interaction takes level by level."""
+    crossed = (piece for term in formula.terms if len(term) > 1 and is_penalised(term) for piece in term)
+    listed = {piece.variable: variables[piece.variable] for piece in crossed if piece.kind != "smooth"}
+    return {
+        name: np.bincount(sample.risks[name], minlength=len(variable.levels)) > 0
+        for name, variable in listed.items()
+        if not isinstance(variable, Continuous)
+    }
 
 
 def _split(sample: Sample, experience: Experience) -> tuple[Sample, Sample | None]:

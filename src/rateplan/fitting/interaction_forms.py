@@ -16,7 +16,7 @@ from rateplan.fitting.penalised.candidates import Candidate
 from rateplan.model.grids import spread_of, table_points
 from rateplan.model.lowering import Lowered, model_effects
 from rateplan.model.model import Model, Term
-from rateplan.model.points import axes_of
+from rateplan.model.points import axes_of, most_splits
 from rateplan.spec.formula import Piece, parse_formula, written
 from rateplan.tables.variables import Continuous, Risks
 
@@ -58,12 +58,14 @@ def plain_gain(chi_square: float, parameters: int) -> float:
 
 
 def shrunk_form(candidate: Candidate) -> Form:
+    """Its cells are the most that it may print, since only a fit shows where it is steep."""
     term = candidate.term
     cells = 1
     for name, margin in zip(term.names, term.margins, strict=True):
         variable = term.variables[name]
         if isinstance(variable, Continuous):
-            cells *= len({min(knot, variable.high) for knot in margin.knots} | {variable.base})
+            points = {min(knot, variable.high) for knot in margin.knots} | {variable.base}
+            cells *= len(points) + most_splits(variable, len(term.names))
         else:
             cells *= len(variable.levels)
     return Form(formula=term.name, columns=term.size, gain=candidate.gain, cells=cells)

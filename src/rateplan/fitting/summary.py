@@ -14,6 +14,7 @@ from rateplan.files.cells import spelling
 from rateplan.fitting.columns import DesignColumn
 from rateplan.fitting.estimate import Estimate
 from rateplan.fitting.families import NegativeBinomial
+from rateplan.fitting.penalised.empty_levels import with_empty_levels_held
 from rateplan.model.atoms import Spline
 from rateplan.model.model import Model, Term
 from rateplan.spec.fitted import FittedSpec
@@ -32,9 +33,10 @@ def as_model(name: str, fitted: Estimate) -> Model:
         covariance[np.ix_(fitted.kept, fitted.kept)] = estimated
     columns = fitted.problem.columns
     is_shrunk = np.arange(len(columns)) >= len(fitted.problem.plain_columns)
+    coefficients = with_empty_levels_held(fitted)
     return Model(
         name,
-        tuple(map(_term, columns, fitted.coefficients.tolist(), errors.tolist(), fitted.kept.tolist(), is_shrunk)),
+        tuple(map(_term, columns, coefficients.tolist(), errors.tolist(), fitted.kept.tolist(), is_shrunk)),
         gaps=fitted.gaps,
         penalties=fitted.penalised.penalties if fitted.penalised else (),
         covariance=covariance if np.isfinite(fitted.dispersion) else None,

@@ -4,26 +4,30 @@ Its cells are the product of its amounts' points, and most of them lie where no 
 everywhere only if that takes few cells. Otherwise it has a budget of cells, which go where they help the risks most.
 """
 
+import bisect
 import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rateplan.decimals import Array
-from rateplan.model.points import TOLERANCE, Axis, curve_points, round_middle
+from rateplan.model.lowering import Lowered
+from rateplan.model.points import TOLERANCE, Axis, curve_points, most_splits, round_middle
 from rateplan.tables.distinct import number_risks
 from rateplan.tables.samples import sample_risks
 from rateplan.tables.table import Keys, Table
-from rateplan.tables.variables import Continuous, Risks, Variables, take
+from rateplan.tables.variables import Continuous, Key, Risks, Variables, take
 
 GRID_CELLS = 1000  # of a whole table
 LEAST_GRID_CELLS = 100  # for each level of its other variables, however many those are
 LATTICE_CELLS = 10_000  # each holds at most one of the risks that a grid is judged at
 WORST_ERROR = 1.0  # a larger one counts as this, so that one far-off risk cannot take the whole budget
+STEEP_TOLERANCE = 0.02  # of a smooth grid, whose model is itself far less sure than that
 _SHARES = np.linspace(0, 1, 5)
 
 
@@ -42,13 +46,16 @@ def table_points(axes: Sequence[Axis], spread: Spread | None, earlier: Table | N
     """
     if len(axes) < 2:
         return {axis.variable.name: curve_points(axis) for axis in axes}
-    if fine := _fine_grid(axes):
+    fine = _fine_grid(axes)
+    if fine and not any(axis.is_smooth for axis in axes):
         return fine
     if earlier:
         before = {name: points.tolist() for name, points in earlier.points.items()}
         return {axis.variable.name: tuple(sorted({*axis.stops, *before[axis.variable.name]})) for axis in axes}
     variables = {name: axes[0].plans[0].variables[name] for name in axes[0].names}
-    return _coarse_grid(axes, spread or _thinned(sample_risks(variables), 1, variables))
+    spread = spread or _thinned(sample_risks(variables), 1, variables)
+    points = fine or _coarse_grid(axes, spread)
+    return {axis.variable.name: _split_where_steep(axis, points[axis.variable.name], spread) for axis in axes}
 
 
 def _fine_grid(axes: Sequence[Axis]) -> Keys | None:
@@ -99,7 +106,25 @@ def _coarse_grid(axes: Sequence[Axis], spread: Spread) -> Keys:
         stretches += too_coarse(worst.axis, [worst.start, worst.middle, worst.stop])
 
 
-def _judged(axis: Axis, start: float, stop: float, spread: Spread, tolerance: float) -> _Stretch | None:
+def _split_where_steep(axis: Axis, keys: Sequence[Key], spread: Spread) -> tuple[float, ...]:
+    """A smooth surface is straight between its knots on logs, and the page on factors, so they part where steep."""
+    points = sorted(map(float, keys))
+
+    @cache
+    def judged(ends: tuple[float, float]) -> _Stretch | None:
+        return _judged(axis, *ends, spread, STEEP_TOLERANCE, axis.plans)
+
+    for _ in range(most_splits(axis.variable, len(axis.names)) if axis.is_smooth else 0):
+        steep = list(filter(None, map(judged, itertools.pairwise(points))))
+        if not steep:
+            break
+        bisect.insort(points, max(steep, key=lambda each: each.squared_error).middle)
+    return tuple(points)
+
+
+def _judged(
+    axis: Axis, start: float, stop: float, spread: Spread, tolerance: float, plans: Sequence[Lowered] | None = None
+) -> _Stretch | None:
     """The stretch, if it can be split and is past the tolerance on the line through any risk in it."""
     variable = axis.variable
     risks = spread.risks
@@ -109,7 +134,8 @@ def _judged(axis: Axis, start: float, stop: float, spread: Spread, tolerance: fl
         return None
     others = take({name: risks[name] for name in axis.names if name != variable.name}, inside)
     lines, examples = number_risks(others, int(inside.sum()))
-    errors = np.minimum(axis.errors(start, np.array([stop]), take(others, examples), _SHARES)[lines], WORST_ERROR)
+    by_line = axis.errors(start, np.array([stop]), take(others, examples), _SHARES, plans)
+    errors = np.minimum(by_line[lines], WORST_ERROR)
     squared_error = float(np.sum(spread.counts[inside] * errors.ravel() ** 2))
     return _Stretch(axis, start, stop, middle, squared_error) if errors.max() > tolerance else None
 

@@ -46,6 +46,11 @@ class Axis:
         )
         return [plan for plan in plans if plan.effects]
 
+    @property
+    def is_smooth(self) -> bool:
+        """Whether a penalised term gives the table any knots."""
+        return any(effect.knots for plan in self.plans for effect in plan.effects_on(self.names))
+
     @cached_property
     def stops(self) -> tuple[float, ...]:
         """Its points whatever the error: ends, base, kept points, and knots and corners or stated points."""
@@ -149,7 +154,7 @@ def most_splits(variable: Continuous, order: int) -> int:
 
 def _with_steep_stretches_split(axis: Axis, points: tuple[float, ...]) -> tuple[float, ...]:
     """A smooth curve is straight between its knots on logs, and the page on factors. The two part where it is steep."""
-    if not any(effect.knots for plan in axis.plans for effect in plan.effects_on(axis.names)):
+    if not axis.is_smooth:
         return points
 
     @cache

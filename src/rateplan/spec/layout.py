@@ -15,6 +15,7 @@ from rateplan.spec.draft import Draft
 from rateplan.spec.fields import FileSection
 from rateplan.spec.load_experience import from_data, when_levels, without_data
 from rateplan.spec.penalised_terms import (
+    refuse_smoothing_codes,
     require_one_parent,
     with_auto_terms,
     with_auto_variables,
@@ -54,6 +55,7 @@ class Layout:
 
 
 def lay_out(spec: Spec) -> Layout:
+    refuse_smoothing_codes(spec)
     draft = Draft(with_places_and_codes(spec), Problems(spec.origin))
     draft.spec = with_auto_variables(draft)
     check_references(draft)

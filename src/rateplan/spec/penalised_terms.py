@@ -15,9 +15,8 @@ from rateplan.spec.draft import Draft
 from rateplan.spec.fitted import FittedSpec
 from rateplan.spec.formula import AUTO, Formula, is_penalised, parse_formula, written
 from rateplan.spec.schema import Spec
-from rateplan.tables.variables import Banded, Categorical, Continuous, Variable, Variables
+from rateplan.tables.variables import ANY_OTHER, Banded, Categorical, Continuous, Variable, Variables
 
-ANY_OTHER = "Any other"
 MAX_CLOSED_LEVELS = 12  # under `auto`, a variable with more levels than this takes new ones
 
 
@@ -34,6 +33,18 @@ def with_places_and_codes(spec: Spec) -> Spec:
                 raise InputError(f"{spec.place('models', name, 'formula')}: {piece.variable} {cause}. Correct either.")
             variables[piece.variable] = stated.model_copy(update={"coordinates": piece.coordinates})
     return spec.model_copy(update={"variables": variables})
+
+
+def refuse_smoothing_codes(spec: Spec) -> None:
+    """Levels that are rising numbers pass for an order, unless the spec shows them to be codes."""
+    for model, stated in spec.fitted.items():
+        for name in (piece.variable for piece in stated.formula.pieces if piece.kind == "smooth"):
+            variable = spec.variables.get(name)
+            if variable and (variable.ordered is False or (variable.coordinates and not variable.ordered)):
+                raise InputError(
+                    f"{spec.place('models', model, 'formula')}: smooth({name}) needs an order, and its levels have "
+                    f"none. Write {'spatial' if variable.coordinates else 'credible'}({name})."
+                )
 
 
 def with_auto_variables(draft: Draft) -> Spec:
@@ -70,6 +81,8 @@ def _form(spec: Spec, model: FittedSpec, variable: Variable) -> str:
     direction = spec.variables[variable.name].monotone or (None if model.per else next(selected, None))
     if not variable.rated:
         return name
+    if not isinstance(variable, Continuous) and len(variable.levels) < 2:
+        return f"credible({name})"
     if direction:
         return f"smooth({name}, {direction})"
     if isinstance(variable, Continuous | Banded) or variable.ordered:

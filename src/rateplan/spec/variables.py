@@ -24,7 +24,7 @@ from rateplan.spec.fields import FileSection, FormulaText, Number, Several, Spec
 from rateplan.spec.inference import MAX_LEVELS, levels_in, range_in, round_within
 from rateplan.spec.spellings import distinct_levels
 from rateplan.tables.joined_keys import SEPARATOR, with_key
-from rateplan.tables.variables import Banded, Categorical, Continuous, Variable
+from rateplan.tables.variables import ANY_OTHER, Banded, Categorical, Continuous, Variable
 
 
 class MappingSpec(FileSection):
@@ -248,13 +248,14 @@ def _categorical(variable: Categorical, spec: VariableSpec) -> Categorical:
     level = variable.key
     with located("in the mapping"):
         mapping = {value: level(result) for value, result in variable.mapping.items()}
+    of_any_other = mapping.get(ANY_OTHER) if spec.mapping else None
     return replace(
         variable,
         base=variable.levels[0],
         ordered=_are_round_amounts(variable.levels) if spec.ordered is None else spec.ordered,
         mapping=mapping,
         labels={level(key): label for key, label in spec.labels.items()},
-        unknown=spec.unknown and level(spec.unknown),
+        unknown=level(spec.unknown) if spec.unknown else of_any_other,
         missing=spec.missing and level(spec.missing),
     )
 

@@ -30,6 +30,7 @@ Key: TypeAlias = str | float
 Risks: TypeAlias = dict[str, Array]
 """For each variable, a level's position or an amount per risk. An array of one entry holds for every risk."""
 
+ANY_OTHER = "Any other"  # stands for new values, as a credible level and in a file of a mapping
 NAMED_FAULTS = 20
 FEW_BANDS = 30  # comparing an amount with so few edges is faster than searching among them
 FRACTIONAL = {"miles", "km", "distance", "acres", "bathrooms", "ratio", "share", "percent", "pct"}  # in a name

@@ -23,8 +23,9 @@ MAX_SHRUNK = 40  # coefficients on the page
 SHRUNK_FORMAT = fixed(6)  # a shrunk coefficient multiplies at most 1, so smaller digits never matter
 CHOICE = (
     "The terms were chosen by a fixed rule, on the training rows alone. Each variable that was offered was fitted, and "
-    "those that gained too little were left out, the weakest first. Interactions were then added, the best first, "
-    "while their gain paid for the cells that they print. The formula above states the result in full."
+    "those that gained too little were left out, the weakest first. So were any that a limit on the printed cells had "
+    "no room for. Interactions were then added, the best first, while their gain paid for the cells that they print. "
+    "The formula above states the result in full."
 )
 WHICH_GAIN = (
     "A shrunk term's gain is that in the filed model, and may be less than when it was chosen. Any other is the "
@@ -71,7 +72,7 @@ def _choice(build: Build, model: Model) -> list[Block]:
     crossed = {piece.variable for term in terms if len(term) > 1 for piece in term}
     supporting = {term_name(term) for term in terms if len(term) == 1 and term[0].variable in crossed}
     verdicts = ["Chosen, with its interactions" if name in supporting else "Chosen" for name in fit.gains]
-    verdicts += ["Left out"] * len(fit.left_out)
+    verdicts += ["Left out, to print fewer cells" if name in fit.past_budget else "Left out" for name in fit.left_out]
     shown = [Column("Term", list(gains)), Column("Gain", list(gains.values()), fixed(1)), Column("Decision", verdicts)]
     return [CHOICE, PrintedTable(shown, "The choice of terms", notes=[GAIN, WHICH_GAIN])] if gains else []
 

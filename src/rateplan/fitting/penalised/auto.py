@@ -119,7 +119,7 @@ class _Choice:
         names = [term.names[0] for term in penalised.terms]
         search = penalised.search
         while left := [at for at, name in enumerate(names) if name in self.kept]:
-            gains = {at: search.posterior.gain(at, search.point.coefficients, search.dispersion) for at in left}
+            gains = {at: search.gain(at) for at in left}
             self.gains |= {names[at]: gain for at, gain in gains.items()}
             gains = {at: gain for at, gain in gains.items() if names[at] not in self.required}
             if not gains:

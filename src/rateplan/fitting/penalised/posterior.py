@@ -120,8 +120,11 @@ class Posterior:
                 counts.append(block.size - strength * np.einsum("ij,ij->", self._own_covariance(block), block.dense))
         return np.array(counts).clip(0)
 
-    def gain(self, position: int, coefficients: Array, dispersion: float) -> float:
-        """What a term adds to the log marginal likelihood: the Savage-Dickey ratio of its prior and posterior at 0."""
+    def saving_and_cost(self, position: int, coefficients: Array) -> tuple[float, float]:
+        """The penalised deviance that a term saves if that is quadratic, and the cost of the freedom that it adds.
+
+        They are twice the two parts of the log of the Savage-Dickey ratio of its prior and posterior at 0.
+        """
         block = self.blocks[position]
         strength = self.strengths[position]
         own = coefficients[block.place]
@@ -138,7 +141,7 @@ class Posterior:
             distance = own @ linear_algebra.solve(covariance, own)
             posterior = -linear_algebra.log_determinant(covariance)
             prior = linear_algebra.log_determinant(_cholesky(strength * block.dense))
-        return float(distance / dispersion + prior - posterior) / 2
+        return float(distance), posterior - prior
 
     def covariance(self, to_columns: sparse.csr_array, kept: Array) -> Covariance:
         """Of the model's own columns that are `kept`, at a dispersion of 1."""

@@ -47,6 +47,10 @@ STALE_WITH_MANY_PACKS = 0.25
 MANY_PACKS = 10
 STEPS_A_HESSIAN = 25
 LEFT_OUT = 1e14  # a strength, times the dispersion, that holds a term at 0
+FAR_COEFFICIENT = 0.5
+PLAIN_GAIN = 50.0
+DEVIANCE_TOLERANCE = 1e-4  # of a refit, in units of the dispersion
+SATURATED = 0.9  # effective parameters for each row, past which the residuals cannot show the dispersion
 
 
 def informative_rows(family: Family, y: Array) -> int:
@@ -118,6 +122,19 @@ class Search:
             search._converge(tolerance)
         return search
 
+    def gain(self, position: int) -> float:
+        """What a term adds to the log marginal likelihood.
+
+        A quadratic misjudges a factor that is far from 1: it sees no information in a level with no claims. So unless
+        the gain is plain anyway, the model is then fitted without the term.
+        """
+        saving, cost = self.posterior.saving_and_cost(position, self.point.coefficients)
+        is_far = np.abs(self.point.coefficients[self.blocks[position].place]).max() > FAR_COEFFICIENT
+        if is_far and self.family != GAMMA and saving / self.dispersion - cost < 2 * PLAIN_GAIN:
+            rest = self.without(np.arange(len(self.blocks)) == position, DEVIANCE_TOLERANCE * self.dispersion)
+            saving = 2 * (rest._loss(rest.point) - self._loss(self.point))
+        return (saving / self.dispersion - cost) / 2
+
     @property
     def effective_parameters(self) -> float:
         return self.unpenalised + float(self.posterior.effective_parameters.sum())
@@ -137,6 +154,8 @@ class Search:
             if free_alpha:
                 self._update_alpha()
             self.dispersion = self._dispersion(self.effective_parameters)
+            if is_free.any():
+                self._require_residuals()
             updates = np.where(is_free, self._fellner_schall(target), 0.0)
             is_stale = self._has_moved_from(informed_at) or (free_alpha and gain > 1)
             if is_stale:
@@ -157,6 +176,14 @@ class Search:
         raise InputError(
             "the data does not settle how much to smooth. Cap large losses, or state each term's `penalty=`."
         )
+
+    def _require_residuals(self) -> None:
+        """With one row for each level, weaker shrinking looks like less noise, and the search would shrink nothing."""
+        if not self.family.counts and self.effective_parameters > SATURATED * self._informative_rows:
+            raise InputError(
+                f"its {self._informative_rows:,} rows with claims are about one for each factor, so they cannot tell "
+                "noise from real differences. Use rows by policy, claim or year, or state each term's `penalty=`."
+            )
 
     def _fellner_schall(self, coefficients: Array) -> Array:
         """The change that is due in the log of each strength, and 0 for one that has settled."""

@@ -8,10 +8,9 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from rateplan.fitting.estimate import Estimate, estimate
+from rateplan.fitting.penalised.search import DEVIANCE_TOLERANCE
 from rateplan.fitting.significance import DROP_COLUMNS
 from rateplan.spec.formula import FormulaTerm, is_penalised, term_name
-
-DEVIANCE_TOLERANCE = 1e-4  # in units of the dispersion
 
 
 def drop_tests(fitted: Estimate) -> pd.DataFrame:

@@ -56,7 +56,7 @@ class PenalisedFit:
                 is_stated=term.stated_strength is not None,
                 columns=term.size,
                 effective_parameters=float(posterior.effective_parameters[at]),
-                gain=posterior.gain(at, search.point.coefficients, search.dispersion),
+                gain=search.gain(at),
                 direction=term.pieces[0].direction if len(term.pieces) == 1 else None,
                 within=term.pieces[0].within if len(term.pieces) == 1 else None,
             )

@@ -101,9 +101,13 @@ class PenalisedTerm:
 
 
 def penalised_term(
-    pieces: FormulaTerm, variables: Variables, knots: Mapping[str, Knots], beside: Sequence[FormulaTerm] = ()
+    pieces: FormulaTerm,
+    variables: Variables,
+    knots: Mapping[str, Knots],
+    beside: Sequence[FormulaTerm] = (),
+    has_rows: Mapping[str, Array] | None = None,
 ) -> PenalisedTerm:
-    """`beside` has the model's terms."""
+    """`beside` has the model's terms, and `has_rows` marks each variable's levels that are in the data."""
     if len({piece.variable for piece in pieces}) < len(pieces):
         raise InputError(f"{term_name(pieces)} crosses a variable with itself. Join the two with +.")
     if len(pieces) == 1:
@@ -113,7 +117,7 @@ def penalised_term(
         modelled = [{piece.variable for piece in term} for term in beside]
         for at, piece in enumerate(pieces if any(each.kind == "smooth" for each in pieces) else ()):
             if {each.variable for each in pieces} - {piece.variable} in modelled:
-                margins[at] = _centred(margins[at])
+                margins[at] = _centred(margins[at], (has_rows or {}).get(piece.variable))
     count_cells({piece.variable: len(margin.atoms) for piece, margin in zip(pieces, margins, strict=True)})
     return PenalisedTerm(pieces, margins, variables)
 
@@ -146,6 +150,8 @@ def _main_margin(piece: Piece, variable: Variable, knots: Mapping[str, Knots]) -
     atoms = level_atoms(variable, with_base=True)
     if piece.kind == "credible":
         return Margin(atoms=atoms, penalty=_ridge(len(atoms)))
+    if len(atoms) < 2:
+        raise InputError(f"{piece.text}: {variable.name} has only one level, {variable.base}. Leave the term out.")
     if piece.kind == "spatial":
         return _without(Margin(atoms=atoms, penalty=_map_penalty(variable)), variable.positions[variable.base])
     in_order = len(ordered_keys(variable))
@@ -170,12 +176,16 @@ def _crossed_margin(piece: Piece, pieces: FormulaTerm, variable: Variable, knots
     return Margin(atoms=atoms, penalty=sparse.csr_array(_beside(_grid_penalty(in_order), len(atoms) - in_order)))
 
 
-def _centred(margin: Margin) -> Margin:
-    """With a heavy penalty on its average, which is left to the term without this variable."""
-    size = len(margin.atoms)
-    if size > MAX_CENTRED_LEVELS:
+def _centred(margin: Margin, has_rows: Array | None) -> Margin:
+    """With a heavy penalty on its average, which is left to the term without this variable.
+
+    A level with no rows has no part in the average, since it could take any value that evens out the others.
+    """
+    counted = np.ones(len(margin.atoms)) if has_rows is None else has_rows * 1.0
+    if counted.sum() > MAX_CENTRED_LEVELS:
         return margin
-    return replace(margin, penalty=sparse.csr_array(margin.penalty + np.full((size, size), AVERAGE_SHARE / size)))
+    row = sparse.csr_array(counted[None])
+    return replace(margin, penalty=sparse.csr_array(margin.penalty + AVERAGE_SHARE / counted.sum() * (row.T @ row)))
 
 
 def _hats(variable: Continuous, knots: Knots) -> list[NamedAtom]:
