@@ -7,7 +7,7 @@ from calculations import random_calculation
 
 import rateplan
 from rateplan.documents.exhibits import exhibits
-from rateplan.documents.samples import example_keys, risk_frame, risk_values
+from rateplan.documents.samples import example_risks, risk_frame, risk_values
 from rateplan.formulas.values import Values
 from rateplan.plan.lines import PREMIUM
 from rateplan.rating.made_up.covering import covering_risks
@@ -59,8 +59,8 @@ def test_a_wrong_number_in_any_offered_cell_moves_a_premium(plan):
 
 
 def test_the_worked_example_has_every_charge(plan):
-    (keys,) = example_keys(plan)
-    risk = {column: text or "" for column, text in risk_values(plan, keys).items()}
+    (example,) = example_risks(plan)
+    risk = {column: text or "" for column, text in example.items()}
     trial = Trial(plan, [risk])
     assert trial.is_ratable.all()
     assert all(trial.rated.amounts(f"line:{line.name}")[0] for line in plan.named_lines)
@@ -83,7 +83,7 @@ def test_with_no_ratable_risk_the_exhibits_say_which_example_to_add():
     }
     build = rateplan.build(spec)
     assert any("Add an `example:`" in note and "code" in note for note in exhibits(build).left_out)
-    assert example_keys(build.plan) == []
+    assert example_risks(build.plan) == []
     assert np.array(expected_premiums(build.plan, covering_risks(build.plan)).columns["expected_premium"]) == [None]
 
 
@@ -92,6 +92,6 @@ def test_random_calculations_get_ratable_risks(seed):
     spec, _, premiums = random_calculation(seed)
     plan = rateplan.load(spec)
     if any(premium is not None for premium in premiums):
-        examples = [risk_values(plan, keys) for keys in example_keys(plan)]
+        examples = example_risks(plan)
         assert examples
         assert plan.rate(risk_frame([*covering_risks(plan), *examples]))["premium"].notna().all()

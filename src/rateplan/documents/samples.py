@@ -1,18 +1,22 @@
 """Made-up risks for worked examples and premium profiles. None is ever taken from the book."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from rateplan.decimals import Array, half_up, places_for, spell
-from rateplan.formulas.tree import Name
+from rateplan.decimals import half_up, places_for
+from rateplan.memory import remembered
+from rateplan.plan.lines import columns_read, line_name
 from rateplan.plan.plan import Plan
-from rateplan.rating.made_up.choices import Risk, split_value
-from rateplan.rating.made_up.nearest import RiskMaker, derived_keys_wish, no_wish, risk_maker
-from rateplan.rating.made_up.plausible import may_be_a_count
+from rateplan.rating.made_up.choices import Risk, split_value, usual_value
+from rateplan.rating.made_up.nearest import RiskMaker, risk_maker
+from rateplan.rating.made_up.plausible import may_be_a_count, plausible, with_round_amounts
 from rateplan.rating.made_up.trial import Trial
+from rateplan.rating.made_up.wishes import all_of, derived_keys_wish, every_charge_wish, served_wish
+from rateplan.rating.rated import Rated
 from rateplan.tables.samples import example_value
 from rateplan.tables.variables import Banded, Continuous, Key, Variable
 
@@ -22,24 +26,32 @@ Values = dict[str, str | None]  # by column
 
 
 def risk_values(plan: Plan, keys: dict[str, Key]) -> Values:
-    """The ratable risk nearest to these keys, and otherwise the usual one. A key may also be an input's value."""
+    """The ratable risk nearest to these keys, with the coverages that they serve. With none, the usual risk."""
     maker = risk_maker(plan)
-    wanted = columns_at(plan, keys)
+    risk = _risk_at(maker, keys)
+    return _as_values(with_round_amounts(maker.choices, risk, risk))
+
+
+def _risk_at(maker: RiskMaker, keys: dict[str, Key]) -> Risk:
+    if not keys:
+        return maker.usual
+    wanted = columns_at(maker.plan, keys)
     derived = {each.name: keys[each.name] for each in maker.derived if each.name in keys}
-    risk = maker.nearest(maker.usual | wanted, held=wanted, wish=derived_keys_wish(derived)) if keys else maker.usual
+    wish = all_of([derived_keys_wish(derived), served_wish(maker.plan, wanted)])
+    return maker.nearest(maker.usual | wanted, held=wanted, wish=wish)
+
+
+def _as_values(risk: Risk) -> Values:
     return {column: text or None for column, text in risk.items()}
 
 
 def columns_at(plan: Plan, keys: dict[str, Key]) -> Risk:
-    """The values that put variables at these keys, as far as they have columns of their own, and inputs at theirs."""
+    """The values that put variables at these keys, as far as they have columns of their own."""
     risk: Risk = {}
     for name in plan.used():
         variable = plan.variables[name]
-        if name in keys and variable.columns and (text := example_value(variable, keys[name])) is not None:
+        if name in keys and variable.columns and (text := usual_value(plan, variable, keys[name])) is not None:
             risk |= split_value(variable.columns, text)
-    for name, key in keys.items():
-        if name in plan.inputs and name not in plan.variables:
-            risk[plan.inputs[name].column] = key if isinstance(key, str) else spell(key)
     return risk
 
 
@@ -47,7 +59,15 @@ def risk_frame(risks: Sequence[Mapping[str, str | None]]) -> pd.DataFrame:
     return pd.DataFrame([{column: text or "" for column, text in risk.items()} for risk in risks], dtype="str")
 
 
-def example_keys(plan: Plan) -> list[dict[str, Key]]:
+def unread_columns(rated: Rated) -> set[str]:
+    """Those that serve only the tables of coverages which none of these risks has."""
+    plan = rated.plan
+    unread = {line_name("variable", name) for name in plan.used() if not np.any(rated.reading([name]))}
+    return set(plan.columns()) - set(columns_read(line for line in plan.calculation.used if line.name not in unread))
+
+
+@remembered
+def example_risks(plan: Plan) -> list[Values]:
     """A risk off its bases, between printed amounts and with its charges, and one where a curve is extended.
 
     There are none if no risk can be rated.
@@ -55,41 +75,35 @@ def example_keys(plan: Plan) -> list[dict[str, Key]]:
     maker = risk_maker(plan)
     if maker.problem:
         return []
+    start = maker.usual | columns_at(plan, _off_base_keys(maker)) | maker.choices.of_one_risk
+    examples = [each.column for each in maker.choices.inputs if each.example is not None]
+    risks = [maker.nearest(start, held=examples, wish=every_charge_wish)]
+    if beyond := _extended_keys(maker):
+        risks.append(_risk_at(maker, beyond))
+    trial = Trial(plan, [plausible(plan, risk) for risk in risks])
+    return [_as_values(risk) for risk in itertools.compress(trial.risks, trial.is_ratable)]
+
+
+def _off_base_keys(maker: RiskMaker) -> dict[str, Key]:
+    """Some variables off their bases, each curve between printed amounts, and the levels that coverages need."""
+    plan = maker.plan
     variables = maker.choices.variables
-    keys = {each.name: each.base for each in variables} | {each.name: _off_base(each) for each in _varied(variables)}
+    keys = {each.name: _off_base(each) for each in _varied(variables)}
     for page in reversed(plan.pages):
         for name, points in page.first.points.items():
-            if name in keys and not plan.variables[name].mapping:
+            if not plan.variables[name].mapping:
                 low, high = points[len(points) // 2 - 1 :][:2]
                 keys[name] = _between(plan.variables[name], float(low), float(high))
-    keys |= {name: levels[0] for each in plan.coverages for name, levels in each.when.items() if name in keys}
-    beyond: dict[str, Key] = {
+    return keys | {name: levels[0] for each in plan.coverages for name, levels in each.when.items()}
+
+
+def _extended_keys(maker: RiskMaker) -> dict[str, Key]:
+    """An amount above the table, for each curve that is extended."""
+    return {
         each.name: min(_round_amount(each, each.high + 0.37 * (each.top - each.high)), each.top)
-        for each in variables
+        for each in maker.choices.variables
         if isinstance(each, Continuous) and each.limit and not each.mapping
     }
-    keys = _with_charges(maker, keys)
-    return [keys, beyond] if beyond else [keys]
-
-
-def _with_charges(maker: RiskMaker, keys: dict[str, Key]) -> dict[str, Key]:
-    start = maker.usual | columns_at(maker.plan, keys)
-    examples = [each.column for each in maker.choices.inputs if each.example is not None]
-    risk = maker.nearest(start, held=examples, wish=_idle_lines)
-    changed = {column for column in start if risk[column] != start[column]}
-    keys = keys | {each.name: risk[each.column] for each in maker.choices.inputs if each.column in changed}
-    for variable in maker.choices.variables:
-        if changed.intersection(variable.columns):
-            code = Trial(maker.plan, [risk]).rated.risks[variable.name][0]
-            keys[variable.name] = float(code) if isinstance(variable, Continuous) else variable.levels[code]
-    return keys
-
-
-def _idle_lines(trial: Trial) -> Array:
-    """How many coverages and named amounts are zero for each risk, or make no difference to its premium."""
-    lines = [line.name for line in trial.plan.calculation.of_kind("line", "coverage") if line.type == "number"]
-    idle = [(trial.values(Name(name)) == 0) | ~trial.shown[name] for name in lines]
-    return sum(idle, start=no_wish(trial))
 
 
 def _varied(variables: list[Variable]) -> list[Variable]:
@@ -111,7 +125,7 @@ def _between(variable: Variable, low: float, high: float) -> float:
 def _off_base(variable: Variable) -> Key:
     """The middle of a list is more usual than its end."""
     keys = spread_keys(variable, 3)
-    preferred = [*keys[1:2], *keys]
+    preferred = [*keys[1:2], *spread_keys(variable, 4)[1:-1], *keys]
     return next((key for key in preferred if key != variable.base), variable.base)
 
 

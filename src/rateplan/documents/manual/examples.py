@@ -9,19 +9,17 @@ from rateplan.documents.manual.cap import cap_example
 from rateplan.documents.manual.order import NumberedInstruction, order_rows
 from rateplan.documents.manual.workings import ExampleWorkings
 from rateplan.documents.names import coverage_title, line_titles, phrase
-from rateplan.documents.samples import Values, columns_at, example_keys, risk_frame, risk_values
+from rateplan.documents.samples import Values, columns_at, example_risks, risk_frame, risk_values, unread_columns
 from rateplan.documents.view import Block, Bullets, Column, PrintedTable, Section
 from rateplan.documents.wording import number_words
 from rateplan.errors import InputError, located, suggest
 from rateplan.files.cells import parse_number
 from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
-from rateplan.memory import remembered
 from rateplan.plan.lines import ReadInput
 from rateplan.plan.plan import Plan
-from rateplan.rating.made_up.plausible import plausible
 from rateplan.rating.rated import Rated
-from rateplan.tables.variables import Categorical, Key, Variable
+from rateplan.tables.variables import Categorical, Variable
 
 Example = tuple[Values, Rated]
 
@@ -72,35 +70,8 @@ def _column(plan: Plan, key: str) -> str:
 
 
 def _made_up(build: Build) -> Iterator[Example]:
-    for risk in _made_up_risks(as_filed(build).plan):
+    for risk in example_risks(as_filed(build).plan):
         yield risk, _rated(build.plan, risk, Faults())
-
-
-@remembered
-def _made_up_risks(filed: Plan) -> list[Values]:
-    """The manual and the rate pages have the same examples, and the search for them is slow."""
-    risks = []
-    for keys in example_keys(filed):
-        for risk in _risks_at(filed, keys):
-            faults = Faults()
-            _rated(filed, risk, faults)
-            if not faults:
-                risks.append(risk)
-                break
-    return risks
-
-
-def _risks_at(plan: Plan, keys: dict[str, Key]) -> Iterator[Values]:
-    """First the risk at just these keys, which spares most plans the search for the nearest that can be rated."""
-    risk = _base_risk(plan) | columns_at(plan, keys)
-    if not _has_worked_out_facts(plan) and risk.keys() == set(plan.columns()):
-        yield _believable(plan, risk)
-    yield _believable(plan, risk_values(plan, keys))
-
-
-def _believable(plan: Plan, risk: Values) -> Values:
-    rounded = plausible(plan, {column: text or "" for column, text in risk.items()})
-    return {column: text or None for column, text in rounded.items()}
 
 
 def _base_risk(plan: Plan) -> Values:
@@ -117,13 +88,19 @@ def _rated(plan: Plan, risk: Values, faults: Faults) -> Rated:
 
 def _blocks(workings: ExampleWorkings, risk: Values, order: list[NumberedInstruction]) -> list[Block]:
     plan = workings.plan
-    blocks = _introduction(plan, risk)
+    blocks = _introduction(plan, _rated_on(workings.rated, risk))
     if absent := [coverage_title(plan, name) for name in plan.base_rates if not workings.has(name)]:
         blocks.append(f"{phrase(absent)} {'does' if len(absent) == 1 else 'do'} not apply.")
     blocks += workings.tables(order)
     if interpolations := list(workings.interpolations(order)):
         blocks.append(Bullets(interpolations))
     return blocks
+
+
+def _rated_on(rated: Rated, risk: Values) -> Values:
+    """Without the deductibles and the like of coverages that the risk lacks."""
+    unread = unread_columns(rated)
+    return {column: value for column, value in risk.items() if column not in unread}
 
 
 def _introduction(plan: Plan, risk: Values) -> list[Block]:

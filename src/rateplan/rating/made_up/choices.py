@@ -20,7 +20,14 @@ from rateplan.memory import remembered
 from rateplan.plan.inputs import Input
 from rateplan.plan.lines import IsBlank, ReadInput, line_name
 from rateplan.plan.plan import Plan
-from rateplan.tables.commas import words_in
+from rateplan.rating.made_up.meanings import (
+    BIRTH_WORDS,
+    INCIDENT_WORDS,
+    NumberInput,
+    is_named,
+    is_rating_date,
+    one_risk_texts,
+)
 from rateplan.tables.joined_keys import SEPARATOR
 from rateplan.tables.samples import amount_text, example_value
 from rateplan.tables.variables import Banded, Categorical, Continuous, Key, Variable
@@ -31,8 +38,9 @@ Columns = tuple[str, ...]  # one column, or those of a joined key
 UNLISTED = "unlisted value"
 PLAIN_NUMBERS = ("1", "0", "2")
 LARGE_NUMBERS = ("10", "100", "1000", "100000")
-RATING_DATE_WORDS = {"effective", "eff", "inception", "renewal", "quote", "rating"}  # in the name of an input
 PLAIN_DATES = ("2025-01-01", "2024-02-29", "2025-12-31", "2015-07-01")
+USUAL_AGE = 40  # of a person
+USUAL_YEARS_OLD = 5  # of a thing
 
 
 def rating_date(plan: Plan) -> str:
@@ -44,13 +52,27 @@ def rating_date(plan: Plan) -> str:
         return PLAIN_DATES[0]
 
 
-def _is_rating_date(input: Input) -> bool:
-    return not RATING_DATE_WORDS.isdisjoint(words_in(input.name))
+def _is_iso(text: str | None) -> bool:
+    return text is not None and text[:4].isdigit()
 
 
 def is_listed(variable: Variable) -> bool:
     """Whether the variable's column holds one of a list of texts, rather than an amount."""
     return isinstance(variable, Categorical) or bool(variable.mapping)
+
+
+def usual_value(plan: Plan, variable: Variable, key: Key) -> str | None:
+    """A value that is rated at this key. A band from 0 gives its middle, since no house has 0 square feet.
+
+    It stays 0 if it counts incidents, or if a formula could tell the difference.
+    """
+    text = example_value(variable, key)
+    if text != "0" or not isinstance(variable, Banded) or variable.mapping or is_named(variable, INCIDENT_WORDS):
+        return text
+    top = variable.tops[variable.positions[str(key)]]
+    if math.isinf(top) or line_name("variable", variable.name) in plan.calculation.read_by_formulas:
+        return text
+    return amount_text(variable, top // 2)
 
 
 def as_rows(risks: list[Risk], source: str = "made-up risks") -> Rows:
@@ -70,6 +92,9 @@ class Choices:
         self.plan = plan
         self.variables = [plan.variables[name] for name in plan.used() if not plan.variables[name].formula]
         self.inputs = [line.source.input for line in plan.calculation.used if isinstance(line.source, ReadInput)]
+        self.numbers = {each.column: NumberInput(plan, each) for each in self.inputs if each.type == "number"}
+        stated_days = [each.example for each in self.inputs if is_rating_date(each) and _is_iso(each.example)]
+        self.today = max(filter(None, stated_days), default=rating_date(plan))
         self._by_code: dict[tuple[str, float], Risk] = {}
         keys = [variable.columns for variable in self.variables]
         lone = [(each.column,) for each in self.inputs]
@@ -99,27 +124,25 @@ class Choices:
         unstated = [each for each in self.inputs if each.example is None and each.missing is None]
         return [each for each in unstated if each.column not in taken]
 
-    def absurdities(self, risk: Risk) -> int:
-        """How many inputs with no example hold what no real risk would: an amount below zero, or a far-off date."""
-        today = date.fromisoformat(rating_date(self.plan)).year
-        count = 0
-        for each in (each for each in self.inputs if each.example is None and risk[each.column] != each.missing):
-            text = risk[each.column]
-            if each.type == "date" and text[:4].isdigit():
-                year = int(text[:4])
-                count += year != today if _is_rating_date(each) else year > today
-            elif each.type == "number":
-                count += text.startswith("-")
-        return count
-
-    def oddness(self, risk: Risk) -> int:
-        """How far down their lists the values of the risk's inputs stand. One that is not listed counts for none."""
-        return sum(ranks.get(risk[column], 0) for column, ranks in self._input_ranks.items())
+    @cached_property
+    def given(self) -> set[tuple[str, str]]:
+        """Each column with a value that the spec gives it: a base, an `example` or a `missing`."""
+        given = {(column, self.usual[column]) for each in self.variables for column in each.columns}
+        stated = [(each.column, text) for each in self.inputs for text in (each.example, each.missing)]
+        return given | {(column, text) for column, text in stated if text is not None}
 
     @cached_property
-    def _input_ranks(self) -> dict[str, dict[str, int]]:
-        columns = [each.column for each in self.inputs]
-        return {column: {value[column]: at for at, value in enumerate(self.values[column,])} for column in columns}
+    def of_one_risk(self) -> Risk:
+        """The columns that count a policy's risks, as they are where it has one."""
+        risk = {}
+        subjects: list[Variable | Input] = [*self.variables, *self.guessed]
+        for subject in subjects:
+            if texts := one_risk_texts(subject):
+                accepted = [each[subject.column] for each in self.values.get((subject.column,), [])]
+                preferred = [text for text in (*accepted[:1], "1", *accepted) if text in accepted]
+                if fitting := [text for text in preferred if text.lower() in texts]:
+                    risk[subject.column] = fitting[0]
+        return risk
 
     def at(self, variable: Variable, key: Key) -> Risk | None:
         """Values of its own columns that put a variable at this key, if there are any."""
@@ -134,7 +157,7 @@ class Choices:
         inputs = [each for each in self.inputs if (each.column,) == columns]
         texts = [each.example for each in inputs if each.example is not None]
         texts += [text for each in variables for text in _variable_texts(self.plan, each)]
-        texts += [text for each in inputs for text in _input_texts(self.plan, each)]
+        texts += [text for each in inputs for text in self._input_texts(each)]
         if columns[0] in self._tested_for_blanks:
             texts += [*([] if texts else PLAIN_NUMBERS[:1]), ""]
         values = [split_value(columns, text) for text in dict.fromkeys(texts)]
@@ -148,6 +171,22 @@ class Choices:
             )
         self._by_code |= {(name, coded[at]): values[at] for name, coded in codes.items() for at in accepted[::-1]}
         return [values[at] for at in accepted]
+
+    def _input_texts(self, input: Input) -> list[str]:
+        texts = [*self._guesses(input), *_telling_texts(self.plan, input)]
+        return texts if input.missing is None else [input.missing, *texts, ""]
+
+    def _guesses(self, input: Input) -> list[str]:
+        """A usual value, where the plan shows what the input means."""
+        year = int(self.today[:4]) - (USUAL_AGE if is_named(input, BIRTH_WORDS) else USUAL_YEARS_OLD)
+        if input.type == "date":
+            return [f"{year}-01-01" if is_named(input, BIRTH_WORDS) else self.today]
+        if input.type == "text":
+            return []
+        number = self.numbers[input.column]
+        if number.is_year:
+            return [str(year)]
+        return ["0"] if number.is_usually_none else []
 
 
 @remembered
@@ -176,7 +215,7 @@ def telling_amounts(plan: Plan, variable: Banded | Continuous) -> list[float]:
 
 
 def _variable_texts(plan: Plan, variable: Variable) -> Iterator[str]:
-    if (base := example_value(variable, variable.base)) is not None:
+    if (base := usual_value(plan, variable, variable.base)) is not None:
         yield base
     if variable.mapping:
         yield from {meaning: value for value, meaning in reversed(variable.mapping.items())}.values()
@@ -191,8 +230,8 @@ def _variable_texts(plan: Plan, variable: Variable) -> Iterator[str]:
         yield UNLISTED
 
 
-def _input_texts(plan: Plan, input: Input) -> list[str]:
-    """Its `missing`, plain values, and the constants and levels that formulas hold it against."""
+def _telling_texts(plan: Plan, input: Input) -> list[str]:
+    """Plain values, and the constants and levels that formulas hold it against."""
     calculation = plan.calculation
     name = line_name("input", input.name)
     following = calculation.following([name])
@@ -212,4 +251,4 @@ def _input_texts(plan: Plan, input: Input) -> list[str]:
         texts = [*PLAIN_NUMBERS, *(spell(number * times) for number in numbers for times in (1, 2))]
         texts += [level for level in levels if parse_number(level) is not None]
         texts += LARGE_NUMBERS
-    return texts if input.missing is None else [input.missing, *texts, ""]
+    return texts

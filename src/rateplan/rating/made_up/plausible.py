@@ -2,22 +2,24 @@
 
 import itertools
 import math
+from collections.abc import Collection
 from datetime import date
 
 import numpy as np
 
 from rateplan.decimals import half_up, places_for, spell
 from rateplan.files.cells import parse_number
-from rateplan.formulas.tree import Apply, Name, Number, nodes
-from rateplan.plan.lines import line_name
+from rateplan.formulas.tree import Name
 from rateplan.plan.plan import Plan
-from rateplan.rating.made_up.choices import Choices, Risk, choices_of, rating_date
+from rateplan.rating.made_up.choices import Choices, Risk, choices_of
+from rateplan.rating.made_up.meanings import NumberInput
 from rateplan.rating.made_up.trial import Trial
 from rateplan.tables.commas import CALENDAR_YEARS, words_in
 from rateplan.tables.variables import Categorical, Continuous, Variable
 
 LEADING_DIGITS = (1, 2, 2.5, 5, 7.5)
-ROUND_AMOUNTS = [round(digits * 10.0**power, 3) for power in range(-2, 8) for digits in LEADING_DIGITS]
+ROUND_AMOUNTS = [digits * 10**power for power in range(1, 8) for digits in LEADING_DIGITS]
+CLOSE = 0.05  # the share by which an amount may move to have a single digit
 NEAR_YEARS = (0, -1, 1, -2, 2, -5, 5)
 YEARS_AND_AGES = (  # words in the name of a year, and in the name of the age that it gives
     ({"built", "construction"}, {"home", "house", "dwelling", "building", "bldg", "property"}),
@@ -29,15 +31,20 @@ LEAST_EFFECT = 0.005  # of the premium. A charge below this makes a poor example
 
 
 def plausible(plan: Plan, risk: Risk) -> Risk:
-    """A ratable risk keeps its bands, its coverages and its charges, and any value that the spec gives."""
+    """A ratable risk with round amounts, whole counts, and years that fit its ages."""
     choices = choices_of(plan)
-    given = {(each.column, text) for each in choices.inputs for text in (each.example, each.missing)}
+    return with_years_that_fit_ages(choices, with_whole_counts(choices, with_round_amounts(choices, risk, risk)))
+
+
+def with_round_amounts(choices: Choices, risk: Risk, columns: Collection[str]) -> Risk:
+    """In these columns. It keeps its levels, its coverages and its charges, and any value that the spec gives."""
     on_curves = {each.column for each in choices.variables if isinstance(each, Continuous)}
     for column, is_date in choices.amount_columns.items():
-        if column not in on_curves and (column, risk[column]) not in given and risk[column] != rating_date(plan):
-            texts = _near_dates(risk[column]) if is_date else _near_amounts(risk[column], _rated_per(choices, column))
+        is_settled = column in on_curves or (column, risk[column]) in choices.given or risk[column] == choices.today
+        if column in columns and not is_settled:
+            texts = _near_dates(risk[column]) if is_date else _near_amounts(risk[column], choices.numbers.get(column))
             risk = _best(choices, risk, column, texts) if texts else risk
-    return with_years_that_fit_ages(choices, with_whole_counts(choices, risk))
+    return risk
 
 
 def may_be_a_count(variable: Variable) -> bool:
@@ -61,7 +68,7 @@ def with_years_that_fit_ages(choices: Choices, risk: Risk) -> Risk:
     """Where a plan reads both a year and an age of one thing, no formula ties them, so only their names can."""
     columns = [column for column, is_date in choices.amount_columns.items() if not is_date]
     dates = (risk[column] for column, is_date in choices.amount_columns.items() if is_date)
-    today = max(int(text[:4]) for text in (*dates, rating_date(choices.plan)) if text[:4].isdigit())
+    today = max(int(text[:4]) for text in (*dates, choices.today) if text[:4].isdigit())
     for of_year, of_age in itertools.permutations(columns, 2):
         year = parse_number(risk[of_year]) or 0
         age = parse_number(risk[of_age])
@@ -97,31 +104,27 @@ def at_neutral_levels(plan: Plan, risk: Risk) -> Risk:
     return risk
 
 
-def _rated_per(choices: Choices, column: str) -> float:
-    """The 100 of a rate per 100 of an input, which shows it to be an amount and no count. Otherwise 0."""
-    names = {line_name("input", each.name) for each in choices.inputs if each.column == column}
-    formulas = [line.source for line in choices.plan.calculation.used if isinstance(line.source, Apply)]
-    units = [0.0]
-    for part in (part for formula in formulas for part in nodes(formula)):
-        match part:
-            case Apply("/", (amount, Number() as unit)) if unit.value >= 100:
-                if any(isinstance(node, Name) and node.name in names for node in nodes(amount)):
-                    units.append(float(unit.value))
-    return max(units)
-
-
-def _near_amounts(text: str, unit: float) -> list[str]:
-    """The nearest comes first. A year stays as it is, and a whole number stays whole. From 1 up, whole ones lead."""
+def _near_amounts(text: str, number: NumberInput | None) -> list[str]:
+    """The best comes first. An amount that is rated per 100 may go far to show in the premium, and no other may."""
     amount = parse_number(text)
-    if amount is None or amount <= 0 or amount in CALENDAR_YEARS:
+    if amount is None or amount <= 0:
         return []
-    if amount < unit:
-        amount = USUAL_UNITS * unit
-    amounts = [each for each in ROUND_AMOUNTS if amount % 1 or not each % 1]
-    return [
-        spell(each)
-        for each in sorted(amounts, key=lambda each: (amount >= 1 and each % 1 > 0, abs(math.log(each / amount))))
-    ]
+    if number and number.rated_per:
+        usual = USUAL_UNITS * number.rated_per if amount < number.rated_per else amount
+        return [spell(each) for each in sorted(ROUND_AMOUNTS, key=lambda each: abs(math.log(each / usual)))]
+    is_year = number.is_year if number else amount in CALENDAR_YEARS
+    if is_year or (amount < 100 and not amount % 1):
+        return []
+    close = [each for each in _to_digits(amount, 1) if abs(each / amount - 1) <= CLOSE]
+    return [spell(each) for each in (*close, *_to_digits(amount, 2))]
+
+
+def _to_digits(amount: float, digits: int) -> list[float]:
+    """Rounded down and up to so many digits, with the nearer first."""
+    places = places_for(amount, digits)
+    scaled = round(amount * 10.0**places, 9)
+    sides = [round(side(scaled) / 10.0**places, places) for side in (math.floor, math.ceil)]
+    return sorted(sides, key=lambda each: abs(each - amount))
 
 
 def _near_dates(text: str) -> list[str]:
@@ -140,8 +143,8 @@ def _best(choices: Choices, risk: Risk, column: str, texts: list[str]) -> Risk:
         if line.type == "number":
             is_zero = trial.values(Name(line.name)) == 0
             fits &= is_zero == is_zero[0]
-    for variable in choices.variables:
-        if column in variable.columns:
+    for variable in (plan.variables[name] for name in plan.used()):
+        if not isinstance(variable, Continuous):
             codes = trial.rated.risks[variable.name]
             fits &= codes == codes[0]
     fits[:2] = False
