@@ -2,41 +2,29 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rateplan.decimals import Array, spell
-from rateplan.documents.names import element_title, phrase
-from rateplan.documents.samples import spread_keys
-from rateplan.errors import InputError, suggest
+from rateplan.decimals import spell
+from rateplan.documents.names import phrase
+from rateplan.documents.profile_axes import Axis, Fields, Setting, spread, strongest
+from rateplan.errors import InputError
 from rateplan.files.cells import parse_number
 from rateplan.plan.plan import Plan
-from rateplan.rating.made_up.choices import Risk, split_value
+from rateplan.rating.made_up.choices import Risk
 from rateplan.rating.made_up.nearest import RiskMaker, risk_maker
-from rateplan.rating.made_up.plausible import plausible
+from rateplan.rating.made_up.plausible import plausible, with_round_amounts
+from rateplan.rating.made_up.targets import TargetFinder
 from rateplan.rating.made_up.trial import Trial
+from rateplan.rating.made_up.wishes import conditions_of_use, served_wish
 from rateplan.spec.documents import ProfileSpec
-from rateplan.tables.commas import CALENDAR_YEARS, names_a_code
-from rateplan.tables.samples import example_value
-from rateplan.tables.variables import Banded, Categorical, Continuous, Key, Variable
+from rateplan.tables.variables import Continuous, Variable
 
 MAX_RISKS = 20_000
-ALL_LEVELS = 12  # a variable with no more is shown at each, if the spec names it without values
-SOME_LEVELS = 8
-DEFAULT_LEVELS = (5, 3, 3)  # of each variable in the default profile; the last runs across
-MANY_PLACES = 20  # a variable with this many levels is taken for a territory
-
-
-@dataclass(frozen=True, eq=False)
-class Axis:
-    """A variable or a column, and the values that it takes."""
-
-    title: str
-    values: list[Risk]  # the columns that each one sets
-    labels: list[str]
-    is_stated: bool = False
+DEFAULT_AXES = 3
+FEW_LEVELS = 3  # of each variable after the first, in the default profile
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,163 +40,111 @@ def make_profile(plan: Plan, current: Plan | None, stated: ProfileSpec | None = 
     """With nothing `stated`, the usual risk by the variables that matter most."""
     maker = risk_maker(plan)
     usual = _without_extras(maker, plausible(plan, maker.usual))
-    fields = _Fields([plan, current] if current else [plan])
-    risk = risk_maker(current).usual | usual if current else usual
-    held: Risk = {}
-    for name, text in stated.risk.items() if stated else ():
-        held |= fields.value(name, text)[0]
+    if current:
+        usual = risk_maker(current).usual | usual
+    fields = Fields([plan, current] if current else [plan])
+    common = [fields.axis(name, [text]) for name, text in stated.risk.items()] if stated else []
+    held = _columns_set(axis.settings[0] for axis in common)
     if stated and stated.by:
         axes = [fields.axis(name, values) for name, values in stated.by.items()]
     else:
-        free = [each for each in _strongest(plan) if held.keys().isdisjoint(each.columns)][: len(DEFAULT_LEVELS)]
-        free.sort(key=lambda each: isinstance(each, Continuous))
-        counts = DEFAULT_LEVELS if len(free) == len(DEFAULT_LEVELS) else (SOME_LEVELS, DEFAULT_LEVELS[-1])
-        axes = [_spread(plan, each, count) for each, count in zip(free, counts, strict=False)]
-    varied = [column for axis in axes for column in axis.values[0]]
-    for column in (column for column in varied if column in held or varied.count(column) > 1):
-        raise InputError(f'"{column}" is given twice. State it once, under `risk` or under `by`.')
-    if (count := math.prod(len(axis.values) for axis in axes)) > MAX_RISKS:
-        raise InputError(f"this is {count:,} risks, and a profile takes up to {MAX_RISKS:,}. Give fewer values.")
-    risks = [
-        risk | held | {column: text for value in cell for column, text in value.items()}
-        for cell in itertools.product(*(axis.values for axis in axes))
-    ]
-    free_inputs = {each.column for each in maker.choices.inputs} - held.keys() - set(varied)
+        axes = _default_axes(maker, usual | held, [column for axis in common for column in axis.sources])
+    _check_axes(axes, held)
+    given = {*held, *(column for axis in axes for column in axis.columns)}
+    risk = _serving(maker, usual | held, [column for axis in axes for column in axis.sources], held)
+    free_inputs = {each.column for each in maker.choices.inputs} - given
     free_inputs -= {column for each in maker.choices.variables for column in each.columns}
-    risks = _in_proportion(maker, risk, risks, free_inputs)
+    risks = [risk | _columns_set(cell) for cell in _cells(axes)]
+    risks = _in_proportion(maker, usual, risks, free_inputs)
     if not stated:
         risks = _made_ratable(maker, risks, free_inputs)
-    following = [column for column in risk if column in free_inputs and len({each[column] for each in risks}) > 1]
+    axes, risks = _at_targets(common, axes, risks, given)
+    following = [column for column in risk if column not in given and len({each[column] for each in risks}) > 1]
     return Profile(risks[0], axes, risks, following, fields.printed)
+
+
+def _cells(axes: Sequence[Axis]) -> list[tuple[Setting, ...]]:
+    return list(itertools.product(*(axis.settings for axis in axes)))
+
+
+def _columns_set(settings: Iterable[Setting]) -> Risk:
+    return {column: text for each in settings for column, text in each.columns.items()}
+
+
+def _check_axes(axes: list[Axis], held: Risk) -> None:
+    varied = [column for axis in axes for column in axis.columns]
+    for column in (column for column in varied if column in held or varied.count(column) > 1):
+        raise InputError(f'"{column}" is given twice. State it once, under `risk` or under `by`.')
+    if (count := math.prod(len(axis.settings) for axis in axes)) > MAX_RISKS:
+        raise InputError(f"this is {count:,} risks, and a profile takes up to {MAX_RISKS:,}. Give fewer values.")
+
+
+def _default_axes(maker: RiskMaker, risk: Risk, held: Collection[str]) -> list[Axis]:
+    """The strongest variables that are free to vary, and can move this risk's premium. An amount comes last."""
+    settled = {*held, *maker.choices.of_one_risk}
+    free = (each for each in strongest(maker.plan) if settled.isdisjoint(each.columns))
+    chosen = list(itertools.islice((each for each in free if _can_count(maker, risk, each, held)), DEFAULT_AXES))
+    chosen.sort(key=lambda each: isinstance(each, Continuous))
+    return [spread(maker.plan, each, FEW_LEVELS if position else None) for position, each in enumerate(chosen)]
+
+
+def _can_count(maker: RiskMaker, risk: Risk, variable: Variable, held: Collection[str]) -> bool:
+    """A deductible cannot, if the `held` columns rule out its coverages."""
+    tests = conditions_of_use(maker.plan, variable.columns[0])
+    if not tests:
+        return True
+    trial = Trial(maker.plan, [_serving(maker, risk, variable.columns, held)])
+    return any(trial.values(test)[0] for test in tests)
+
+
+def _serving(maker: RiskMaker, risk: Risk, columns: Iterable[str], held: Collection[str]) -> Risk:
+    """The risk with the optional coverages and charges that these columns serve."""
+    wish = served_wish(maker.plan, columns)
+    if not wish(Trial(maker.plan, [risk]))[0]:
+        return risk
+    found = maker.nearest(risk, fixed=held, wish=wish)
+    return with_round_amounts(maker.choices, found, [column for column in risk if found[column] != risk[column]])
+
+
+def _at_targets(
+    common: list[Axis], axes: list[Axis], risks: list[Risk], given: set[str]
+) -> tuple[list[Axis], list[Risk]]:
+    """Each risk with its derived variables as asked. An unstated level that no risk reaches is left out."""
+    finder = TargetFinder(given)
+    every_axis = [*common, *axes]
+    found = {
+        cell: finder.at(risk, [each.target for each in cell if each.target])
+        for cell, risk in zip(_cells(every_axis), risks, strict=True)
+    }
+    reached = {setting for cell, risk in found.items() if risk is not None for setting in cell}
+    axes = [_only_at(axis, reached) for axis in axes]
+    kept = []
+    for cell in _cells([*common, *axes]):
+        risk = found[cell]
+        if risk is None:
+            raise InputError(_not_found(dict(zip(every_axis, cell, strict=True))))
+        kept.append(risk)
+    return axes, kept
+
+
+def _only_at(axis: Axis, reached: set[Setting]) -> Axis:
+    settings = [each for each in axis.settings if each in reached]
+    return replace(axis, settings=settings) if settings and not axis.is_stated else axis
+
+
+def _not_found(cell: dict[Axis, Setting]) -> str:
+    sources = dict.fromkeys(column for axis, each in cell.items() if each.target for column in axis.sources)
+    asked = [f'{axis.title} "{each.label}"' for axis, each in cell.items() if sources.keys() & axis.sources]
+    return (
+        f"no risk that can be rated was found with {phrase(asked)}. "
+        f"List values that go together, or state only what they come from: {phrase(sources or ['no field'])}."
+    )
 
 
 def _without_extras(maker: RiskMaker, risk: Risk) -> Risk:
     """Most risks have none of what is 0 when left blank, such as scheduled jewelry."""
     plain = risk | {each.column: "0" for each in maker.choices.inputs if parse_number(each.missing or "") == 0}
     return plain if Trial(maker.plan, [plain]).is_ratable[0] else risk
-
-
-class _Fields:
-    """What a profile may name: a column, a variable or an input of either plan."""
-
-    def __init__(self, plans: list[Plan]) -> None:
-        self.plans = plans
-        self.variables: dict[str, tuple[Plan, Variable]] = {}
-        self.inputs: dict[str, tuple[str, str]] = {}  # by name, the column and its title
-        for plan in reversed(plans):
-            used = [plan.variables[name] for name in plan.used()]
-            self.inputs |= {column: (column, column) for column in plan.columns()}
-            for line in plan.calculation.of_kind("input"):
-                column = plan.inputs[line.subject].column
-                self.inputs |= dict.fromkeys([column, line.subject], (column, element_title(plan, line.subject)))
-            self.variables |= {each.column: (plan, each) for each in reversed(used) if each.columns == (each.column,)}
-            self.variables |= {each.name: (plan, each) for each in used if each.columns or each.name not in self.inputs}
-
-    def axis(self, name: str, texts: list[str]) -> Axis:
-        variable = self._variable(name)
-        if not texts and variable is None:
-            raise InputError(f'"{name}" has no levels to choose from. List its values, as in `{name}: [1, 2]`.')
-        if not texts:
-            plan, variable = self.variables[name]
-            has_few = not isinstance(variable, Continuous) and len(variable.levels) <= ALL_LEVELS
-            return _spread(plan, variable, ALL_LEVELS if has_few else SOME_LEVELS)
-        values, labels = zip(*(self.value(name, text) for text in texts), strict=True)
-        title = self.inputs[name][1] if variable is None else _title(variable, by_column=name != variable.name)
-        return Axis(title, list(values), list(labels), is_stated=True)
-
-    def value(self, name: str, text: str) -> tuple[Risk, str]:
-        """The columns that a typed value sets, and how it prints. A level stands for a value that is rated there."""
-        variable = self._variable(name)
-        if variable is None:
-            column = self.inputs[name][0]
-            return {column: text}, self.printed(column, text)
-        is_own_value = name == variable.column and (text in variable.mapping or name != variable.name)
-        if variable.mapping and is_own_value:
-            return {variable.column: text}, text
-        if not (isinstance(variable, Categorical) or variable.mapping) and (amount := parse_number(text)) is not None:
-            return {variable.column: spell(amount)}, variable.spelled(amount)
-        if isinstance(variable, Banded) and variable.of_dates and text[:4].isdigit() and " " not in text:
-            return {variable.column: text}, text
-        key = variable.key(text)
-        if (example := example_value(variable, key)) is None:
-            raise InputError(f'no value of "{variable.column}" is rated as {variable.name} "{text}".')
-        return split_value(variable.columns, example), _label(variable, key, example)
-
-    def printed(self, column: str, text: str) -> str:
-        """As its variable prints it. Of another column, a round amount has commas, and a year or a code has none."""
-        variable = self.variables[column][1] if column in self.variables else None
-        if not text.isdecimal() or (text.startswith("0") and text != "0"):
-            return text or "none"
-        if variable is None or variable.columns != (column,):
-            is_amount = int(text) % 10 == 0 and int(text) not in CALENDAR_YEARS and not names_a_code(column)
-            return f"{int(text):,}" if is_amount else text
-        if variable.mapping:
-            return text
-        return variable.label(text) if isinstance(variable, Categorical) else variable.spelled(int(text))
-
-    def _variable(self, name: str) -> Variable | None:
-        if name not in self.variables and name not in self.inputs:
-            raise InputError(
-                f'the plan does not rate on "{name}". {suggest(name, self.variables | self.inputs, "fields")}'
-            )
-        if name not in self.variables:
-            return None
-        plan, variable = self.variables[name]
-        if not variable.columns:
-            sources = phrase(plan.columns_of([name]) or ["no field"])
-            raise InputError(f'"{name}" is worked out from {sources}. State what it comes from.')
-        return variable
-
-
-def _title(variable: Variable, *, by_column: bool) -> str:
-    return variable.column if variable.mapping and by_column else variable.title
-
-
-def _label(variable: Variable, key: Key, example: str) -> str:
-    """A territory is shown with the ZIP code that stands for it, since the current plan may put that elsewhere."""
-    is_mapped = len(variable.mapping) >= MANY_PLACES
-    return f"{variable.label(key)} ({variable.column} {example})" if is_mapped else variable.label(key)
-
-
-def _spread(plan: Plan, variable: Variable, count: int) -> Axis:
-    """Some of its keys. Those of many unordered levels run from the cheapest to the dearest."""
-    if not isinstance(variable, Continuous) and len(variable.levels) == count + 1:
-        count += 1
-    keys = spread_keys(variable, count)
-    if isinstance(variable, Continuous) and not variable.mapping:  # the base is the most usual amount
-        keys[int(np.abs(np.array(keys) - variable.base).argmin())] = variable.base
-    if isinstance(variable, Categorical) and not variable.ordered and len(variable.levels) > count:
-        ranked = [variable.levels[at] for at in np.argsort(_profile_of(plan, variable), kind="stable")]
-        mapped = set(variable.mapping.values())
-        ranked = [level for level in ranked if not mapped or level in mapped]
-        keys = list(dict.fromkeys(ranked[at] for at in np.linspace(0, len(ranked) - 1, count).round().astype(int)))
-    examples = {key: example for key in keys if (example := example_value(variable, key)) is not None}
-    values = [split_value(variable.columns, example) for example in examples.values()]
-    return Axis(variable.title, values, [_label(variable, key, example) for key, example in examples.items()])
-
-
-def _along(plan: Plan, variable: Variable) -> Iterator[tuple[float, Array]]:
-    """For each table of the variable, its coverage's base rate and its average log factor at each key."""
-    for coverage in plan.coverages:
-        for table in (table for table in coverage.tables if variable.name in table.keys):
-            yield coverage.base_rate, np.log(table.array()[table.lines(variable.name)]).mean(axis=0)
-
-
-def _profile_of(plan: Plan, variable: Categorical) -> Array:
-    return sum((rate * logs for rate, logs in _along(plan, variable)), start=np.zeros(len(variable.levels)))
-
-
-def _strongest(plan: Plan) -> list[Variable]:
-    """The variables with tables and columns of their own, one to a column: a territory, an amount, then by spread."""
-    tabled = {name for page in plan.pages for name in page.first.keys}
-    variables = [plan.variables[name] for name in plan.used() if name in tabled and plan.variables[name].columns]
-    variables.sort(key=lambda each: -sum(rate * np.ptp(logs) for rate, logs in _along(plan, each)))
-    places = [each for each in variables if isinstance(each, Categorical) and len(each.levels) >= MANY_PLACES]
-    amounts = [each for each in variables if isinstance(each, Continuous)]
-    by_column: dict[str, Variable] = {}
-    for variable in (*places[:1], *amounts[:1], *variables):
-        by_column.setdefault(variable.column, variable)
-    return list(by_column.values())
 
 
 def _in_proportion(maker: RiskMaker, usual: Risk, risks: list[Risk], free: set[str]) -> list[Risk]:
@@ -238,6 +174,5 @@ def _made_ratable(maker: RiskMaker, risks: list[Risk], free: set[str]) -> list[R
     fitted = list(risks)
     for row in map(int, np.flatnonzero(~Trial(maker.plan, risks).is_ratable)) if free else ():
         start = risks[row] | {column: fitted[max(row - 1, 0)][column] for column in free}
-        nearest = maker.nearest(start, held=start.keys() - free)
-        fitted[row] = risks[row] | {column: nearest[column] for column in free}
+        fitted[row] = maker.nearest(start, fixed=start.keys() - free)
     return fitted

@@ -12,6 +12,7 @@ from rateplan.documents.formats import CHANGE, Format
 from rateplan.documents.names import amount_format, amount_word, element_title, phrase, premium_format
 from rateplan.documents.panels import Panels, as_panel
 from rateplan.documents.profile_risks import Profile, make_profile
+from rateplan.documents.samples import unread_columns
 from rateplan.documents.view import Block, Column, PrintedTable, Section
 from rateplan.errors import InputError, located
 from rateplan.files.cells import parse_number
@@ -49,7 +50,7 @@ def _require_ratable(plan: Plan, profile: Profile) -> None:
     trial = Trial(plan, profile.risks)
     if not trial.is_ratable.any():
         raise InputError(f"none of these risks can be rated. In the first, {trial.reason(0)}")
-    rows = np.arange(len(profile.risks)).reshape([len(axis.values) for axis in profile.axes])
+    rows = np.arange(len(profile.risks)).reshape([len(axis.settings) for axis in profile.axes])
     for position, axis in enumerate(profile.axes):
         for label, own in zip(axis.labels, np.moveaxis(rows, position, 0), strict=True):
             if axis.is_stated and not np.any(trial.is_ratable[own]):
@@ -61,23 +62,24 @@ def _blocks(build: Build, profile: Profile) -> list[Block]:
 
 
 def _table(build: Build, profile: Profile) -> PrintedTable:
-    """The last axis runs across, unless it is long, or a column that follows the axes needs a row for each risk."""
+    """The last axis runs across, unless it is long, or a column that follows it needs a row for each risk."""
     premiums, figures = _premiums(build, profile)
     axes = profile.axes
-    is_grid = len(axes) > 1 and len(axes[-1].values) <= MAX_ACROSS and not _unexplained(profile)
+    listed = [column for column in profile.following if _ratio(profile, column) is None]
+    count = len(axes[-1].settings) if axes else 1
+    is_grid = len(axes) > 1 and count <= MAX_ACROSS and all(_is_steady(profile, column, count) for column in listed)
     down = axes[:-1] if is_grid else axes
     cells = list(itertools.product(*(axis.labels for axis in down)))
     keys = [Column(axis.title, [cell[at] for cell in cells]) for at, axis in enumerate(down)]
+    titles = _titles(build)
+    rows = profile.risks[::count] if is_grid else profile.risks
+    keys += [
+        Column(titles[column], [profile.printed(column, each[column]) for each in rows])
+        for column in (listed if is_grid else profile.following)
+    ]
     panels = {"": premiums}
     if is_grid:
-        count = len(axes[-1].values)
         panels = {f"{axes[-1].title}: {label}": premiums.iloc[at::count] for at, label in enumerate(axes[-1].labels)}
-    else:
-        titles = _titles(build)
-        keys += [
-            Column(titles[column], [profile.printed(column, each[column]) for each in profile.risks])
-            for column in profile.following
-        ]
     is_lacking = (premiums == NOT_RATED).any(axis=None)
     notes = [f'A risk is "{NOT_RATED}" where that plan refers it, or has no factor for it.'] if is_lacking else []
     layout = Panels({title: as_panel(each) for title, each in panels.items()}, figures)
@@ -124,25 +126,30 @@ def _titles(build: Build) -> dict[str, str]:
 def _ratio(profile: Profile, column: str) -> tuple[str, float] | None:
     """The title of the axis that a column keeps in proportion to, and that proportion."""
     own = np.array([parse_number(each[column]) for each in profile.risks], dtype=float)
-    for axis in profile.axes:
-        amounts = np.array([parse_number(each[next(iter(axis.values[0]))]) or None for each in profile.risks], float)
+    for axis in (axis for axis in profile.axes if axis.columns):
+        amounts = np.array([parse_number(each[axis.columns[0]]) or None for each in profile.risks], float)
         if np.allclose(own / amounts, own[0] / amounts[0], rtol=1e-6):
             return axis.title, float(own[0] / amounts[0])
     return None
 
 
-def _unexplained(profile: Profile) -> bool:
-    return any(_ratio(profile, column) is None for column in profile.following)
+def _is_steady(profile: Profile, column: str, count: int) -> bool:
+    """Whether the column has one value in each row of `count` risks."""
+    texts = np.array([each[column] for each in profile.risks]).reshape(-1, count)
+    return bool((texts == texts[:, :1]).all())
 
 
 def _description(build: Build, profile: Profile) -> str:
     """The risk in every other respect, in full, so that a reader can rate it."""
     titles = _titles(build)
-    varied = {column for axis in profile.axes for column in axis.values[0]}
+    varied = {column for axis in profile.axes for column in axis.columns}
+    read = set()
+    for plan in filter(None, (build.current, build.plan)):
+        read |= set(plan.columns()) - unread_columns(Trial(plan, profile.risks).rated)
     facts = []
     for column, text in profile.risk.items():
         if column in profile.following and (ratio := _ratio(profile, column)):
             facts.append(f"{titles[column]}: {100 * ratio[1]:.4g}% of {ratio[0]}")
-        elif column not in varied and column not in profile.following:
+        elif column in read and column not in varied and column not in profile.following:
             facts.append(f"{titles[column]}: {profile.printed(column, text)}")
     return f"The risk is as follows. {'; '.join(facts)}." if facts else "The plan rates on nothing else."
