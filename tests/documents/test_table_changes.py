@@ -209,3 +209,21 @@ def test_a_coverages_own_table_counts_only_the_risks_with_that_coverage():
     changes = by_name(rateplan.build(spec, book=book))
     assert changes["roof"].figures()["risks"].tolist() == [1, 2]
     assert changes["roof:age"].figures()["risks"].tolist() == [2, 0, 2, 0]
+
+
+@pytest.mark.parametrize("married", [{}, {"groups": {"Y": ["Y", "Widowed"], "N": ["N"]}}])
+def test_a_wider_band_averages_the_book_in_an_interaction_too(married):
+    def spec(ages, unmarried, more):
+        variables = {"age": {"bands": list(ages), "base": 30}, "married": {"base": "Y", **more}}
+        crossed = {age: {"Y": 1, "N": factor} for age, factor in zip(ages, unmarried, strict=True)}
+        return {"variables": variables, "base_rate": 100, "tables": {"age": ages, "age:married": crossed}}
+
+    current = spec({16: 2, 20: 1.6, 30: 1, 60: 1.2}, [1.5, 1.25, 1, 1], {})
+    proposed = spec({16: 1.8, 30: 1}, [1.3, 1], married)
+    book = pd.DataFrame({"age": [17, 22, 23, 24, 40, 65], "married": list("NNYYYN")})
+    changes = by_name(rateplan.compare(current, proposed, book))
+    young = (2 + 3 * 1.6) / 4
+    young_unmarried = (2 * 1.5 + 3 * 1.6 * 1.25) / 4
+    assert changes["age"].figures()["current"].tolist() == pytest.approx([young, 1.1])
+    whole = changes["age:married"].figures(whole=True)["current"]
+    assert whole.tolist() == pytest.approx([young, young_unmarried, 1.1, 1.1])

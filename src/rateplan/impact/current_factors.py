@@ -27,19 +27,21 @@ class _Members:
     """The current levels or amounts within each of some keys of a proposed variable, in order of those keys."""
 
     counts: Array  # for each key
-    weights: Array  # for each member; NaN where no book gives one
+    weights: Array  # for each member, against the others of its key; NaN if there are others and no book weighs them
     codes: Risks  # for each member, by current variable
 
     @classmethod
     def of(cls, overlap: pd.DataFrame, keys: int) -> "_Members":
         overlap = overlap.sort_values(KEY, kind="stable")
         codes = {str(name): column.to_numpy() for name, column in overlap.drop(columns=[KEY, RISKS]).items()}
-        return cls(np.bincount(overlap[KEY], minlength=keys), overlap[RISKS].to_numpy(), codes)
+        counts = np.bincount(overlap[KEY], minlength=keys)
+        is_alone = counts[overlap[KEY]] == 1
+        return cls(counts, np.where(is_alone, 1.0, overlap[RISKS]), codes)
 
     @classmethod
     def one_each(cls, name: str, codes: Array) -> "_Members":
         """Of a variable that both plans define alike."""
-        return cls(np.ones(len(codes), dtype=np.intp), np.full(len(codes), np.nan), {name: codes})
+        return cls(np.ones(len(codes), dtype=np.intp), np.ones(len(codes)), {name: codes})
 
     def within(self, positions: Array) -> tuple[Array, Array]:
         """Every member of the keys at these positions, and the entry of `positions` that it belongs to."""
