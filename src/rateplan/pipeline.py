@@ -33,6 +33,7 @@ from rateplan.selections.apply import selected_points
 from rateplan.selections.subject import Evidence
 from rateplan.selections.verify_limits import Applied, hold_limits
 from rateplan.spec.derived_columns import derivations_of
+from rateplan.spec.confidential_names import refuse_names_that_hide_nothing
 from rateplan.spec.document_names import check_document_names
 from rateplan.spec.documents import DocumentsSpec
 from rateplan.spec.fitted import FittedSpec
@@ -117,6 +118,7 @@ def file_plan(tabulated: Tabulated, selected: PartlySelected, with_training_plan
     read_acceptances(spec, plan)
     require_gaps_filled(plan)
     check_document_names(spec, plan, current)
+    refuse_names_that_hide_nothing(spec, plan, current)
     with _in_the_spec(spec):
         plan = validate(round_plan(plan))
     plan = round_plan(hold_limits(plan, applied, evidence))

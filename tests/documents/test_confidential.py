@@ -179,3 +179,43 @@ def test_a_new_base_restates_no_confidential_factor_into_a_public_figure(tmp_pat
     assert leaked(text, [1.37913, 2.64827]) == []
     assert "$1.38" not in text  # the current premium for each further 1,000, at the new base
     assert "1.54321" in text
+
+
+def with_charges(charge, **rest):
+    lookups = {
+        "tier_charge": {"by": "tier", "values": {"A": 0, "B": charge}},
+        "alarm_charge": {"by": "alarm", "values": {"No": 4.56789, "Yes": 0}},
+    }
+    return {"lookups": lookups, "steps": [{"fee": "tier_charge + alarm_charge"}]} | rest
+
+
+@pytest.mark.parametrize("tables", [{}, {"tier": TIERS}])
+def test_a_variable_covers_the_lookups_that_go_by_it(tables, tmp_path):
+    current = rateplan.build(tiered(tables, **with_charges(6.28319))).plan
+    proposed = tiered(tables, **with_charges(7.38906, current=current, documents={"confidential": "tier"}))
+    text = public_text(proposed, tmp_path)
+    assert leaked(text, [6.28319, 7.38906, 1.37913]) == []
+    assert "4.56789" in text
+    rateplan.write(rateplan.build(proposed), tmp_path, ["confidential.md"])
+    assert "7.38906" in (tmp_path / "confidential.md").read_text("utf-8")
+
+
+def test_a_lookup_covers_only_itself(tmp_path):
+    current = rateplan.build(tiered({"tier": TIERS}, **with_charges(6.28319))).plan
+    rest = with_charges(7.38906, current=current, documents={"confidential": "tier_charge"})
+    text = public_text(tiered({"tier": TIERS}, **rest), tmp_path)
+    assert leaked(text, [6.28319, 7.38906]) == []
+    assert "1.37913" in text
+
+
+def test_a_name_that_hides_nothing_stops_the_build_and_names_what_depends_on_it():
+    spec = {
+        "variables": {"claims": {"range": [0, 9]}, "points": {"from": "2 * claims", "bands": [0, 4]}},
+        "base_rate": 100,
+        "tables": {"points": {0: 1, 4: 1.5}},
+        "lookups": {"charge": {"by": "points", "values": {0: 0, 4: 30}}},
+        "steps": [{"fee": "charge"}],
+        "documents": {"confidential": ["claims"]},
+    }
+    with pytest.raises(rateplan.InputError, match=r'confidential.*"claims" hides nothing.*(?=.*charge)(?=.*points)'):
+        rateplan.build(spec)

@@ -11,26 +11,16 @@ import numpy as np
 
 from rateplan.diagnosed import Build
 from rateplan.impact.current_factors import current_factors, current_whole_factors
-from rateplan.plan.plan import Plan, variable_names
-from rateplan.spec.document_names import confidential_named
+from rateplan.plan.plan import Plan
+from rateplan.spec.confidential_names import covers
 
 WITHHELD = "Filed separately, as confidential."
 
 
 def is_confidential(build: Build, name: str) -> bool:
-    """Whether the numbers of a table or a lookup, or the mapping of a variable, are kept out. `name` is any of those.
-
-    A table goes by its variables, whatever it is called. So an interaction that adjusts a confidential table is
-    confidential too, as it must be, since its whole factor would reveal that table.
-    """
+    """Whether the numbers of the table or lookup of this name, or the mapping of this variable, are kept out."""
     plans: list[Plan] = [build.plan, build.current] if build.current else [build.plan]
-    named = {each for text in build.spec.documents.confidential for each in confidential_named(text, plans)}
-    return any(
-        secret <= variables
-        for each in named
-        for secret in _variables_of(each, plans)
-        for variables in _variables_of(name, plans)
-    )
+    return any(covers(text, name, plans) for text in build.spec.documents.confidential)
 
 
 def is_change_confidential(build: Build, name: str) -> bool:
@@ -73,13 +63,6 @@ def disclosed(build: Build) -> Build:
     opened = copy(build)
     vars(opened)["spec"] = build.spec.model_copy(update={"documents": documents})
     return opened
-
-
-def _variables_of(name: str, plans: list[Plan]) -> list[set[str]]:
-    """Those of each table of factors with this name. A lookup or a variable stands for itself."""
-    name = name.partition(" (")[0]  # a page's name may end in its coverages
-    keys = [set(page.first.keys) for plan in plans for page in plan.pages if page.first.name == name]
-    return [set(variable_names(name)), *keys]
 
 
 def _without_confidential(build: Build, plan: Plan) -> Plan:
