@@ -11,7 +11,7 @@ from rateplan.decimals import round_all
 from rateplan.errors import InputError, listing, located
 from rateplan.files.cells import parse_number
 from rateplan.spec.tables import MAX_TYPED_DECIMALS, EachAdditionalSpec, LookupSpec, TableSpec, nested_numbers
-from rateplan.spec.typed_factors import Typed
+from rateplan.spec.typed_factors import Typed, refuse_bare_among_percentages
 from rateplan.spec.wildcards import Pattern, expanded, is_wildcard
 from rateplan.tables.cells import count_cells
 from rateplan.tables.rounding import DEFAULT_DECIMALS, straight_on
@@ -71,6 +71,8 @@ def make_table(name: str, spec: TableSpec, factors: list[Typed], variables: Vari
     count_cells({name: len(axis) for name, axis in keys.items()})
     cells = expanded(rows, keys)
     levels = _levels(spec, factors)
+    if is_lookup and not levels:
+        refuse_bare_among_percentages(factors)
     positions = {level: position for position, level in enumerate(levels)}
     typed = [cells.get(cell) for cell in itertools.product(*keys.values())]
     numbers = [np.nan if each is None else positions.get(each.text, 0) if levels else each.factor for each in typed]
@@ -88,7 +90,11 @@ def make_table(name: str, spec: TableSpec, factors: list[Typed], variables: Vari
     )
     table = _with_own_points(table, variables)
     with located("each_additional"):
-        return replace(table, each_additional=_each_additional(table, spec.each_additional, variables))
+        rule = _each_additional(table, spec.each_additional, variables)
+        if spec.each_additional and table.unit == "percent":
+            others = [name for name in names if name not in table.points]
+            refuse_bare_among_percentages([*factors, *_additions(spec.each_additional, others)])
+    return replace(table, each_additional=rule)
 
 
 def _keys(rows: dict[Pattern, Typed], names: tuple[str, ...], variables: Variables) -> Keys:
@@ -189,6 +195,11 @@ def _in_order(cells: dict[Cell, float], keys: Keys, variables: Variables) -> lis
     return [cells[cell] for cell in itertools.product(*keys.values())]
 
 
+def _additions(spec: EachAdditionalSpec, others: list[str]) -> list[Typed]:
+    """The amounts as they were typed: one, or one for each level of the table's `others` variables."""
+    return nested_numbers(spec.add, others if isinstance(spec.add, dict) else [])
+
+
 def _each_additional(table: Table, spec: EachAdditionalSpec | None, variables: Variables) -> EachAdditional | None:
     """The stated rule. Without one, a main curve keeps its last slope, and an adjustment its last factor."""
     curve = variables[next(iter(table.points))] if len(table.points) == 1 else None
@@ -198,11 +209,11 @@ def _each_additional(table: Table, spec: EachAdditionalSpec | None, variables: V
         return None
     others = {name: keys for name, keys in table.keys.items() if name != curve.name}
     if spec and isinstance(spec.add, dict):
-        amounts = by_cell(nested_numbers(spec.add, list(others)), tuple(others), variables, signed=True)
+        amounts = by_cell(_additions(spec, list(others)), tuple(others), variables, signed=True)
         return EachAdditional(spec.per, tuple(_in_order(amounts, others, variables)))
     columns = np.moveaxis(table.array().reshape(table.shape), table.variables.index(curve.name), 0)
     if spec:
-        return EachAdditional(spec.per, (nested_numbers(spec.add, [])[0].factor,) * columns[0].size)
+        return EachAdditional(spec.per, (_additions(spec, [])[0].factor,) * columns[0].size)
     if others and (columns == 1).all(axis=0).any():
         return None
     if table.referred:

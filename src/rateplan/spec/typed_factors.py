@@ -110,6 +110,18 @@ def refuse_two_readings(factors: Sequence[Typed], way_out: str = "") -> None:
             raise _refusal(each.place, each.text, problem + way_out)
 
 
+def refuse_bare_among_percentages(numbers: Sequence[Typed]) -> None:
+    """Refuse a lookup's `10` beside `5%`, which may have lost its sign. A zero is the same either way."""
+    percentage = next((each for each in numbers if each.is_percentage), None)
+    bare = next((each for each in numbers if each.is_bare and each.factor and not each.is_referred), None)
+    if percentage and bare:
+        problem = (
+            f'stands beside the percentage "{percentage.text}", so it may be {_short(bare.factor)}% or '
+            f"{_short(100 * bare.factor)}%. Write the one that you mean, or ${_short(bare.factor)} if it is money."
+        )
+        raise _refusal(bare.place, bare.text, problem)
+
+
 def refuse_outlier(factors: Sequence[Typed], way_out: str) -> None:
     """Refuse a number such as 110 or 1125 among factors near 1."""
     rising = sorted((each for each in factors if each.factor > 0), key=lambda each: each.factor)
