@@ -197,7 +197,7 @@ def test_profiles_take_names_alone_levels_and_titles():
         ({"by": {"walls": ["Straw"]}}, '"Straw" is not a level'),
         ({"by": {"zip": ["06001", "99999"]}}, 'no risk at "99999"'),
         ({"by": {"aoi": [100_000, 900_000]}}, "above the range"),
-        ({"by": ["age"]}, "worked out from built"),
+        ({"risk": {"built": 2020}, "by": {"age": [30]}}, "what they come from: built"),
         ({"by": ["built"]}, "List its values"),
         ({"risk": {"limit": 200_000}, "by": ["aoi"]}, "given twice"),
         ({"risk": {"zip": "1"}}, "none of these risks"),

@@ -174,8 +174,10 @@ class ExampleWorkings:
         owner = next(iter(row.lines))
         line = row.first
         if table := self._table_line(row, owner):
-            keys = "; ".join(self._label(self.plan.calculation[name]) for name in table.reads)
-            text = f"{row.text.replace('Multiply by', '×', 1) if row.page else row.text}: {keys}"
+            text = row.text.replace("Multiply by", "×", 1) if row.page else row.text
+            if not any(map(self.has, row.lines)):
+                return f"{text}: does not apply"
+            text += ": " + "; ".join(self._label(self.plan.calculation[name]) for name in table.reads)
             return f"{text}, {self._shown(table)}" if row.kind == "step" else text
         if row.kind in WORKED_OUT:
             return self._formula(row)

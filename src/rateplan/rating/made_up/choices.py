@@ -52,10 +52,6 @@ def rating_date(plan: Plan) -> str:
         return PLAIN_DATES[0]
 
 
-def _is_iso(text: str | None) -> bool:
-    return text is not None and text[:4].isdigit()
-
-
 def is_listed(variable: Variable) -> bool:
     """Whether the variable's column holds one of a list of texts, rather than an amount."""
     return isinstance(variable, Categorical) or bool(variable.mapping)
@@ -93,8 +89,8 @@ class Choices:
         self.variables = [plan.variables[name] for name in plan.used() if not plan.variables[name].formula]
         self.inputs = [line.source.input for line in plan.calculation.used if isinstance(line.source, ReadInput)]
         self.numbers = {each.column: NumberInput(plan, each) for each in self.inputs if each.type == "number"}
-        stated_days = [each.example for each in self.inputs if is_rating_date(each) and _is_iso(each.example)]
-        self.today = max(filter(None, stated_days), default=rating_date(plan))
+        days = [each.example or rating_date(plan) for each in self.inputs if is_rating_date(each)]
+        self.today = max((day for day in days if day[:4].isdigit()), default=rating_date(plan))  # the policy's date
         self._by_code: dict[tuple[str, float], Risk] = {}
         keys = [variable.columns for variable in self.variables]
         lone = [(each.column,) for each in self.inputs]
