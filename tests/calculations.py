@@ -150,6 +150,8 @@ def random_calculation(seed, count=40):
     rules = maker.rules
     charges = {form: choose(CONSTANTS) for form in FORMS}
     rules["charge"] = lambda risk: exact(charges[risk["form"]])
+    has_percentage = any(text.endswith("%") for text in charges.values())
+    typed_charges = {form: f"${text}" if has_percentage and "%" not in text else text for form, text in charges.items()}
 
     score, score_of = maker.number(2)
     closed = choose(["left", "right"])
@@ -187,7 +189,7 @@ def random_calculation(seed, count=40):
             "amount": {"range": [100_000, 500_000], "base": 200_000},
             "score": {"from": score, "bands": EDGES, "closed": closed, "base": "0"},
         },
-        "lookups": {"charge": {"by": "form", "values": charges}},
+        "lookups": {"charge": {"by": "form", "values": typed_charges}},
         "tables": {"score": factors, "amount": POINTS},
         "coverages": {"fire": {"base_rate": 150, "steps": [{"fee": f"abs({step})"}, {"round": places}]}},
         "calculation": lines | {"premium": "round(fire + charge + first + second + third, 2)"},

@@ -116,7 +116,8 @@ def compare(
         new,
         _comparison_spec(before, after),
         current=old,
-        current_documents=before.documents if before else None,
+        current_spec=before.spec if before else None,
+        is_comparison=True,
         inputs=(*(before.inputs if before else ()), *after.inputs),
     )
     if book is not None:
@@ -146,10 +147,11 @@ def _with_dislocation(compared: Build, stated: Book, rows: TableLike) -> Build:
 
 def _comparison_spec(current: OpenedPlan | None, proposed: OpenedPlan) -> Spec:
     """A comparison is printed as the proposed spec says, in full, but for what either spec calls confidential."""
-    spec = Spec(variables={})
-    stated = [each.documents for each in (current, proposed) if each and each.documents]
+    blank = Spec(variables={})
+    own = proposed.spec or blank
+    stated = [each.spec.documents for each in (current, proposed) if each and each.spec]
     update = {"omit": [], "confidential": [name for each in stated for name in each.confidential]}
-    return spec.model_copy(update={"documents": (proposed.documents or spec.documents).model_copy(update=update)})
+    return blank.model_copy(update={"variables": own.variables, "documents": own.documents.model_copy(update=update)})
 
 
 def _premium_columns(current: Mapping[str, Any], proposed: Plan) -> PremiumColumns:
@@ -174,7 +176,7 @@ def _comparison_notes(book: Book, proposed: Plan, is_policy_stated: bool) -> tup
 def write(built: Build | Plan, folder: str | PathLike[str], only: Collection[str] | None = None) -> list[Path]:
     """Write the outputs of a build, or of a bare plan. `only` takes stems such as `manual`, or file names."""
     built = built if isinstance(built, Build) else Build(RatingPlan.of(built))
-    usual = outputs.OF_A_COMPARISON if built.current and not built.spec.variables else outputs.OF_A_BUILD
+    usual = outputs.OF_A_COMPARISON if built.is_comparison else outputs.OF_A_BUILD
     return outputs.write(built, Path(folder), _several(only or usual)).files
 
 

@@ -28,7 +28,6 @@ from rateplan.passes.balance import Balance
 from rateplan.passes.reconcile import reconcile
 from rateplan.plan.plan import Plan
 from rateplan.rating_plan import RatingPlan
-from rateplan.spec.documents import DocumentsSpec
 from rateplan.spec.schema import Spec
 from rateplan.tables.table import Table
 
@@ -47,7 +46,8 @@ class Compiled:
     experience: Experience | None = None
     known: KnownRisks = field(default_factory=KnownRisks)
     current: RatingPlan | None = None
-    current_documents: DocumentsSpec | None = None  # if the current plan came from a spec
+    current_spec: Spec | None = None  # if the current plan came from a spec
+    is_comparison: bool = False  # of two finished plans, so that `spec` only says how to print them
     book: Book | None = None
     tally: BookTotals | None = None
     balances: tuple[Balance, ...] = ()

@@ -92,14 +92,9 @@ def write(build: Build, folder: Path, only: Collection[str]) -> Written:
 
 
 def _command(build: Build, names: list[str]) -> str:
-    """The command to record as the outputs' owner, `build` or `compare`.
-
-    A comparison has no spec. Neither has a bare plan, but that has no current plan or book either.
-    """
-    has_spec = build.spec != Build(build.plan).spec
-    was_compared = not has_spec and (build.current is not None or build.tally is not None)
+    """The command to record as the outputs' owner, `build` or `compare`."""
     stems = {Path(name).stem for name in names}
-    return "compare" if was_compared or stems == {"summary", *OF_A_COMPARISON} else "build"
+    return "compare" if build.is_comparison or stems == {"summary", *OF_A_COMPARISON} else "build"
 
 
 def _notes_on_earlier_outputs(changes: Changes) -> Iterator[str]:

@@ -32,10 +32,9 @@ from rateplan.selection_order import PartlySelected, apply_selections, at_stated
 from rateplan.selections.apply import selected_points
 from rateplan.selections.subject import Evidence
 from rateplan.selections.verify_limits import Applied, hold_limits
-from rateplan.spec.derived_columns import derivations_of
 from rateplan.spec.confidential_names import refuse_names_that_hide_nothing
+from rateplan.spec.derived_columns import derivations_of
 from rateplan.spec.document_names import check_document_names
-from rateplan.spec.documents import DocumentsSpec
 from rateplan.spec.fitted import FittedSpec
 from rateplan.spec.layout import Layout, lay_out
 from rateplan.spec.problems import Problems
@@ -62,7 +61,7 @@ class Tabulated:
     fits: dict[str, Fit]
     agreements: dict[str, Agreement] | None
     current: RatingPlan | None
-    current_documents: DocumentsSpec | None
+    current_spec: Spec | None
     inputs: tuple[Path, ...]
 
 
@@ -100,7 +99,7 @@ def tabulate_spec(spec: Spec, chain: tuple[Path, ...] = (), verify: bool = False
         fits=fits,
         agreements=agreements,
         current=current,
-        current_documents=opened.documents if opened else None,
+        current_spec=opened.spec if opened else None,
         inputs=(*spec.files, *(opened.inputs if opened else ())),
     )
 
@@ -134,7 +133,7 @@ def file_plan(tabulated: Tabulated, selected: PartlySelected, with_training_plan
         experience=evidence.experience,
         known=tabulated.layout.known,
         current=current,
-        current_documents=tabulated.current_documents,
+        current_spec=tabulated.current_spec,
         book=book,
         notes=book.notes(plan) if book else (),
         balances=tuple(balances),
@@ -221,7 +220,7 @@ def _verified(spec: Spec, fits: dict[str, Fit]) -> dict[str, Agreement]:
 class OpenedPlan:
     plan: RatingPlan
     inputs: tuple[Path, ...] = ()  # the files that were read for it
-    documents: DocumentsSpec | None = None  # only a spec has them
+    spec: Spec | None = None  # if it came from one
 
 
 def open_plan(source: PlanLike, chain: tuple[Path, ...] = ()) -> OpenedPlan:
@@ -229,7 +228,7 @@ def open_plan(source: PlanLike, chain: tuple[Path, ...] = ()) -> OpenedPlan:
     if isinstance(source, Plan):
         return OpenedPlan(RatingPlan.of(source))
     if isinstance(source, Build):
-        return OpenedPlan(source.plan, source.inputs, source.spec.documents)
+        return OpenedPlan(source.plan, source.inputs, source.spec)
     if isinstance(source, str | PathLike):
         path = Path(source)
         if is_stored_plan(path):
@@ -238,7 +237,7 @@ def open_plan(source: PlanLike, chain: tuple[Path, ...] = ()) -> OpenedPlan:
             raise InputError(f"{path.name} leads back to itself through `current`. Point that at a plan.json.")
         chain = (*chain, path.resolve())
     build = compile_spec(read_spec(source), chain, with_book=False)
-    return OpenedPlan(build.plan, build.inputs, build.spec.documents)
+    return OpenedPlan(build.plan, build.inputs, build.spec)
 
 
 def _current(spec: Spec, chain: tuple[Path, ...]) -> OpenedPlan | None:

@@ -141,3 +141,28 @@ def test_the_real_filings_fall_is_caught_among_a_few_flags(connecticut_revision)
 def test_a_deductibles_factor_must_fall_whatever_its_trend():
     found = flags({"deductible": {500: 1.1, 1000: 1, 5000: 1.3}}, {"deductible": {}})
     assert found == [("reversal", "deductible", "5,000")]
+
+
+@pytest.mark.parametrize(
+    ("name", "factors", "reversed_at"),
+    [
+        ("bi", {"50/100": 1, "100/300": 1.3, "250/500": 1.2}, ["250/500"]),
+        ("bi", {"250/500": 1.2, "50/100": 1, "100/300": 1.3}, ["250/500"]),
+        ("liability", {"25/50/25": 1, "25/50/50": 0.98, "100/300/50": 1.4}, ["25/50/50"]),
+        ("um", {"None": 2, "$100K/$300K": 1, "$500K/$1M": 1.5, "$1M/$1M": 1.4}, ["$1M/$1M"]),
+        ("gl_limit", {"1/2": 1, "2/4": 0.9, "3/6": 1.3}, ["2/4"]),
+        ("deductible", {"250/500": 1, "500/750": 1.1}, ["500/750"]),
+        ("bi", {"100/300": 1, "250/500": 1.3, "300/300": 1.2, "500/500": 1.4}, []),
+        ("bi", {"100/300": 1, "250/500": 1.3, "300/300": 1.2, "500/500": 1.25}, ["500/500"]),
+        ("prior_bi", {"25/50": 1, "50/100": 0.95, "100/300": 0.9}, []),
+        ("protection", {"1/2": 1, "3/4": 1.2, "5/6": 1.1}, []),
+        ("season", {"2010/2015": 1, "2015/2020": 1.2, "2020/2025": 1.1}, []),
+    ],
+)
+def test_a_split_limit_is_judged_against_those_below_it_in_every_part(name, factors, reversed_at):
+    found = flags({name: factors}, {name: {"levels": list(factors)}})
+    assert found == [("reversal", name, level) for level in reversed_at]
+
+
+def test_split_limits_whose_order_means_nothing_are_not_judged():
+    assert flags({"bi": {"50/100": 1, "100/300": 1.3, "250/500": 1.2}}, {"bi": {"ordered": False}}) == []

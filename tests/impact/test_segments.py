@@ -10,6 +10,8 @@ import rateplan
 from rateplan.demo import write_demo
 from rateplan.documents.segments import moving_segments
 from rateplan.documents.view import PrintedTable
+from rateplan.impact.segment_ranges import with_ranges_joined
+from rateplan.segments.criteria import Criterion, describe
 
 ZIPS = [f"Z{n:05}" for n in range(2000)]
 VARIABLES = {
@@ -157,3 +159,43 @@ def test_a_reason_names_the_steps_that_change(book, steps, title):
     build = rateplan.compare(plan(tables, steps=[{"fee": 10}]), plan(tables, steps=steps), book.head(600))
     highest = next(each for each in moving_segments(build).blocks if isinstance(each, PrintedTable))
     assert next(iter(highest.columns[-1].values)).startswith(f"{title} +")
+
+
+def rebanded_segments(current, proposed, ages, factors, **more):
+    """The segments when age is cut anew, and only those of 75 to 79 gain or lose."""
+    specs = [
+        {"variables": {"age": variable}, "base_rate": 100, "tables": {"age": table}, **more}
+        for variable, table in zip((current, proposed), factors, strict=True)
+    ]
+    return rateplan.compare(*specs, pd.DataFrame({"age": ages, "years": ages})).segments
+
+
+@pytest.mark.parametrize("source", [{}, {"from": "years + 0"}])
+def test_a_range_in_each_plan_s_bands_is_named_as_one(source):
+    current = {"bands": [16, 75], **source}
+    proposed = {"bands": [16, 80], **source}
+    more = {"inputs": {"years": {"type": "number"}}} if source else {}
+    ages = np.repeat(np.arange(16, 100), 20)
+    found = rebanded_segments(current, proposed, ages, [{16: 1, 75: 1.25}, {16: 1, 80: 1.25}], **more).iloc[-1]
+    assert (found["segment"], found["criteria"], found["risks"]) == ("Age: 75 to 79", {"age": "75 to 79"}, 100)
+    assert found["change"] == pytest.approx(-0.2)
+
+
+def test_a_score_that_each_plan_works_out_from_its_own_points_is_named_twice():
+    def spec(points, edge):
+        variables = {"use": {}, "score": {"from": "points", "bands": [0, edge]}}
+        lookups = {"points": {"by": "use", "values": dict(zip("abc", points, strict=True))}}
+        return {"variables": variables, "lookups": lookups, "base_rate": 100, "tables": {"score": {0: 1, edge: 2}}}
+
+    plans = [rateplan.load(spec([0, 5, 9], 5)), rateplan.load(spec([0, 1, 9], 8))]
+    variables = {"score": plans[1].variables["score"], "score (current)": plans[0].variables["score"]}
+    segment = (Criterion("score", 0, 1), Criterion("score (current)", 1, 2))
+    assert with_ranges_joined(segment, variables, plans)[0] == segment
+
+
+def test_a_band_and_a_range_of_a_curve_are_named_as_one():
+    curve = plan().variables["size"]
+    banded = {"variables": {"size": {"bands": [0, 5000]}}, "base_rate": 1, "tables": {"size": {0: 1, 5000: 2}}}
+    variables = {"size": curve, "size (current)": rateplan.load(banded).variables["size"]}
+    segment = (Criterion("size", -np.inf, 8000), Criterion("size (current)", 1, 2))
+    assert describe(*with_ranges_joined(segment, variables, [])) == "Size: 5,000 to under 8,000"

@@ -3,17 +3,18 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from rateplan.checks.finding import Finding, premium_share
-from rateplan.checks.order import Order, order_of
+from rateplan.checks.order import Order, order_of, rising_keys
 from rateplan.compiled import Compiled
 from rateplan.decimals import Array, half_up
 from rateplan.impact.volumes import book_risks
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.frames import combined, has_combined, is_shrunk, parts
-from rateplan.tables.table import Table, grid, ordered_lines
+from rateplan.tables.table import Table, grid
 from rateplan.tables.variables import Variable, Variables
 
 
@@ -114,8 +115,8 @@ class CheckedTable:
         rounding = self.whole_factors * sum(0.5 * 10.0**-part.decimals / part.look_up(cells) for part in varying)
         is_real = has_combined(self.variables, self.coverage, table)
         anchors = table.anchors(self.variables)
-        for whole_line in ordered_lines(table, variable):
-            keys = np.flatnonzero(is_real[whole_line])
+        for whole_line, run in product(table.lines(variable.name), rising_keys(table, variable)):
+            keys = run[is_real[whole_line[run]]]
             line = whole_line[keys]
             if len(line) > 1 and not anchors[line].all():
                 yield Line(variable, order, line, keys, self.whole_factors[line], rounding[line])

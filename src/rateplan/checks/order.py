@@ -5,17 +5,20 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from rateplan.checks.split_limits import rising_runs, split_limits
 from rateplan.compiled import Compiled
 from rateplan.decimals import Array
 from rateplan.files.cells import parse_number
 from rateplan.tables.commas import are_years, names_a_code
+from rateplan.tables.table import Table, ordered_lines
 from rateplan.tables.variables import Banded, Categorical, Continuous, Variable, is_ordered
 
-# Along an amount, a deductible or a scale, a factor should run one way. Along a curve, such as an age, it may turn.
-Order: TypeAlias = Literal["amount", "deductible", "scale", "curve"]
+# Along a curve, such as an age, a factor may turn. Along any of the others it should run one way.
+Order: TypeAlias = Literal["amount", "split limit", "deductible", "scale", "curve"]
 AMOUNT_NAMES = re.compile(r"aoi|amount|limit|cov(er|_|\b)|insured|value|tiv", re.IGNORECASE)
 DEDUCTIBLE_NAMES = re.compile(r"deduct|(\b|_)ded\b|retention", re.IGNORECASE)
 SCALE_NAMES = re.compile(r"bonus|malus|claim|accident|conviction|violation|ncd", re.IGNORECASE)
+SPLIT_LIMIT_STEP = 2.5  # the parts of split limits are multiples of this, from 12.5/25 up
 LEAST_AMOUNT = 1000  # that a limit or a deductible reaches
 LEAST_UNNAMED_AMOUNT = 100_000  # that a continuous variable must reach, to be cover whatever it is called
 
@@ -26,13 +29,21 @@ def order_of(build: Compiled, variable: Variable) -> Order | None:
     if stated and stated.ordered is False:
         return None
     runs_one_way = stated is not None and bool(stated.ordered or stated.monotone)
-    if not runs_one_way and (not is_ordered(variable) or names_a_code(variable.name, variable.title)):
+    is_split = bool(_runs_of_split_limits(variable))
+    if not runs_one_way and (not (is_ordered(variable) or is_split) or names_a_code(variable.name, variable.title)):
         return None
     if DEDUCTIBLE_NAMES.search(f"{variable.name} {variable.title}"):
         return "deductible"
+    if is_split:
+        return "split limit"
     if _is_amount(variable):
         return "amount"
     return "scale" if runs_one_way or is_scale_by_name(variable) else "curve"
+
+
+def rising_keys(table: Table, variable: Variable) -> list[Array]:
+    """Runs of positions among a table's keys of a variable, each from low to high. The longest is first."""
+    return _runs_of_split_limits(variable) or [np.arange(ordered_lines(table, variable).shape[1])]
 
 
 def is_scale_by_name(variable: Variable) -> bool:
@@ -43,6 +54,18 @@ def is_scale_by_name(variable: Variable) -> bool:
 def amounts_of(keys: tuple[object, ...]) -> Array:
     """NaN for a key that is no number."""
     return np.array([parse_number(str(key)) for key in keys], dtype=float)
+
+
+def _runs_of_split_limits(variable: Variable) -> list[Array]:
+    """Empty unless most levels are split limits. Classes such as 1/2, and years such as 2019/2020, are not."""
+    if not isinstance(variable, Categorical):
+        return []
+    limits = split_limits(variable.levels)
+    parts = [part for each in limits.values() for part in each]
+    words = f"{variable.name} {variable.title}"
+    is_named = AMOUNT_NAMES.search(words) or DEDUCTIBLE_NAMES.search(words)
+    is_round = all(part % SPLIT_LIMIT_STEP == 0 for part in parts) and not are_years(parts)
+    return rising_runs(limits) if 2 * len(limits) >= len(variable.levels) and (is_named or is_round) else []
 
 
 def _is_amount(variable: Variable) -> bool:

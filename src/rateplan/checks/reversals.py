@@ -7,9 +7,9 @@ import numpy as np
 
 from rateplan.checks.checked_table import CheckedTable, Line
 from rateplan.checks.finding import Finding
+from rateplan.checks.order import rising_keys
 from rateplan.decimals import Array
 from rateplan.plan.frames import parts
-from rateplan.tables.table import ordered_lines
 
 LEAST_DENT = 0.02
 LONGEST_DENT = 2  # steps. A longer stretch is a part of the curve's shape
@@ -57,7 +57,8 @@ def _direction(checked: CheckedTable, line: Line) -> int:
     trend = line.factors
     main = checked.coverage.table(line.variable.name)
     if main and main.variables == (line.variable.name,):
-        offered = np.setdiff1d(ordered_lines(main, line.variable)[0], main.referred)
+        rising = rising_keys(main, line.variable)[0]
+        offered = rising[~np.isin(rising, main.referred)]
         trend = main.array()[offered] if len(offered) > 1 else trend
     starts_rising = line.order == "amount" and line.variable.kind == "continuous" and trend[1] > trend[0]
     return 1 if trend[-1] >= trend[0] or starts_rising else -1

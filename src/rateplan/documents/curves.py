@@ -24,9 +24,17 @@ def rated_points(variable: Variable, table: Table) -> Array:
     return table.points[variable.name].clip(variable.low, variable.top)
 
 
-def chart_amounts(variable: Variable, table: Table, others: Sequence[Array] = ()) -> Array:
-    """A curve's own points, those of `others` between its ends, and enough more that lines between them are true."""
+def chart_amounts(
+    variable: Variable, table: Table, others: Sequence[Array] = (), *, to_the_limit: bool = False
+) -> Array:
+    """A curve's own points, those of `others` between its ends, and enough more that lines between them are true.
+
+    It ends at its last point or, `to_the_limit`, where its variable's extension does.
+    """
+    assert isinstance(variable, Continuous)
     points = rated_points(variable, table)
+    if to_the_limit and variable.limit is not None:
+        points = np.append(points, variable.limit)
     spacing = np.geomspace if is_wide(points) else np.linspace
     amounts = np.unique(np.concatenate([points, *others, spacing(points[0], points[-1], SAMPLES)[1:-1]]))
     return np.asarray(amounts[(amounts >= points[0]) & (amounts <= points[-1])])
@@ -45,6 +53,7 @@ def curve_chart(measure: str, variable: Variable, table: Table, curves: list[Ser
 
     title = f"{measure} by {variable.title}"
     series = list(map(sampled, curves))
+    reach = np.unique(np.concatenate([points, *(np.asarray(each.x) for each in series if each.x is not None)]))
     return Chart(
         title,
         points,
@@ -54,5 +63,5 @@ def curve_chart(measure: str, variable: Variable, table: Table, curves: list[Ser
         key_format(variable),
         volume=volume,
         reference=1,
-        log_x=is_wide(points),
+        log_x=is_wide(reach),
     )

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from rateplan.decimals import places_of
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import SHARE, TEXT, Format, fixed, money, percent
 from rateplan.documents.numbering import labels_in_order
 from rateplan.documents.view import Column
+from rateplan.impact.changes import base_rate_places
 from rateplan.impact.rollup import THE_REST, changed_step_kinds
 from rateplan.model.model import Model
 from rateplan.plan.compiler import PREMIUM_LINE
@@ -41,6 +41,12 @@ def coverage_title(plan: Plan, name: str | None) -> str:
     if name == ONLY_COVERAGE and len(titles) == 1:
         return plan.name
     return titles.get(name or "") or _readable(name or "policy")
+
+
+def either_coverage_title(build: Build, name: str | None) -> str:
+    """What the proposed plan calls a coverage or, if it is withdrawn, the current one."""
+    is_withdrawn = name not in build.plan.base_rates
+    return coverage_title(build.current if is_withdrawn and build.current else build.plan, name)
 
 
 def coverage_column(plan: Plan, names: Iterable[str | None]) -> list[Column]:
@@ -149,9 +155,7 @@ def amount_format(build: Build, decimals: int) -> Format:
 
 
 def rate_format(build: Build, rate: float) -> Format:
-    """Every filed digit of a base rate, and at least the decimals that the plan states, or else cents."""
-    stated = build.plan.base_rate_decimals
-    return amount_format(build, max(2 if stated is None else stated, places_of(rate)))
+    return amount_format(build, base_rate_places(build.plan, rate))
 
 
 def cell_format(table: Table) -> Format:

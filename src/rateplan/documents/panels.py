@@ -1,6 +1,6 @@
 """The same figures for several coverages or levels, side by side in one table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -21,6 +21,12 @@ def as_panel(frame: pd.DataFrame) -> Panel:
 
 def at_rows(panel: Panel, rows: Array) -> Panel:
     return {name: values[rows] for name, values in panel.items()}
+
+
+def total_of(panels: Iterable[Panel], name: str) -> Array:
+    """A figure's sum over the panels that have it, and NaN in a row where none has."""
+    stacked = np.array([panel[name] for panel in panels])
+    return np.where(np.isnan(stacked).all(axis=0), np.nan, np.nansum(stacked, axis=0))
 
 
 @dataclass(frozen=True)

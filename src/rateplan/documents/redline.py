@@ -9,18 +9,23 @@ from rateplan.decimals import Array
 from rateplan.diagnosed import Build
 from rateplan.documents.assembly import is_omitted
 from rateplan.documents.confidential import WITHHELD, is_change_confidential, is_confidential
+from rateplan.documents.current_manual import current_manual
 from rateplan.documents.formats import CHANGE, TEXT, Format, fixed
+from rateplan.documents.manual.as_filed import as_filed
+from rateplan.documents.manual.definitions import printed_bases
 from rateplan.documents.measures import NOT_OFFERED
-from rateplan.documents.names import cell_format, coverage_title, element_title, phrase
+from rateplan.documents.names import cell_format, either_coverage_title, element_title, phrase
 from rateplan.documents.panels import MAX_ABREAST
 from rateplan.documents.reassignments import reassignments
 from rateplan.documents.redline_words import changed_order, changed_own_rules
 from rateplan.documents.table_changes import table_changes
+from rateplan.documents.table_summaries import coverages_in_words
 from rateplan.documents.view import Block, Column, Marks, PrintedTable, Section
 from rateplan.documents.wording import formula_words
 from rateplan.errors import counted
-from rateplan.impact.changes import EACH_ADDITIONAL
+from rateplan.impact.changes import base_rate_places
 from rateplan.impact.rollup import BASE_RATE
+from rateplan.impact.rule_changes import BASE
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import REFER
 
@@ -40,15 +45,18 @@ def redline(build: Build, *, in_full: bool = False) -> Section | str:
     changes = build.changes.assign(place=build.changes.groupby(["element", "key"], sort=False).ngroup())
     is_new_table = (changes["status"] == "added").groupby([changes["coverage"], changes["element"]]).transform("all")
     is_neutral = is_new_table & (changes["proposed"] == 1) & (changes["restated"] == 1)
-    changed = changes[(changes["status"] != "same") & ~is_neutral & ~changes["lookup"]]
+    sentences, told = _gained_and_lost_coverages(build)
+    is_told = pd.MultiIndex.from_frame(changes[["coverage", "element"]]).isin(told)
+    changed = changes[(changes["status"] != "same") & ~is_neutral & ~changes["lookup"] & ~is_told]
     has_exhibit = not (in_full or is_omitted(build, "factors"))
     is_in_brief = has_exhibit and len(changed) > MAX_REPEATED
+    factors = _factors_in_brief(build, changed) if is_in_brief else _tables(build, changed)
     order = changed_order(build)
     parts: dict[str, Sequence[Block]] = {
         "Changed order of calculation": order,
         "Changed rules": [*changed_rules(build, but_for_steps=bool(order)), *changed_own_rules(build)],
         "Changed mappings": _mappings(build, has_exhibit=has_exhibit),
-        "Changed rates and factors": _factors_in_brief(build, changed) if is_in_brief else _tables(build, changed),
+        "Changed rates and factors": [*sentences, *factors],
         "Changed lookup tables": changed_lookups(build),
     }
     text = (
@@ -68,6 +76,7 @@ def changed_rules(build: Build, *, but_for_steps: bool = False) -> list[PrintedT
     if build.rule_changes is None or build.current is None:
         return []
     rows = build.rule_changes[(build.rule_changes["status"] != "same") & ~build.rule_changes["is_mapping"]]
+    rows = _with_printed_bases(build, rows)
     before = _in_words(build.current, rows["current"], rows["current_is_formula"])
     after = _in_words(build.plan, rows["proposed"], rows["proposed_is_formula"])
     are_told_apart = before != after  # two formulas read alike if their names have the same titles
@@ -81,13 +90,36 @@ def changed_rules(build: Build, *, but_for_steps: bool = False) -> list[PrintedT
     places = zip(rows["element"], rows["key"], strict=True)
     where = Column("Rule", [", ".join(filter(None, [_title(build, element), key])) for element, key in places])
     sides = [_column(name, rows[name], TEXT) for name in ("current", "proposed")]
-    return [PrintedTable([*_coverages(build.plan, rows), where, *sides])]
+    return [PrintedTable([*_coverages(build, rows), where, *sides])]
+
+
+def _with_printed_bases(build: Build, rows: pd.DataFrame) -> pd.DataFrame:
+    """Every variable has a base, but the rate pages print only some. Any other is no part of a manual."""
+    is_base = (rows["key"] == BASE) & (rows["coverage"] == "")
+    if not is_base.any():
+        return rows
+    for side, manual in {"current": current_manual(build), "proposed": build}.items():
+        printed = rows["element"].map(printed_bases(as_filed(manual)).get)
+        rows = rows.assign(**{side: rows[side].astype(object).mask(is_base, printed)})
+    return rows[~is_base | (rows["current"].fillna("") != rows["proposed"].fillna(""))]
 
 
 def changed_lookups(build: Build) -> list[Block]:
     if build.changes is None:
         return []
     return _tables(build, build.changes[build.changes["lookup"] & (build.changes["status"] != "same")])
+
+
+def _gained_and_lost_coverages(build: Build) -> tuple[list[str], set[tuple[str, str]]]:
+    """A line for each table that applies to other coverages, and the (coverage, table) pairs that need no more."""
+    sentences = []
+    told = set()
+    for change in table_changes(build):
+        if words := coverages_in_words(change):
+            sentences.append(f"{change.title}: {words}")
+        coverages = [*filter(change.is_only_extended_to, change.extended_to), *change.withdrawn_from]
+        told |= {(coverage, change.page.first.name) for coverage in coverages}
+    return sentences, told
 
 
 def _tables(build: Build, changed: pd.DataFrame) -> list[Block]:
@@ -100,10 +132,10 @@ def _tables(build: Build, changed: pd.DataFrame) -> list[Block]:
 
 
 def _factors_in_brief(build: Build, changed: pd.DataFrame) -> list[Block]:
-    """What the exhibit of factors lacks: base rates, "each additional" amounts, and the rows that a table loses."""
+    """What the exhibit of factors lacks: base rates, and the rows that a table loses."""
     kept = {page.first.name for page in build.plan.pages}
     is_lost = (changed["status"] == "removed") & changed["element"].isin(kept)
-    is_own = is_lost | (changed["element"] == BASE_RATE) | changed["key"].str.contains(EACH_ADDITIONAL)
+    is_own = is_lost | (changed["element"] == BASE_RATE)
     titles = [_title(build, element) for element in changed["element"][~is_own].unique()]
     named = phrase(titles) if 0 < len(titles) <= MAX_NAMED else counted(len(titles), "table")
     text = (
@@ -161,12 +193,12 @@ def _numbers(build: Build, element: str, rows: pd.DataFrame) -> PrintedTable:
     )
     measures = [name for name in MEASURES if rows[name].notna().any()]
     if element == BASE_RATE and len(rows) > 1:
-        keys = _coverages(plan, rows)
+        keys = _coverages(build, rows)
         shown = [_column(name, rows[name], _formats(build, name, rows)) for name in measures]
     elif rows["key"].duplicated().any():
-        keys, shown = _by_coverage(plan, rows, measures)
+        keys, shown = _by_coverage(build, rows, measures)
     else:
-        keys = [*_coverages(plan, rows), Column(_key_header(build, element), rows["key"])]
+        keys = [*_coverages(build, rows), Column(_key_header(build, element), rows["key"])]
         shown = [_column(name, rows[name], _formats(build, name, rows)) for name in measures]
     notes = []
     if is_new:
@@ -193,7 +225,7 @@ def _cells(numbers: pd.Series, texts: pd.Series) -> pd.Series:
     return numbers.astype(object).where(texts.isna(), pd.Series(printed, texts.index, dtype=object))
 
 
-def _by_coverage(plan: Plan, rows: pd.DataFrame, measures: list[str]) -> tuple[list[Column], list[Column]]:
+def _by_coverage(build: Build, rows: pd.DataFrame, measures: list[str]) -> tuple[list[Column], list[Column]]:
     """As on the rate pages, coverages are columns. Of many, each level has a row for each measure that it has."""
     cells = {(row["key"], row["coverage"]): row for row in rows.to_dict("records")}
     given = {(row["key"], name) for row in cells.values() for name in measures if pd.notna(row[name])}
@@ -208,18 +240,20 @@ def _by_coverage(plan: Plan, rows: pd.DataFrame, measures: list[str]) -> tuple[l
 
     if len(coverages) * len(measures) <= MAX_ABREAST:
         return [Column("Level", levels)], [
-            column(MEASURES[name], coverage, [(key, name) for key in levels], coverage_title(plan, coverage))
+            column(MEASURES[name], coverage, [(key, name) for key in levels], either_coverage_title(build, coverage))
             for coverage in coverages
             for name in measures
         ]
     lines = [(key, name) for key in levels for name in measures if (key, name) in given]
     keys = [Column("Level", [key for key, _ in lines]), Column("Figure", [MEASURES[name] for _, name in lines])]
-    return keys, [column(coverage_title(plan, coverage), coverage, lines) for coverage in coverages]
+    return keys, [column(either_coverage_title(build, coverage), coverage, lines) for coverage in coverages]
 
 
 def _formats(build: Build, measure: str, rows: pd.DataFrame) -> Format | list[Format]:
-    """A lookup's cells print in the unit that its own manual gives them."""
+    """A base rate prints with the decimals that its own manual gives it, and a lookup's cell in that manual's unit."""
     plan = {"current": build.current, "proposed": build.plan}.get(measure)
+    if plan and rows["element"].iloc[0] == BASE_RATE:
+        return [fixed(base_rate_places(plan, rate)) for rate in pd.to_numeric(rows[measure]).fillna(0)]
     lookups = {table.name: table for table in plan.lookups} if plan else {}
     lookup = lookups.get(rows["element"].iloc[0])
     if lookup and not lookup.each_additional:
@@ -231,11 +265,12 @@ def _format(measure: str, decimals: int) -> Format:
     return CHANGE if measure == "change" else fixed(decimals)
 
 
-def _coverages(plan: Plan, rows: pd.DataFrame) -> list[Column]:
+def _coverages(build: Build, rows: pd.DataFrame) -> list[Column]:
     """A column of coverages, where there can be any doubt. One may be in the current plan alone."""
+    plan = build.plan
     if set(rows["coverage"]) <= ({"", *plan.base_rates} if len(plan.coverages) == 1 else {""}):
         return []
-    return [Column("Coverage", [name and coverage_title(plan, name) for name in rows["coverage"]])]
+    return [Column("Coverage", [name and either_coverage_title(build, name) for name in rows["coverage"]])]
 
 
 def _column(measure: str, values: pd.Series, format: Format | Sequence[Format]) -> Column:

@@ -1,78 +1,109 @@
 """The redline of a manual's words: its order of calculation, and the company's own rules."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import TypeVar
+from typing import TypeAlias
 
 from rateplan.diagnosed import Build
+from rateplan.documents.current_manual import current_manual
 from rateplan.documents.manual.order import NumberedInstruction, order_rows
-from rateplan.documents.names import coverages_title, lookup_labels, page_labels
+from rateplan.documents.names import coverages_title, lookup_labels, page_headings
+from rateplan.documents.table_summaries import coverage_change_in_words
 from rateplan.documents.view import Block, Column, Marks, PrintedTable
 from rateplan.impact.counterparts import proposed_names
-from rateplan.spec.documents import DocumentsSpec, RuleSpec
-from rateplan.spec.schema import Spec
+from rateplan.spec.documents import RuleSpec
 
-Entry = TypeVar("Entry")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 NOT_COMPARED = "The current plan is not given as a spec, so the company's own rules are not compared."
 
 
+@dataclass(frozen=True, eq=False)
+class _Step:
+    """A row of one manual's order of calculation."""
+
+    row: NumberedInstruction
+    gist: str  # what it says, without the numbers of tables and steps
+    owners: tuple[str | None, ...]  # under their proposed names
+    applies_to: str
+
+
+Pair: TypeAlias = tuple[_Step | None, _Step | None]  # a current step and the proposed one that it becomes
+
+
 def changed_order(build: Build) -> list[PrintedTable]:
-    """One table of the steps that are struck or added, or none. A step that only has a new number is neither."""
+    """One table, or none, of the steps that are struck or added, or that apply to other coverages than they did.
+
+    A step that only has a new number is not shown.
+    """
     if build.current is None:
         return []
-    documents = build.current_documents or DocumentsSpec()
-    before = Build(build.current, Spec(variables={}).model_copy(update={"documents": _in_currency(documents, build)}))
-    old = _steps(before, proposed_names(build.current, build.plan))
-    new = _steps(build, {})
-    rows = [(before, old[at][1]) if is_old else (build, new[at][1]) for is_old, at in _differences(old, new)]
+    renamed = proposed_names(build.current, build.plan)
+    continuing = {None, *renamed.values()}
+    likenesses: list[Callable[[_Step], Hashable]] = [
+        lambda step: (step.gist, frozenset(continuing.intersection(step.owners))),
+        lambda step: step.gist,
+    ]
+    pairs = _aligned(_steps(current_manual(build), renamed), _steps(build, {}), likenesses)
+    rows = [(old, new) for old, new in pairs if not (old and new and set(old.owners) == set(new.owners))]
     if not rows:
         return []
-    are_old = [each is before for each, _ in rows]
-    marks: Marks = {"deleted": are_old, "inserted": [not is_old for is_old in are_old]}
+    marks: Marks = {"deleted": [new is None for _, new in rows], "inserted": [old is None for old, _ in rows]}
+    steps = [step for old, new in rows if (step := new or old)]
     shown = [
-        Column("Current", [row.number if each is before else "" for each, row in rows], group="Step"),
-        Column("Proposed", [row.number if each is build else "" for each, row in rows], group="Step"),
-        Column("Calculation", [row.text for _, row in rows], marks=marks),
+        Column("Current", [old.row.number if old else "" for old, _ in rows], group="Step"),
+        Column("Proposed", [new.row.number if new else "" for _, new in rows], group="Step"),
+        Column("Calculation", [step.row.text for step in steps], marks=marks),
     ]
-    owners = [coverages_title(each.plan, row.lines) if row.is_by_coverage else "" for each, row in rows]
-    if any(owners) and max(len(build.plan.coverages), len(build.current.coverages)) > 1:
-        shown.append(Column("Applies to", owners))
+    owners = [
+        _coverage_change(build, old, new) if old and new else step.applies_to
+        for (old, new), step in zip(rows, steps, strict=True)
+    ]
+    coverages = {*build.plan.base_rates, *(renamed.get(name, name) for name in build.current.base_rates)}
+    if any(owners) and len(coverages) > 1:
+        shown.append(Column("Applies to", owners, marks={"inserted": [bool(old and new) for old, new in rows]}))
     return [PrintedTable(shown, keys=2, notes=["Each step has the numbers of its own manual, for steps and tables."])]
 
 
-def _in_currency(documents: DocumentsSpec, build: Build) -> DocumentsSpec:
-    return documents.model_copy(update={"currency": build.spec.documents.currency})
+def _coverage_change(build: Build, old: _Step, new: _Step) -> str:
+    gained = [owner for owner in new.owners if owner not in old.owners]
+    lost = [owner for owner in old.owners if owner not in new.owners]
+    return coverage_change_in_words(build, gained, lost)
 
 
-def _steps(build: Build, renamed: dict[str, str]) -> list[tuple[object, NumberedInstruction]]:
-    """Each row, after what it says without the numbers of tables and steps."""
-    names = {label: name for name, label in (page_labels(build) | lookup_labels(build)).items()}
+def _steps(build: Build, renamed: dict[str, str]) -> list[_Step]:
+    names = {label: page.first.name for page, label, _ in page_headings(build)}
+    names |= {label: name for name, label in lookup_labels(build).items()}
     numbered = re.compile("|".join([*(rf"{re.escape(label)}\b" for label in sorted(names, reverse=True)), r"step \d+"]))
-    steps: list[tuple[object, NumberedInstruction]] = []
+    steps = []
     for row in (row for row in order_rows(build) if row.number):
-        text = row.page.first.name if row.page else numbered.sub(lambda found: names.get(found[0], ""), row.text)
-        steps.append(((text, frozenset(renamed.get(owner or "", owner) for owner in row.lines)), row))
+        gist = row.page.first.name if row.page else numbered.sub(lambda found: names.get(found[0], ""), row.text)
+        owners = tuple(renamed.get(owner or "", owner) for owner in row.lines)
+        applies_to = coverages_title(build.plan, row.lines) if row.is_by_coverage else ""
+        steps.append(_Step(row, gist, owners, applies_to))
     return steps
 
 
-def _differences(
-    old: Sequence[tuple[object, Entry]], new: Sequence[tuple[object, Entry]]
-) -> Iterator[tuple[bool, int]]:
-    """Whether it is an old entry, and its position, for each that the other list lacks."""
-    matcher = SequenceMatcher(None, [key for key, _ in old], [key for key, _ in new], autojunk=False)
+def _aligned(old: list[_Step], new: list[_Step], likenesses: Sequence[Callable[[_Step], Hashable]]) -> Iterator[Pair]:
+    """Every step in order, with its match if it has one. Those that one likeness leaves over are tried by the next."""
+    if not likenesses:
+        yield from ((step, None) for step in old)
+        yield from ((None, step) for step in new)
+        return
+    likeness, *looser = likenesses
+    matcher = SequenceMatcher(None, list(map(likeness, old)), list(map(likeness, new)), autojunk=False)
     for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if kind != "equal":
-            yield from ((True, at) for at in range(old_start, old_end))
-            yield from ((False, at) for at in range(new_start, new_end))
+        before = old[old_start:old_end]
+        after = new[new_start:new_end]
+        yield from zip(before, after, strict=True) if kind == "equal" else _aligned(before, after, looser)
 
 
 def changed_own_rules(build: Build) -> list[Block]:
     """Each rule that changes, sentence by sentence."""
-    if build.current_documents is None:
+    if build.current_spec is None:
         return [NOT_COMPARED] if build.spec.documents.rules else []
-    old = _by_heading(build.current_documents.rules)
+    old = _by_heading(build.current_spec.documents.rules)
     new = _by_heading(build.spec.documents.rules)
     rows = []
     for heading in new | old:

@@ -4,8 +4,8 @@
 """
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -14,11 +14,11 @@ import numpy as np
 from rateplan.decimals import Array
 from rateplan.diagnosed import Build
 from rateplan.documents.names import coverage_title, page_labels, page_title
-from rateplan.documents.panels import Panel
+from rateplan.documents.panels import Panel, total_of
 from rateplan.documents.view import has_values
-from rateplan.impact.changes import labels_as_proposed
-from rateplan.impact.counterparts import counterparts
-from rateplan.impact.current_factors import current_whole_factors
+from rateplan.impact.changes import additions, labels_as_proposed
+from rateplan.impact.counterparts import counterparts, proposed_names, twins
+from rateplan.impact.current_factors import current_factors, current_whole_factors
 from rateplan.impact.in_force import dropped_pages
 from rateplan.impact.overlaps import redefined
 from rateplan.memory import remembered
@@ -26,6 +26,7 @@ from rateplan.plan.frames import charged_at, interval, parts
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Keys, Table, grid
+from rateplan.tables.variables import Continuous
 
 Status: TypeAlias = Literal["changed", "new", "dropped", "unchanged"]
 AVERAGED = ["current", "as_printed", "proposed", "indicated"]
@@ -75,18 +76,57 @@ class TableChange:
             return "dropped"
         if current is None or all(page.first.name != self.page.first.name for page in current.pages):
             return "new"
-        is_redefined = any(redefined(current, self.plan.variables[name]) for name in self.page.first.keys)
-        is_same = all(_prints_alike(table, self.earlier(owner)) for owner, table in self.page.tables.items())
-        return "unchanged" if is_same and not (is_redefined or self.withdrawn_from) else "changed"
+        return "unchanged" if self.keeps_its_factors and not (self.extended_to or self.withdrawn_from) else "changed"
+
+    @cached_property
+    def keeps_its_factors(self) -> bool:
+        """Whether it stays the same for each coverage that has it in both plans."""
+        current = self.build.current
+        if current is None or any(redefined(current, self.plan.variables[name]) for name in self.page.first.keys):
+            return False
+        kept = [owner for owner in self.page.tables if owner not in self.extended_to]
+        return all(_prints_alike(self.page.tables[owner], self.earlier(owner)) for owner in kept)
+
+    @cached_property
+    def extended_to(self) -> list[str]:
+        """The coverages that gain a table which the current plan has for others."""
+        current = self.build.current
+        if self.is_dropped or current is None or all(page.first.name != self.page.first.name for page in current.pages):
+            return []
+        return [owner for owner in self.page.tables if owner and self.earlier(owner) is None]
 
     @cached_property
     def withdrawn_from(self) -> list[str]:
-        """The coverages that go on without the table."""
-        if self.is_dropped or self.build.current is None:
+        """The coverages that go on without the table, or are withdrawn themselves."""
+        current = self.build.current
+        if self.is_dropped or current is None:
             return []
         name = self.page.first.name
-        pairs = counterparts(self.build.current, self.plan).items()
-        return [new for new, old in pairs if old.table(name) and not self.plan.coverage(new).table(name)]
+        renamed = proposed_names(current, self.plan)
+        had_it = [renamed.get(old.name, old.name) for old in current.coverages if old.table(name)]
+        have_it = {new.name for new in self.plan.coverages if new.table(name)}
+        return [coverage for coverage in had_it if coverage not in have_it]
+
+    @property
+    def ends_with_its_coverages(self) -> bool:
+        """Whether it is dropped because every coverage that had it is withdrawn."""
+        if not self.is_dropped:
+            return False
+        return self.page.tables.keys().isdisjoint([None, *proposed_names(self.plan, self.build.plan)])
+
+    def is_new_coverage(self, owner: str | None) -> bool:
+        """Whether the current plan lacks this coverage, which then has no current factors and no premium in force."""
+        current = self.build.current
+        return bool(current and owner and not self.is_dropped and owner not in counterparts(current, self.plan))
+
+    def same_factors_as(self, owner: str | None) -> list[str | None]:
+        """The coverages that had the table already, and whose proposed factors are this coverage's too."""
+        others = (other for other in self.page.tables if other not in self.extended_to)
+        return [other for other in others if _prints_alike(self.page.tables[owner], self.page.tables[other])]
+
+    def is_only_extended_to(self, owner: str | None) -> bool:
+        """Whether this is a new coverage that takes up another's factors, so that it has no figures of its own."""
+        return owner in self.extended_to and self.is_new_coverage(owner) and bool(self.same_factors_as(owner))
 
     @property
     def is_modelled(self) -> bool:
@@ -150,6 +190,50 @@ class TableChange:
         whole = self._of_owner(owner, whole=True, with_interval=False) if self.adjusts else own
         return np.asarray(whole["change"][own["moved"]])
 
+    def count_of_changes(self, owner: str | None) -> int:
+        """The printed numbers that change. A new coverage's are no change to a table that the others have."""
+        if owner in self.extended_to and self.is_new_coverage(owner):
+            return 0
+        before, after = self.additions(owner)
+        return len(self.moves(owner)) + sum(before.get(label) != after.get(label) for label in before | after)
+
+    def known_moves(self, owner: str | None) -> Array:
+        """The changes at the printed cells and at a curve's `other_amounts`, among which are the extremes."""
+        moves = np.concatenate([self.moves(owner), *self._moves_off_the_points(owner)])
+        return np.asarray(moves[~np.isnan(moves)])
+
+    def additions(self, owner: str | None) -> tuple[dict[str, float], dict[str, float]]:
+        """A coverage's "each additional" amounts in the current manual, and in the proposed one."""
+        own = additions(self.plan, self.page.tables[owner])
+        if self.is_dropped:
+            return own, {}
+        return additions(self.build.current or self.plan, self.earlier(owner)), own
+
+    def other_amounts(self, name: str) -> tuple[float, ...]:
+        """Where a curve prints no factor, yet its change may be greatest: the limits, and the current curve's points.
+
+        Between these and its own points both curves are straight, so the change lies between that at either end.
+        """
+        variable = self.plan.variables[name]
+        assert isinstance(variable, Continuous)
+        amounts = {variable.top}
+        if current := self.build.current:
+            for twin in (each for each in twins(current, variable) if isinstance(each, Continuous)):
+                curves = (page.first for page in current.pages if page.first.name == self.page.first.name)
+                amounts |= {twin.top, *(float(point) for curve in curves for point in curve.keys.get(twin.name, ()))}
+        amounts -= set(self.page.first.points[name].tolist())
+        return tuple(sorted(amount for amount in amounts if variable.low <= amount <= variable.top))
+
+    def _moves_off_the_points(self, owner: str | None) -> Iterator[Array]:
+        table = self.page.tables[owner]
+        for name in table.points if self.status != "unchanged" else ():
+            if amounts := self.other_amounts(name):
+                keys = table.keys | {name: amounts}
+                own = self._factors(owner, keys, whole=False, with_interval=False)
+                whole = self._factors(owner, keys, whole=True, with_interval=False) if self.adjusts else own
+                is_moved = ~np.isclose(own["current"], own["proposed"], rtol=1e-9, atol=0)
+                yield (whole["proposed"] / whole["current"] - 1)[is_moved]
+
     def current(self, owner: str | None, *, whole: bool = False) -> Array:
         """A coverage's `current` figures alone."""
         table = self.page.tables[owner]
@@ -201,18 +285,19 @@ class TableChange:
     def _current(self, current: Plan, owner: str | None, keys: Keys, *, whole: bool) -> Array:
         table = self.page.tables[owner]
         is_whole_by_itself = len(table.keys) > 1 and len(self._parts(owner, whole=True)) == 1
-        if not (whole or is_whole_by_itself):
+        restate = current_whole_factors if whole or is_whole_by_itself else current_factors
+        if restate is current_factors and keys == table.keys:
             return np.asarray(self.build.current_factors(owner, table))
         overlaps = self.build.tally.overlaps if self.build.tally else {}
         cells = Table.of(table.name, keys, np.ones(math.prod(map(len, keys.values()))))
-        return current_whole_factors(current, self.plan, owner, cells, overlaps)
+        return restate(current, self.plan, owner, replace(cells, typed=table.typed), overlaps)
 
     def _after_drop(self) -> float:
-        """A dropped table's factors become 1, unless another table takes up its columns."""
+        """A dropped table's factors become 1, unless another table takes up its columns or its coverages end."""
         proposed = self.build.plan
         columns = set(self.plan.columns_of(self.page.first.keys))
         is_replaced = any(columns <= set(proposed.columns_of(page.first.keys)) for page in proposed.pages)
-        return np.nan if is_replaced else 1.0
+        return np.nan if is_replaced or self.ends_with_its_coverages else 1.0
 
     def _of_owner(self, owner: str | None, *, whole: bool, with_interval: bool = True) -> dict[str, Array]:
         table = self.page.tables[owner]
@@ -229,6 +314,8 @@ class TableChange:
         earlier = np.where(np.isnan(figures["as_printed"]), figures["current"], figures["as_printed"])
         stays = np.isclose(earlier, figures["proposed"], rtol=1e-9, atol=0)
         figures["moved"] = figures["printed"] & ~stays & ~(figures["referred"] & figures["was_referred"])
+        if self.is_only_extended_to(owner):
+            figures["moved"][:] = False
         volumes = self._volumes(owner, table)
         return figures | {name: np.broadcast_to(values, len(numbers)) for name, values in volumes.items()}
 
@@ -254,6 +341,8 @@ class TableChange:
             "exposure": np.nan,
             "claims": np.nan,
         }
+        if self.is_new_coverage(owner):
+            volumes["premium"] = np.nan
         volume = None if self.is_dropped else self.build.volume(owner, table)
         if volume:
             volumes["risks" if volume.source == "book" else "exposure"] = volume.exposure
@@ -288,7 +377,7 @@ def _with_totals(together: Panel, panels: list[Panel]) -> Panel:
     for name in ("risks", "exposure"):
         totals[name] = np.fmax.reduce(stacked[name])
     for name in ("premium", "claims"):
-        totals[name] = np.where(np.isnan(stacked[name]).all(axis=0), np.nan, np.nansum(stacked[name], axis=0))
+        totals[name] = total_of(panels, name)
     return together | totals
 
 

@@ -51,8 +51,8 @@ def _curves(change: TableChange, coverage: str | None, along: str, one_way: bool
     table = change.page.first
     figures = change.figures(coverage, whole=True)
     current = change.build.current
-    earlier = [page.first.points.get(along) for page in (current.pages if current else ())]
-    amounts = chart_amounts(change.plan.variables[along], table, [points for points in earlier if points is not None])
+    earlier = [page.first.points[along] for page in (current.pages if current else ()) if along in page.first.points]
+    amounts = chart_amounts(change.plan.variables[along], table, earlier, to_the_limit=current is not None)
     keys = table.keys | {along: tuple(amounts.tolist())}
     factors = change.factors_at(keys, coverage)
     lines = Table.of("", keys, factors["proposed"]).lines(along)

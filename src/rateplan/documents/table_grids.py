@@ -11,7 +11,7 @@ from rateplan.documents.formats import CHANGE, COUNT, WHOLE_MONEY, Format, fixed
 from rateplan.documents.manual.layout import related, shortest_variable
 from rateplan.documents.measures import NOT_OFFERED
 from rateplan.documents.names import amount_word, combined_format, phrase
-from rateplan.documents.panels import Panel, Panels, at_rows
+from rateplan.documents.panels import Panel, Panels, at_rows, total_of
 from rateplan.documents.table_changes import TableChange
 from rateplan.documents.view import Column, FactorCell, PrintedTable, has_values
 from rateplan.tables.variables import Variable, is_ordered
@@ -95,9 +95,7 @@ def factor_rows(
     moved = [each for each in owners if _has_news(change, each)]
     if in_brief and change.build.current and 0 < len(moved) < len(owners):
         notes.append("No other coverage's factors change.")
-        overall = overall | {
-            name: np.sum([change.figures(each)[name] for each in moved], axis=0) for name in ("premium", "claims")
-        }
+        overall = overall | {name: total_of(map(change.figures, moved), name) for name in ("premium", "claims")}
         owners = moved
     if in_brief and change.build.current and len(is_shown) > LARGE and not change.is_dropped:
         is_shown = is_shown & (overall["moved"] | overall["departs"])

@@ -68,6 +68,11 @@ def status_of(before: object, after: object) -> str:
     return "same" if before == after else "changed"
 
 
+def base_rate_places(plan: Plan, rate: float) -> int:
+    """Every filed digit of a base rate, and at least the decimals that the plan states, or else cents."""
+    return max(2 if plan.base_rate_decimals is None else plan.base_rate_decimals, places_of(rate))
+
+
 def _content(cell: _Printed) -> float | str | None:
     return cell.text if np.isnan(cell.number) else cell.number
 
@@ -99,8 +104,7 @@ def _span(variable: Variable, key: Key) -> object:
 def _printed(plan: Plan, proposed: Plan) -> Iterator[tuple[Where, _Printed]]:
     renamed = proposed_names(plan, proposed)
     for name, rate in plan.base_rates.items():
-        places = max(2 if plan.base_rate_decimals is None else plan.base_rate_decimals, places_of(rate))
-        yield (renamed.get(name, name), BASE_RATE, ""), _Printed(number=rate, decimals=places)
+        yield (renamed.get(name, name), BASE_RATE, ""), _Printed(number=rate, decimals=base_rate_places(plan, rate))
     for page in plan.pages:
         for owner, table in page.tables.items():
             yield from _cells(plan, proposed, renamed.get(owner or "", owner or ""), table, is_lookup=False)
@@ -117,13 +121,13 @@ def _cells(
             yield where, _Printed(text=value, is_lookup=is_lookup)
         elif value is not None:
             yield where, _Printed(number=value, decimals=table.decimals, is_lookup=is_lookup)
-    for key, amount in _additions(plan, table).items():
+    for key, amount in additions(plan, table).items():
         yield (coverage, table.name, key), _Printed(number=amount, decimals=places_of(amount), is_lookup=is_lookup)
 
 
-def _additions(plan: Plan, table: Table) -> dict[str, float]:
-    rule = table.each_additional
-    if rule is None:
+def additions(plan: Plan, table: Table | None) -> dict[str, float]:
+    """A curve's "each additional" amounts, each under the words for its row."""
+    if table is None or (rule := table.each_additional) is None:
         return {}
     columns = Table.of("", {name: keys for name, keys in table.keys.items() if name not in table.points}, rule.add)
     each = f"{EACH_ADDITIONAL} {spell(rule.per, grouped=True)}"

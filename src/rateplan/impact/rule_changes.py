@@ -19,6 +19,8 @@ from rateplan.plan.steps import Cap, describe_step
 from rateplan.tables.table import Table
 from rateplan.tables.variables import Banded, Continuous, Variable
 
+BASE = "base"  # the key of a variable's base
+
 
 @dataclass(frozen=True)
 class _Formula:
@@ -130,7 +132,7 @@ def _variable(variable: Variable, *, lists_levels: bool) -> Facts:
     facts: dict[str, Fact | None] = {
         "worked out as": _formula(variable.formula),
         "read from": " and ".join(variable.columns),
-        "base": variable.label(variable.base),
+        BASE: variable.label(variable.base),
         "if unknown": variable.unknown,
         "if missing": variable.missing,
     }

@@ -15,6 +15,7 @@ from rateplan.decimals import Array
 from rateplan.impact.dislocation import Dislocation
 from rateplan.impact.reasons import reasons
 from rateplan.impact.rollup import THE_REST, stages
+from rateplan.impact.segment_ranges import with_ranges_joined
 from rateplan.impact.traits import Traits
 from rateplan.plan.lines import PREMIUM, RISK_PREMIUM
 from rateplan.plan.plan import Plan
@@ -52,8 +53,10 @@ def moving_segments(book: Book, plan: Plan, overall: Dislocation) -> pd.DataFram
     batches = [only_batch] if only_batch else book.batches(plan)
     totals = reduce(pd.DataFrame.add, (_sums(traits, batch, segments) for batch in batches))
     frame = _with_changes(pd.DataFrame(totals["total"]))
-    frame["segment"] = [describe(each, traits.variables) for each in segments]
-    frame["criteria"] = pd.Series([labels(each, traits.variables) for each in segments])
+    plans = [each for each in (plan, book.current) if isinstance(each, Plan)]
+    named = [with_ranges_joined(each, traits.variables, plans) for each in segments]
+    frame["segment"] = [describe(*each) for each in named]
+    frame["criteria"] = pd.Series([labels(*each) for each in named])
     frame["reasons"] = reasons(frame["current"], pd.DataFrame(totals["after"]), segments, overall)
     frame["share"] = frame["risks"] / book_risks
     frame["small"] = frame["share"] < SMALL

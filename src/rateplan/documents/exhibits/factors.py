@@ -9,6 +9,7 @@ import pandas as pd
 from rateplan.diagnosed import Build
 from rateplan.documents.confidential import WITHHELD, is_change_confidential
 from rateplan.documents.exhibits.selections import Selection, selections
+from rateplan.documents.extension_changes import extension_tables
 from rateplan.documents.maps import table_maps
 from rateplan.documents.names import gap_reasons
 from rateplan.documents.reassignments import reassignments
@@ -75,6 +76,7 @@ def _blocks(change: TableChange, made: list[Selection]) -> Iterator[Block]:
     if not change.is_dropped:
         yield from table_maps(change.plan, change.page)
     figures = change.figures()
+    extension = extension_tables(change)
     if change.is_dropped or (figures["moved"] | figures["departs"]).any() or change.is_modelled:
         made = [each for each in made if each.on(change.page.first.name, change.page.tables)]
         *leading, table = change_tables(change, in_brief=True, reasons=_reasons(change, made))
@@ -82,6 +84,9 @@ def _blocks(change: TableChange, made: list[Selection]) -> Iterator[Block]:
         yield from leading
         yield change_chart(change, _charted_coverage(change))
         yield _excerpted(change, table)
+    elif extension:
+        yield change_chart(change)
+    yield from extension
     if len(change.page.first.keys) == 1 and not change.is_dropped:
         yield from reassignments(change.build, change.page.first.variables[0], change)
 

@@ -25,6 +25,13 @@ def definitions(build: Build) -> Section | None:
     return Section("Definitions", blocks) if blocks else None
 
 
+def printed_bases(build: Build) -> dict[str, str]:
+    """By variable, the base that the definitions give. One that only lookups and formulas read has none."""
+    plan = build.plan
+    based = [plan.variables[name] for page in plan.pages if shows_base(build, page) for name in page.first.keys]
+    return {each.name: each.label(each.base) for each in based}
+
+
 def _variables(build: Build, variables: list[Variable]) -> list[Block]:
     if not variables:
         return []
@@ -33,13 +40,13 @@ def _variables(build: Build, variables: list[Variable]) -> list[Block]:
     steps = {row.first.subject: f"See step {row.number}" for row in rows if row.kind == "variable"}
     if is_omitted(build, "order_of_calculation"):
         steps = dict.fromkeys(steps, "Worked out")
-    based = {name for page in plan.pages if shows_base(build, page) for name in page.first.keys}
+    bases = printed_bases(build)
     tabled = {name for table in (*(page.first for page in plan.pages), *plan.lookups) for name in table.keys}
     shown = [
         Column("Variable", [each.title for each in variables]),
         Column("Field", [steps.get(each.name) or phrase(each.columns) for each in variables]),
         Column("Values", [_values(each, has_table=each.name in tabled) for each in variables]),
-        Column("Base", [each.label(each.base) if each.name in based else "" for each in variables]),
+        Column("Base", [bases.get(each.name, "") for each in variables]),
     ]
     text = "A variable's base, where it has one, is its value in the base risk. A field is its name in a file of risks."
     if steps and not is_omitted(build, "order_of_calculation"):

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rateplan.decimals import places_of
 from rateplan.diagnosed import Build
+from rateplan.documents.current_manual import current_manual
 from rateplan.documents.formats import CHANGE
-from rateplan.documents.names import coverage_title, element_title, phrase, rate_format
+from rateplan.documents.names import either_coverage_title, element_title, phrase, rate_format
 from rateplan.documents.redline import changed_lookups, changed_rules
 from rateplan.documents.review.links import CHANGES, table_target
 from rateplan.documents.table_changes import TableChange
@@ -69,11 +69,15 @@ def _base_rates(build: Build) -> Iterator[PrintedTable]:
     else:
         rates = build.changes[build.changes["element"] == BASE_RATE]
         names = list(rates["coverage"])
-        finest = max([*rates["current"].dropna(), *rates["proposed"].dropna()], key=places_of)
-        format = rate_format(build, finest)
-        shown = columns(rates, current=("Current", format), proposed=("Proposed", format), change=("Change", CHANGE))
+        shown = [
+            Column(side.capitalize(), rates[side], [rate_format(manual, rate) for rate in rates[side].fillna(0)])
+            for side, manual in {"current": current_manual(build), "proposed": build}.items()
+        ]
+        shown += columns(rates, change=("Change", CHANGE))
         notes = ["This is not the change that customers see, which comes from the tables and the rules too."]
-    yield PrintedTable([Column("Coverage", [coverage_title(plan, name) for name in names]), *shown], notes=notes)
+    yield PrintedTable(
+        [Column("Coverage", [either_coverage_title(build, name) for name in names]), *shown], notes=notes
+    )
 
 
 def _judgment(build: Build) -> Iterator[Bullets]:

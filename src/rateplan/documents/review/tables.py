@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from rateplan.documents.extension_changes import extension_tables
 from rateplan.documents.formats import fixed
 from rateplan.documents.maps import table_maps
 from rateplan.documents.measures import MEANINGS, MEASURES
@@ -104,6 +105,7 @@ def _views(change: TableChange) -> Iterator[Section]:
     if others and not change.is_dropped and None not in owners:
         yield Section("", ["It does not apply to this coverage."], name=f"{name} for others", shown_for=others)
     blocks = [factor_rows(change, is_compact=True)] if is_shared and not change.is_dropped else []
+    blocks += extension_tables(change)
     if len(change.page.first.keys) == 1 and not change.is_dropped:
         blocks += reassignments(change.build, change.page.first.variables[0], change)
     if blocks:

@@ -11,8 +11,8 @@ from rateplan.diagnosed import Build
 from rateplan.documents.excel import CAPTION, HEADER, LINK, TITLE, Styles, link_to
 from rateplan.documents.formats import CHANGE, COUNT, TEXT, WHOLE_MONEY
 from rateplan.documents.measures import MEANINGS, MOVED
-from rateplan.documents.names import coverages_title
 from rateplan.documents.table_changes import TableChange
+from rateplan.documents.table_summaries import coverage_change_in_words
 from rateplan.errors import counted
 from rateplan.impact.counterparts import counterparts
 from rateplan.impact.rollup import BASE_RATE
@@ -142,8 +142,8 @@ def _of_sheet(sheet: TableSheet) -> dict[str, float | str]:
     notes = ["Fitted by a model." if change.is_modelled else "Set by hand."]
     if not content.takes_edits:
         notes.append("Locked." if content.table.locked else "Read-only.")
-    if change.withdrawn_from:
-        notes.append(f"Dropped from {coverages_title(change.plan, change.withdrawn_from)}.")
+    if coverages := coverage_change_in_words(change.build, change.extended_to, change.withdrawn_from):
+        notes.append(f"{coverages}.")
     if sheet.has("combined"):
         notes.append("Changes are of the whole factor.")
     return figures | {"Note": " ".join(notes)}
@@ -153,8 +153,8 @@ def _moves(change: TableChange, owners: Sequence[str | None]) -> dict[str, float
     figures: dict[str, float | str] = {"Status": change.status.capitalize()}
     if change.status == "unchanged":
         return figures
-    moves = np.concatenate([change.moves(owner) for owner in owners])
-    return figures | {"Factors that change": len(moves)} | _extremes(moves[~np.isnan(moves)].tolist())
+    moves = np.concatenate([change.known_moves(owner) for owner in owners])
+    return figures | {"Factors that change": sum(map(change.count_of_changes, owners))} | _extremes(moves.tolist())
 
 
 def _extremes(moves: list[float]) -> dict[str, float | str]:
