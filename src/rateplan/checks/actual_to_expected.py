@@ -16,7 +16,6 @@ from rateplan.compiled import Compiled
 from rateplan.decimals import Array
 from rateplan.evidence.diagnosis import Diagnosis
 from rateplan.evidence.outcome import Outcome, find_outcome
-from rateplan.evidence.trials import policy_grouping
 from rateplan.plan.coverage import Coverage
 from rateplan.segments.criteria import Segment, describe, keys_where_rated
 from rateplan.segments.sample import ACTUAL, EXPECTED, Sample
@@ -86,7 +85,7 @@ def _findings(build: Compiled, outcome: Outcome, level: float) -> Iterator[Findi
     if not search.segments:
         return
     limit = -NormalDist().inv_cdf(level / 2 / search.tests)
-    policies = policy_grouping(build, outcome.experience).policies(outcome.experience.rows, outcome.rows)
+    policies = outcome.experience.related.policies(outcome.experience.rows, outcome.rows)
     dispersion = max(dispersion, float((policies.total(actual - expected) ** 2).sum() / actual.sum()))
     for segment in search.segments[:MAX_TESTED]:
         inside = np.logical_and.reduce([each.holds(risks[each.variable]) for each in segment])

@@ -38,12 +38,18 @@ class Experience:
     losses: dict[str, Array] = field(default_factory=dict)  # by coverage, from their columns or the claims file
     unknown_rows: dict[str, int] = field(default_factory=dict)  # by variable, the rows that its `unknown` took
     grouping: Grouping | None = None  # None if nothing says which rows make one policy
+    claim_keys: tuple[str, ...] = ()  # the columns that a claims file is joined by, but for the period
     folds: Folds = field(default_factory=Folds)  # for cross-validation, if it is asked for
     derivations: Derivations = field(default_factory=Derivations)
 
     @cached_property
     def periods(self) -> pd.Categorical:
         return read_periods(self.rows, self.period)
+
+    @property
+    def related(self) -> Grouping:
+        """Which rows share a policy's luck. Where no policy is named, those that share the key of a claims file do."""
+        return self.grouping or Grouping.of(self.claim_keys)
 
     def of_coverage(self, name: str) -> "Experience":
         """With a claims file, its rows have the columns `claim_count` and `claim_amount` of this coverage's claims."""

@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rateplan.compiled import Compiled
-from rateplan.data.experience import Experience
-from rateplan.data.holdout import Grouping
 from rateplan.decimals import Array
 from rateplan.errors import listing
 from rateplan.evidence.current_rates import current_rates, has_current
@@ -226,7 +224,7 @@ def _validation(
     if has_current(build) and outcomes[0].judges_rate:
         trial, remark = _with_current(trial, current_rates(build, coverage, trial.rows))
         sentences.append(remark)
-    grouping = policy_grouping(build, outcomes[0].experience)
+    grouping = outcomes[0].experience.related
     return Validation(
         outcome=outcomes[0].name,
         basis=" ".join(filter(None, sentences)),
@@ -251,13 +249,6 @@ def _with_current(trial: Trial, current: Array | str) -> tuple[Trial, str]:
     if rated.all():
         return trial, ""
     return trial.where(rated), f"Rows with no current rate ({np.count_nonzero(~rated):,}) are left out."
-
-
-def policy_grouping(build: Compiled, experience: Experience) -> Grouping:
-    """For the intervals. Where no policy column is named, rows that share the key of a claims file go together."""
-    claims = build.spec.data.claims_file if build.spec.data else None
-    keys = [column for column in claims.key if column != experience.period] if claims else []
-    return experience.grouping or Grouping.of(keys)
 
 
 def _basis(build: Compiled, outcomes: Sequence[Outcome], count: int, on_holdout: bool) -> str:

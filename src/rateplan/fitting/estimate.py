@@ -10,6 +10,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from rateplan.data.holdout import Grouping
 from rateplan.decimals import Array
 from rateplan.errors import InputError, listing
 from rateplan.files.rows import Rows
@@ -17,6 +18,7 @@ from rateplan.fitting import linear_algebra
 from rateplan.fitting.chunks import chunks_of
 from rateplan.fitting.columns import DesignColumn, NamedAtom, make_columns
 from rateplan.fitting.design_matrix import DesignMatrix
+from rateplan.fitting.dispersion import telling_policies
 from rateplan.fitting.families import Family, NegativeBinomial, Power, likeliest_alpha
 from rateplan.fitting.merging import Merged, merge
 from rateplan.fitting.penalised.knots import Knots
@@ -30,6 +32,7 @@ from rateplan.model.atoms import Level
 from rateplan.model.covariance import Covariance
 from rateplan.model.design import make_blocks
 from rateplan.model.model import Gap
+from rateplan.rating.policies import Policies
 from rateplan.spec.formula import FormulaTerm, Piece, is_penalised
 from rateplan.tables.variables import Variables
 
@@ -46,6 +49,7 @@ class Problem:
     family: Family
     free_alpha: bool  # whether the negative binomial's alpha is estimated too
     rows: Rows  # the experience's, to name in messages
+    grouping: Grouping = field(default_factory=Grouping)  # which of them make one policy
     knots: dict[str, Knots] = field(default_factory=dict)  # of each amount in a penalised term
     has_rows: dict[str, Array] = field(default_factory=dict)  # which levels have any, by variable
     strengths: dict[str, float] = field(default_factory=dict)  # by term, those of penalties that are settled
@@ -73,6 +77,9 @@ class Problem:
         settled = copy.copy(self)
         vars(settled).update(family=family, strengths=strengths)
         return settled
+
+    def policies(self, sample: Sample) -> Policies:
+        return self.grouping.policies(self.rows, sample.positions)
 
     def matrix(self, sample: Sample, columns: Sequence[DesignColumn]) -> DesignMatrix:
         return DesignMatrix(
@@ -126,6 +133,13 @@ class Estimate:
         return max(len(self.sample) - self.effective_parameters, 0)
 
     @cached_property
+    def policies(self) -> Policies:
+        """Those of `sample`, as the dispersion counts them."""
+        if self.penalised:
+            return self.penalised.search.dispersions.policies
+        return telling_policies(self.problem.policies(self.sample))
+
+    @cached_property
     def misfit(self) -> Misfit:
         return self.sample.misfit(self.problem.family, self.eta)
 
@@ -139,6 +153,11 @@ class Estimate:
         if self.penalised:
             return self.penalised.search.dispersion
         return float(np.fmax(self.pearson_dispersion, 1)) if self.problem.family.counts else self.pearson_dispersion
+
+    @cached_property
+    def row_dispersion(self) -> float:
+        """What a row's residual and its likelihood are scaled by."""
+        return self.penalised.search.row_dispersion if self.penalised else self.dispersion
 
     @cached_property
     def statistics(self) -> dict[str, float]:
@@ -165,7 +184,7 @@ class Estimate:
         family = self.problem.family
         if not family.counts and (not self.dispersion > 0 or self.is_exact):
             return np.nan
-        scale = 1.0 if family.counts else self.dispersion
+        scale = 1.0 if family.counts else self.row_dispersion
         return family.saturated(self.sample.y, self.sample.weights, scale) - self.misfit.deviance / scale / 2
 
     @property
@@ -249,6 +268,7 @@ def _penalised_solution(problem: Problem, plain: Solver, merged: Merged, kept: A
         problem.penalised,
         merged,
         problem.family,
+        policies=problem.policies(merged.original),
         strengths=problem.strengths,
         free_alpha=problem.free_alpha,
     )

@@ -239,9 +239,7 @@ class Fit:
             example = '`by="policy_id"`'
             raise InputError(f"Cross-validation: {why_by_is_needed(example)}")
         for column in (column for column in grouping.by if not experience.rows.has(column)):
-            raise InputError(
-                f'No column "{column}" was read. Name it in the spec: `folds: {{count: 5, by: {column}}}`.'
-            )
+            raise InputError(f'No column "{column}" was read. Name it in the spec: `data: {{policy: {column}}}`.')
         stated = experience.folds
         drawn = Folds(stated.count if folds is None else folds, stated.seed if seed is None else seed)
         policies = grouping.policies(experience.rows, self.training.whole.positions)
@@ -347,6 +345,7 @@ def _problem(
         family=family,
         free_alpha=spec.family == "negative_binomial" and spec.alpha is None,
         rows=data.rows,
+        grouping=data.related,
         knots=knots,
         has_rows=_levels_with_rows(spec.formula, variables, sample),
     )

@@ -16,7 +16,7 @@ def residuals(fitted: Estimate) -> pd.DataFrame:
     leverage = (family.information(sample.y, sample.weights, fitted.eta) * _eta_variances(fitted)).clip(0, 1)
     # A row that has a parameter to itself has a leverage of 1, and no standardised residual.
     residual_share = np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)
-    residual_variance = family.variance(mu) * (fitted.dispersion or np.nan) * residual_share
+    residual_variance = family.variance(mu) * (fitted.row_dispersion or np.nan) * residual_share
     pearson = (sample.y - mu) * np.sqrt(sample.weights / residual_variance)
     columns = {
         "actual": sample.y,

@@ -18,9 +18,9 @@ from scipy.linalg import block_diag, qr, solve_triangular
 
 from rateplan.decimals import Array
 from rateplan.errors import InputError
+from rateplan.fitting.dispersion import Dispersion
 from rateplan.fitting.estimate import Estimate
 from rateplan.fitting.families import GAMMA, Family, NegativeBinomial
-from rateplan.fitting.penalised.search import correction_for_parameters, informative_rows
 from rateplan.model.atoms import Atom, Level, level_amounts
 from rateplan.tables.variables import Continuous, Variable
 
@@ -151,8 +151,8 @@ def _penalised_results(fitted: Estimate, design: pd.DataFrame, response: str) ->
     freedom = max(len(design) - effective, 1)
     scores = solving.score_factor(solved.params, scale=1)
     information = solving.hessian_factor(solved.params, scale=1, observed=False)
-    correction = correction_for_parameters(informative_rows(problem.family, fitted.sample.y), effective)
-    dispersion = scores @ scores / information.sum() * correction
+    dispersions = Dispersion(problem.family, fitted.sample.y, fitted.policies)
+    dispersion = dispersions.of_policies(scores, information.sum(), effective)
     to_columns = solve_triangular(to_solved, np.eye(len(penalty)))
     unscaled = to_columns @ covariance @ to_columns.T
     model = _glm(fitted, pd.Series(fitted.sample.y, design.index, name=response), design, penalty)
@@ -161,7 +161,7 @@ def _penalised_results(fitted: Estimate, design: pd.DataFrame, response: str) ->
     model.scale = 1.0 if problem.family.counts else dispersion
     model.scaletype = None
     if problem.family.counts:
-        unscaled *= max(dispersion, 1)
+        unscaled *= dispersion
     result = GLMResults(model, to_columns @ solved.params, unscaled, model.scale)
     result.cov_type = "posterior"
     return _with_history(result, solved)

@@ -14,6 +14,7 @@ from rateplan.decimals import Array
 from rateplan.errors import InputError
 from rateplan.fitting import linear_algebra
 from rateplan.fitting.design_matrix import DesignMatrix
+from rateplan.fitting.dispersion import squared_scores, telling_policies
 from rateplan.fitting.estimate import Estimate
 from rateplan.fitting.families import NegativeBinomial
 from rateplan.fitting.merging import merge
@@ -97,7 +98,7 @@ class Refitter:
     @cached_property
     def _squared_scores(self) -> Array:
         scores = self.family.loss_and_score(self.sample.y, self.sample.weights, self.merged.original_eta(self.eta))[1]
-        return self.merged.added(scores**2)
+        return self.merged.added(squared_scores(scores, telling_policies(self.problem.policies(self.sample))))
 
     @np.errstate(all="ignore")
     def test(self, small: NestedFit, large: NestedFit, least_dispersion: float = 0.0) -> dict[str, float]:

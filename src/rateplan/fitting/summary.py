@@ -122,7 +122,8 @@ def _dispersion(fitted: Estimate) -> str:
     if not fitted.freedom:
         return "not estimated: there are as many parameters as rows"
     if fitted.penalised:
-        return f"{fitted.dispersion:,.6g}, from the variance of the scores, which scales the standard errors"
+        unit = "rows'" if fitted.policies.codes is None else "policies'"
+        return f"{fitted.dispersion:,.6g}, from the variance of the {unit} scores, which scales the standard errors"
     if fitted.dispersion != fitted.pearson_dispersion:
         return f"1 (Pearson's estimate is {fitted.pearson_dispersion:.4g})"
     return f"{fitted.dispersion:,.6g}, Pearson's estimate, which scales the standard errors"

@@ -78,6 +78,7 @@ def from_data(draft: Draft, data: DataSpec) -> tuple[dict[str, Variable], Experi
         claims=claims,
         holdout=holdout,
         grouping=grouping,
+        claim_keys=tuple(key for key in data.claims_file.key if key != data.period) if data.claims_file else (),
         folds=Folds(data.folds.count, data.folds.seed) if data.folds else Folds(),
         final_fit_on_all=data.final_fit == "all",
         period=data.period,

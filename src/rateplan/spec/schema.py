@@ -46,6 +46,7 @@ class DataSpec(FileSection):
     exposure: ExposureEntry | None = None
     claims: ClaimsEntry | None = None  # a file, or a column of counts; by default, the first count model's response
     losses: Text | dict[Text, Text] | None = None  # for models fitted elsewhere; with coverages, a column for each
+    policy: Several[Text] = []  # the columns that identify a policy, or `none`
     period: Text | None = None
     where: Where | None = None
     holdout: HoldoutEntry | None = None

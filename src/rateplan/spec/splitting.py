@@ -9,14 +9,14 @@ from rateplan.spec.schema import Spec
 
 
 def split_columns(spec: Spec) -> list[str]:
-    """The columns that `holdout` and `folds` read."""
+    """The columns that `policy`, `holdout` and `folds` read."""
     holdout = spec.data and spec.data.holdout
     grouping = _stated_grouping(spec)
     return [*(holdout.where.columns if holdout and holdout.where else ()), *(grouping.by if grouping else ())]
 
 
 def split(spec: Spec, rows: Rows) -> tuple[Array | None, Grouping | None]:
-    """The rows of the holdout, and how rows make policies: as `by` says or else, if the data can, as in the book."""
+    """The rows of the holdout, and how rows make policies: as `data` says or else, if it can, as in the book."""
     assert spec.data
     holdout = spec.data.holdout
     grouping = _stated_grouping(spec)
@@ -33,14 +33,19 @@ def split(spec: Spec, rows: Rows) -> tuple[Array | None, Grouping | None]:
 
 
 def _stated_grouping(spec: Spec) -> Grouping | None:
-    assert spec.data
-    stated = [each.by for each in (spec.data.holdout, spec.data.folds) if each and each.by]
-    if stated and stated[0] != stated[-1]:
+    data = spec.data
+    assert data
+    named = {"policy": data.policy, "holdout": data.holdout and data.holdout.by, "folds": data.folds and data.folds.by}
+    stated = {key: columns for key, columns in named.items() if columns}
+    if not stated:
+        return None
+    first, *others = stated
+    for key in (key for key in others if stated[key] != stated[first]):
         raise InputError(
-            f"{spec.place('data', 'folds')}: the folds are by {listing(stated[1])}, and the holdout is by "
-            f"{listing(stated[0])}. Leave `by` out here."
+            f"{spec.place('data', key)}: this is by {listing(stated[key])}, and `{first}` names "
+            f"{listing(stated[first])}. Leave `by` out here."
         )
-    return Grouping.of(stated[0]) if stated else None
+    return Grouping.of(stated[first])
 
 
 def _held_out(holdout: HoldoutSpec, rows: Rows, grouping: Grouping | None, place: str) -> Array:

@@ -191,7 +191,7 @@ def _residuals(fit: Fit) -> Iterator[Block]:
         some = rows.iloc[:: 1 + len(rows) // MAX_POINTS].sort_values("fitted")
         title = f"Residuals of {len(some):,} of the {len(rows):,} rows"
         rates = some["fitted"]
-        scaled = {"Deviance": some["deviance"] / fit.dispersion**0.5, "Pearson": some["standardised_pearson"]}
+        scaled = {"Deviance": some["deviance"] / fit.filed.row_dispersion**0.5, "Pearson": some["standardised_pearson"]}
         series = [Series(name, values, "points") for name, values in scaled.items()]
     wide = bool(rates.max() > 30 * rates.min())
     yield Chart(

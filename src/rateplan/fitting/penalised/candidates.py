@@ -12,6 +12,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from rateplan.decimals import Array
+from rateplan.fitting.dispersion import squared_scores
 from rateplan.fitting.estimate import Estimate
 from rateplan.fitting.penalised.knots import Knots
 from rateplan.fitting.penalised.packing import DistinctValues
@@ -115,7 +116,8 @@ class Scorer:
     @cached_property
     def _squares(self) -> Array:
         original = self.fitted.sample
-        return self.fitted.merged.added(self.family.loss_and_score(*original.at(slice(None), self.fitted.eta))[1] ** 2)
+        scores = self.family.loss_and_score(*original.at(slice(None), self.fitted.eta))[1]
+        return self.fitted.merged.added(squared_scores(scores, self.fitted.policies))
 
     def _size(self, name: str) -> int:
         variable = self.variables[name]

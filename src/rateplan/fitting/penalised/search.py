@@ -15,6 +15,7 @@ from rateplan.errors import InputError
 from rateplan.fitting import linear_algebra
 from rateplan.fitting.chunks import summed
 from rateplan.fitting.design_matrix import DesignMatrix
+from rateplan.fitting.dispersion import Dispersion
 from rateplan.fitting.families import GAMMA, Family, NegativeBinomial, likeliest_alpha
 from rateplan.fitting.merging import Merged
 from rateplan.fitting.penalised.monotone import nearest_monotone
@@ -30,6 +31,7 @@ from rateplan.fitting.solver import (
     flat_level,
     point_at,
 )
+from rateplan.rating.policies import Policies
 
 FIRST_STRENGTH = 50.0  # times the dispersion: as if factors lay about 15% from their prior
 MAX_STRENGTH = 1e12  # times the dispersion
@@ -53,16 +55,6 @@ DEVIANCE_TOLERANCE = 1e-4  # of a refit, in units of the dispersion
 SATURATED = 0.9  # effective parameters for each row, past which the residuals cannot show the dispersion
 
 
-def informative_rows(family: Family, y: Array) -> int:
-    """Those that show the dispersion. The variance of amounts shows only in the rows with claims."""
-    return len(y) if family.counts else int(np.count_nonzero(y))
-
-
-def correction_for_parameters(rows: int, parameters: float) -> float:
-    """Residuals understate the dispersion, since each parameter uses up one row."""
-    return rows / max(rows - parameters, rows / 10)
-
-
 class Search:
     """One search for coefficients and strengths. `eta` is overwritten as it moves, and ends at the fit."""
 
@@ -73,6 +65,7 @@ class Search:
         family: Family,
         blocks: Sequence[PenaltyBlock],
         constraints: sparse.csr_array | None,
+        policies: Policies,
     ) -> None:
         self.matrix = matrix
         self.merged = merged
@@ -86,7 +79,7 @@ class Search:
         self.small = min([matrix.width, *(block.place.start for block in blocks if block.is_large)])
         self.unpenalised = matrix.width - sum(block.size for block in blocks)
         self._least_strengths = np.array([block.least_strength for block in blocks])
-        self._informative_rows = informative_rows(family, merged.original.y)
+        self.dispersions = Dispersion(family, merged.original.y, policies)
         self.point: Point
         self.posterior: Posterior
 
@@ -139,6 +132,13 @@ class Search:
     def effective_parameters(self) -> float:
         return self.unpenalised + float(self.posterior.effective_parameters.sum())
 
+    @property
+    def row_dispersion(self) -> float:
+        """That of one row by itself. `dispersion` allows too for what the rows of a policy share."""
+        if self.dispersions.policies.codes is None:
+            return self.dispersion
+        return self.dispersions.of_rows(*self._scores_and_information(), self.effective_parameters)
+
     def _seek_strengths(self, strengths: Array, is_free: Array, free_alpha: bool) -> None:
         information = self._information()
         informed_at = self.eta.copy()
@@ -179,9 +179,10 @@ class Search:
 
     def _require_residuals(self) -> None:
         """With one row for each level, weaker shrinking looks like less noise, and the search would shrink nothing."""
-        if not self.family.counts and self.effective_parameters > SATURATED * self._informative_rows:
+        rows = self.dispersions.informative_rows
+        if not self.family.counts and self.effective_parameters > SATURATED * rows:
             raise InputError(
-                f"its {self._informative_rows:,} rows with claims are about one for each factor, so they cannot tell "
+                f"its {rows:,} rows with claims are about one for each factor, so they cannot tell "
                 "noise from real differences. Use rows by policy, claim or year, or state each term's `penalty=`."
             )
 
@@ -254,21 +255,19 @@ class Search:
         return bool(squares > limit**2 * total)
 
     def _dispersion(self, parameters: float) -> float:
-        """The variance of the scores over what the family expects. For counts it is never below 1.
+        return self.dispersions.of_policies(*self._scores_and_information(), parameters)
 
-        Pearson's estimate weighs all rows alike, so a claim on a day's exposure can double it. This one weighs them as
-        a level's total does.
-        """
+    def _scores_and_information(self) -> tuple[Array, float]:
+        """The score of each row before merging, and their total information."""
         rows = self.merged.original
         eta = self.merged.original_eta(self.eta)
+        scores = np.empty(len(rows))
 
-        def sums(part: slice) -> Array:
-            scores = self.family.loss_and_score(*rows.at(part, eta))[1]
-            return np.array([weighted_sum(scores, scores), self.family.information(*rows.at(part, eta)).sum()])
+        def information(part: slice) -> Array:
+            scores[part] = self.family.loss_and_score(*rows.at(part, eta))[1]
+            return np.asarray(self.family.information(*rows.at(part, eta)).sum())
 
-        squares, information = summed(sums, len(rows))
-        dispersion = squares / information * correction_for_parameters(self._informative_rows, parameters)
-        return float(max(dispersion, 1.0 if self.family.counts else 1e-12 * information / len(rows)))
+        return scores, float(summed(information, len(rows))[0])
 
     def _update_alpha(self) -> float:
         """Set the negative binomial's alpha to the likeliest, and return its change."""

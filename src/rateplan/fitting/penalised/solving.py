@@ -13,6 +13,7 @@ from scipy import sparse
 from rateplan.decimals import Array
 from rateplan.fitting.columns import require_room
 from rateplan.fitting.design_matrix import DesignMatrix
+from rateplan.fitting.dispersion import telling_policies
 from rateplan.fitting.families import Family
 from rateplan.fitting.merging import Merged
 from rateplan.fitting.penalised.monotone import rises
@@ -22,6 +23,7 @@ from rateplan.fitting.penalised.search import Search
 from rateplan.fitting.penalised.terms import PenalisedTerm
 from rateplan.model.design import make_blocks
 from rateplan.model.model import Penalty
+from rateplan.rating.policies import Policies
 from rateplan.spec.formula import Direction
 
 MAX_DENSE_LEVELS = 300  # the largest term with more levels than this is kept sparse
@@ -90,6 +92,7 @@ def solve_penalised(
     merged: Merged,
     family: Family,
     *,
+    policies: Policies,
     strengths: Mapping[str, float],
     free_alpha: bool,
 ) -> PenalisedFit:
@@ -99,9 +102,10 @@ def solve_penalised(
     """
     distinct = DistinctValues(plain.curves.variables, merged.sample.risks)
     mains = [term for term in terms if len(term.pieces) == 1]
+    policies = telling_policies(policies, max((term.size for term in mains), default=0))
     earlier: PenalisedFit | None = None
     for stage in [mains, terms] if 0 < len(mains) < len(terms) else [terms]:
-        search = _search(plain, stage, distinct, merged, earlier.search.family if earlier else family)
+        search = _search(plain, stage, distinct, merged, earlier.search.family if earlier else family, policies)
         stated = np.array([strengths.get(term.name, term.stated_strength) for term in stage], dtype=float)
         guesses = np.array([earlier and earlier.strengths.get(term.name) for term in stage], dtype=float)
         search.seek(stated, start=_carried(earlier, stage, search), guesses=guesses, free_alpha=free_alpha)
@@ -128,7 +132,12 @@ def _directions(terms: Sequence[PenalisedTerm]) -> dict[str, Direction]:
 
 
 def _search(
-    plain: DesignMatrix, terms: Sequence[PenalisedTerm], distinct: DistinctValues, merged: Merged, family: Family
+    plain: DesignMatrix,
+    terms: Sequence[PenalisedTerm],
+    distinct: DistinctValues,
+    merged: Merged,
+    family: Family,
+    policies: Policies,
 ) -> Search:
     bounds = np.cumsum([plain.width, *(term.size for term in terms)]).tolist()
     places = list(itertools.starmap(slice, itertools.pairwise(bounds)))
@@ -147,7 +156,7 @@ def _search(
         design = make_blocks(plain.columns, distinct.variables)
         design += [term.block.shifted(place.start) for term, place in zip(terms, places, strict=True)]
         constraints = rises(directions, design, distinct.variables, matrix.width) @ _to_columns(matrix)
-    return Search(matrix, merged, family, blocks, constraints)
+    return Search(matrix, merged, family, blocks, constraints, policies)
 
 
 def _to_columns(matrix: DesignMatrix) -> sparse.csr_array:
