@@ -177,7 +177,7 @@ def add_models(layout: Layout, book: Book | None = None, fitted_only: bool = Fal
                     experience = layout.experience.of_coverage(coverage.name)
                     covered = experience.covered(coverage, plan.variables)
                     fits[name] = fit_model(name, stated, experience, plan.variables, offsets, covered)
-                    models.append(fits[name].loaded_model)
+                    models.append(fits[name].model)
                 elif not fitted_only:
                     from rateplan.importers.importing import import_model
 
@@ -197,7 +197,10 @@ def add_models(layout: Layout, book: Book | None = None, fitted_only: bool = Fal
                     check_applied_once(layout.draft, name, model.variables)
                     plan = replace(plan, variables=variables)
                     models.append(model)
-        plan = plan.with_coverage(replace(coverage, models=tuple(models)))
+        own = {model.name: fits[model.name] for model in models if model.name in fits}
+        fits |= {name: fit.beside(own.values()) for name, fit in own.items()}
+        loaded = (fits[model.name].loaded_model if model.name in own else model for model in models)
+        plan = plan.with_coverage(replace(coverage, models=tuple(loaded)))
     return plan, fits
 
 

@@ -58,7 +58,7 @@ def test_a_level_with_claims_in_one_fold_alone_is_rated_at_the_base_there(book, 
     ("arguments", "message"),
     [
         ({}, 'by="policy_id"'),
-        ({"by": "policy"}, r"folds: \{count: 5, by: policy\}"),
+        ({"by": "policy"}, r"data: \{policy: policy\}"),
         ({"by": "alarm"}, "too few policies"),
         ({"by": "id", "folds": 1}, "from 2 to 100"),
         ({"by": "id", "seed": -1}, "whole number from 0"),

@@ -144,3 +144,49 @@ def test_the_mapping_of_zones_still_rates_new_values_next_year(tmp_path):
     second = rateplan.build(spec_of(data, mapping.stem, {mapping.stem: {"column": "kind", "mapping": str(mapping)}}))
     new, like_it = second.plan.rate(pd.DataFrame({"kind": ["Unheard of", "Q"]}))["premium"]
     assert new == like_it
+
+
+def test_frequency_times_severity_keeps_the_total_of_the_losses():
+    """The frequency is held from rising with the deductible, which moves claims to where they are small."""
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"deductible": random.choice([500, 1000, 5000], 6000), "years": 1.0})
+    is_high = data["deductible"] == 5000
+    data["claims"] = random.poisson(np.where(is_high, 0.6, 0.2))
+    data["losses"] = random.gamma(data["claims"], np.where(is_high, 9000, 1000))
+    spec = spec_of(data, "smooth(deductible, decreasing)", {"deductible": {}})
+    spec["models"]["size"] = {"family": "gamma", "response": "losses", "per": "claims", "formula": "deductible"}
+    premiums = rateplan.build(spec).plan.rate(data)["premium"]
+    assert premiums.sum() == pytest.approx(data["losses"].sum(), rel=0.001)
+
+
+@pytest.mark.parametrize(
+    "twin", [{"column": "value", "bands": [0, 1e5, 1e6]}, {"from": "value / 1000", "range": "data"}]
+)
+def test_auto_lets_no_other_view_of_a_monotone_amount_undo_its_order(twin):
+    data = policies(effect=lambda data: np.where(data["value"].between(1e5, 1e6), 0.8, 0))
+    variables = {"value": {"range": "data", "monotone": "increasing"}, "size": twin}
+    plan = rateplan.build(spec_of(data, "auto", variables)).plan
+    assert plan.rate(data.sort_values("value"))["premium"].is_monotonic_increasing
+
+
+def test_a_variable_that_is_filed_in_zones_counts_as_that_many_cells():
+    data = policies(effect=lambda data: 0.02 * (data["age"] - 45) + np.sin(data["value"] % 200) / 2)
+    spec = spec_of(data.assign(zip=data["value"] % 200), "auto", {"zip": {}, "age": {"range": "data"}}, cells=100)
+    fit = rateplan.fit(spec | {"selections": [{"table": "zip", "zones": 5, "reason": "Fewer"}]})["m"]
+    assert fit.formula == "credible(zip) + smooth(age)"
+
+
+def test_a_fall_in_the_premium_is_flagged_though_only_the_frequency_is_monotone():
+    data = policies(effect=lambda data: 0.005 * data["age"])
+    data["losses"] = np.random.default_rng(1).gamma(5 * data["claims"], np.exp(((data["age"] - 55) / 20) ** 2))
+    spec = spec_of(data, "smooth(age, increasing)", {"age": {"range": "data"}})
+    spec["models"]["size"] = {"family": "gamma", "response": "losses", "per": "claims", "formula": "smooth(age)"}
+    assert "reversal" in set(rateplan.build(spec).checks["check"])
+
+
+def test_a_place_that_a_geocoder_left_at_zero_is_refused():
+    data = policies(rows=500)
+    data = data.assign(long=-90 + data["age"] / 20, lat=44 + data["age"] % 7 / 5)
+    data.loc[data["age"] == 30, ["long", "lat"]] = 0
+    with pytest.raises(InputError, match=r"lies at \(0, 0\)"):
+        rateplan.fit(spec_of(data, "spatial(age, long, lat)", {"age": {}}))

@@ -21,6 +21,8 @@ from rateplan.segments.criteria import Segment, describe, keys_where_rated
 from rateplan.segments.sample import ACTUAL, EXPECTED, Sample
 from rateplan.segments.search import Search
 from rateplan.spec.fitted import COUNT_FAMILIES
+from rateplan.spec.penalised_terms import is_prohibited
+from rateplan.tables.variables import Variable
 
 FALSE_ALARMS = 0.01  # the chance of any flag on a correct plan
 FAR = 1.15  # how many-fold the actual must differ from the expected
@@ -76,8 +78,7 @@ def _findings(build: Compiled, outcome: Outcome, level: float) -> Iterator[Findi
     assert outcome.expected is not None
     actual = outcome.actual
     expected = outcome.expected * actual.sum() / outcome.expected.sum()
-    rated = (each for name, each in outcome.variables.items() if each.rated and name in outcome.experience.risks)
-    variables = {each.name: each for each in rated}
+    variables = {name: each for name, each in outcome.variables.items() if _is_searched(build, outcome, each)}
     risks = {name: keys_where_rated(each, outcome.risks[name], True) for name, each in variables.items()}
     sample = Sample(risks, np.array([np.ones(len(actual)), expected, actual])).thinned(MAX_SEARCHED)
     dispersion = max(float(((actual - expected) ** 2).sum() / actual.sum()), _least_dispersion(outcome))
@@ -95,6 +96,14 @@ def _findings(build: Compiled, outcome: Outcome, level: float) -> Iterator[Findi
         measure = _Deviance(max(dispersion, own))
         if measure.is_notable(sums) and abs(measure.strength(sums)) > limit:
             yield _finding(build, outcome, segment, sums[ACTUAL], sums[EXPECTED])
+
+
+def _is_searched(build: Compiled, outcome: Outcome, variable: Variable) -> bool:
+    """Zones are cut from these same claims, so the lowest would look light. What is prohibited cannot be acted on."""
+    name = variable.name
+    if not variable.rated or name not in outcome.experience.risks:
+        return False
+    return all(each.name != name for each in build.plan.zonings) and not is_prohibited(build.spec, name)
 
 
 def _least_dispersion(outcome: Outcome) -> float:

@@ -9,6 +9,7 @@ from rateplan.checks.split_limits import rising_runs, split_limits
 from rateplan.compiled import Compiled
 from rateplan.decimals import Array
 from rateplan.files.cells import parse_number
+from rateplan.spec.formula import Direction
 from rateplan.tables.commas import are_years, names_a_code
 from rateplan.tables.table import Table, ordered_lines
 from rateplan.tables.variables import Banded, Categorical, Continuous, Variable, is_ordered
@@ -28,7 +29,7 @@ def order_of(build: Compiled, variable: Variable) -> Order | None:
     stated = build.spec.variables.get(variable.name)
     if stated and stated.ordered is False:
         return None
-    runs_one_way = stated is not None and bool(stated.ordered or stated.monotone)
+    runs_one_way = bool(stated and stated.ordered) or stated_direction(build, variable.name) is not None
     is_split = bool(_runs_of_split_limits(variable))
     if not runs_one_way and (not (is_ordered(variable) or is_split) or names_a_code(variable.name, variable.title)):
         return None
@@ -39,6 +40,14 @@ def order_of(build: Compiled, variable: Variable) -> Order | None:
     if _is_amount(variable):
         return "amount"
     return "scale" if runs_one_way or is_scale_by_name(variable) else "curve"
+
+
+def stated_direction(build: Compiled, name: str) -> Direction | None:
+    """A variable's `monotone`, or else that of a fitted curve of it."""
+    stated = build.spec.variables.get(name)
+    pieces = (piece for model in build.spec.fitted.values() for piece in model.formula.pieces)
+    fitted = (piece.direction for piece in pieces if piece.variable == name and piece.direction)
+    return (stated and stated.monotone) or next(fitted, None)
 
 
 def rising_keys(table: Table, variable: Variable) -> list[Array]:

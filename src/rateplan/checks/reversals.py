@@ -7,7 +7,7 @@ import numpy as np
 
 from rateplan.checks.checked_table import CheckedTable, Line
 from rateplan.checks.finding import Finding
-from rateplan.checks.order import rising_keys
+from rateplan.checks.order import rising_keys, stated_direction
 from rateplan.decimals import Array
 from rateplan.plan.frames import parts
 
@@ -49,9 +49,8 @@ def _finding(checked: CheckedTable, line: Line, start: int, end: int) -> Finding
 
 def _direction(checked: CheckedTable, line: Line) -> int:
     """The stated one, or else that of the variable's main table. An amount that starts out rising is a limit."""
-    stated = checked.build.spec.variables.get(line.variable.name)
-    if stated and stated.monotone:
-        return 1 if stated.monotone == "increasing" else -1
+    if stated := stated_direction(checked.build, line.variable.name):
+        return 1 if stated == "increasing" else -1
     if line.order == "deductible":
         return -1
     trend = line.factors

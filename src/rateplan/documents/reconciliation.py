@@ -16,7 +16,7 @@ STAGES = {
     "At real risks": "The same, at the risks of the data and the book in place of made-up ones",
     "Above the range": "Extended curves against their source",
     "Selected": "The actuary's selections",
-    "Balanced": "The base rate's off-balance",
+    "Balanced": "Balancing to the target, after the selections",
     "Rounded": "Factors and base rate as printed",
 }
 

@@ -10,7 +10,7 @@ from rateplan.decimals import Array
 from rateplan.drafting.claims_file import ClaimsFile, draft_claims_file
 from rateplan.drafting.columns import DataFile
 from rateplan.drafting.data_lines import HOLDOUT_SHARE, claims_lines, exposure_lines, holdout_lines, where_lines
-from rateplan.drafting.left_out import is_premium
+from rateplan.drafting.left_out import AN_IDENTIFIER, is_premium
 from rateplan.drafting.levels import Evidence
 from rateplan.drafting.model_lines import coverage_sections, model_lines, peril_names, rated_perils
 from rateplan.drafting.revision_lines import premium_entry, revision_lines
@@ -44,6 +44,8 @@ def data_sections(folder: Path, source: Source, claims_source: Source | None = N
     holders = claims_file.holders if claims_file else {}
 
     data = [*source_lines("file", source, folder), *exposure_lines(roles, file.columns), *where_lines(filters)]
+    if claims_file is None and (policy := _repeated_policy(file, roles)):
+        data.append((f"policy: {scalar(policy)}", "some policies have several rows"))
     if roles.period:
         data.append((f"period: {scalar(roles.period.name)}", ""))
     data += holdout_lines(roles, claims_file.policy if claims_file and drawn is not None else None)
@@ -60,6 +62,13 @@ def data_sections(folder: Path, source: Source, claims_source: Source | None = N
         return [*lines, *revision_lines()]
     book = _book_entry(source, folder, roles, claims_file)
     return [*lines, *revision_lines(book, premium_entry(premiums, coverages, holders))]
+
+
+def _repeated_policy(file: DataFile, roles: Roles) -> str | None:
+    """The column that numbers the policies, if a number recurs. With a claims file, its key does that work."""
+    identifiers = (each for each in file.columns if roles.left_out.get(each.name) == AN_IDENTIFIER)
+    numbers = (each for each in identifiers if each.is_named(names.POLICY) and each.distinct < len(file.rows))
+    return next((each.name for each in numbers), None)
 
 
 def _marked_holdout(roles: Roles, count: int) -> Array:

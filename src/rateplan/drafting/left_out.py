@@ -15,6 +15,7 @@ MAX_CREDIBLE_LEVELS = 50_000  # of the code with the most
 MAX_FURTHER_LEVELS = 2_000  # of the other long codes together, which a fit holds in a dense matrix
 MIN_ROWS_OF_A_LEVEL = 3  # on average. A code with fewer names the risks, and does not class them
 COMPARED_ROWS = 10_000  # columns are compared with each other on this many
+AN_IDENTIFIER = "an identifier"
 _BY_NAME = {
     names.COORDINATE: "a coordinate",
     names.PREDICTION: "another model's result",
@@ -62,7 +63,7 @@ def _reason_against(column: DataColumn, claimed: Array, exposure: DataColumn | N
     if column.distinct == 1 and (column.codes >= 0).all():
         return "the same in every row"
     if _is_identifier(column):
-        return "an identifier"
+        return AN_IDENTIFIER
     is_rate = column.is_numeric and column.distinct > FEW_VALUES and is_frequency(column)
     if is_rate or _gives_claims_away(column, claimed, exposure):
         return "known only after the claims"

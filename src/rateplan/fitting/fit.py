@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,9 @@ from rateplan.fitting.columns import make_curves
 from rateplan.fitting.cross_validation import CrossValidation, cross_validate
 from rateplan.fitting.estimate import Estimate, Problem, estimate
 from rateplan.fitting.families import Family, family_named
-from rateplan.fitting.loads import balancing, loads_of, with_loads
+from rateplan.fitting.loads import balancing, claim_mix, loads_of, with_loads
 from rateplan.fitting.penalised import significance as penalised_significance
-from rateplan.fitting.penalised.auto import MAIN_GAIN, choose_formula
+from rateplan.fitting.penalised.auto import choose_formula, least_gain
 from rateplan.fitting.penalised.credibility import credibility, find_term
 from rateplan.fitting.penalised.knots import Knots, knots_for
 from rateplan.fitting.sample import Sample, draw_sample
@@ -58,6 +59,7 @@ class Fit:
     adjustment: Adjustment | None = None  # of the response, by development, trend and a cap
     loads: dict[str, float] = field(default_factory=dict)  # by what they are for
     offered: dict[str, float] | None = None  # if `auto` chose the terms, the gain of each variable that it weighed
+    frequency: Fit | None = None  # of a severity, the fit of the claims that it is per
 
     def __repr__(self) -> str:
         head = f"{self.model.name}: {self.model.source}\n{self.spec.response} ~ {self.spec.formula.text}"
@@ -124,7 +126,7 @@ class Fit:
     @property
     def past_budget(self) -> list[str]:
         """Those of them that gained enough, and were left out to keep within `cells`."""
-        return [name for name, gain in self.left_out.items() if gain >= MAIN_GAIN]
+        return [name for name, gain in self.left_out.items() if gain >= least_gain(self.filed.problem.family)]
 
     def credibility(self, term: str) -> pd.DataFrame:
         """For each level of a penalised term: `result` = `credibility` × `own` + (1 − `credibility`) × `complement`.
@@ -175,7 +177,7 @@ class Fit:
     @cached_property
     def constant_factors(self) -> dict[str, float]:
         """All that the plan multiplies this model by: its loads, and any balancing of its total."""
-        return self.loads | balancing(self.filed)
+        return self._constant_factors(attrgetter("filed"))
 
     @cached_property
     def loaded_model(self) -> Model:
@@ -187,7 +189,17 @@ class Fit:
         """The same without the holdout."""
         if self.training is self.filed:
             return self.loaded_model
-        return with_loads(as_model(self.model.name, self.training), self.loads | balancing(self.training))
+        return with_loads(as_model(self.model.name, self.training), self._constant_factors(attrgetter("training")))
+
+    def _constant_factors(self, estimate_of: Callable[[Fit], Estimate]) -> dict[str, float]:
+        fitted = estimate_of(self)
+        mix = claim_mix(fitted, estimate_of(self.frequency), self.experience, self.offsets) if self.frequency else 1.0
+        return self.loads | balancing(fitted, mix)
+
+    def beside(self, others: Iterable[Fit]) -> Fit:
+        """With its frequency, if it is a severity and that is among the other fits of its coverage."""
+        frequency = next((each for each in others if each.spec.response == self.spec.per), None)
+        return replace(self, frequency=frequency) if frequency and not self.filed.problem.family.counts else self
 
     def predict(self, frame: pd.DataFrame) -> pd.Series:
         """The expected response for one unit of exposure, with offset tables and before any load.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ from rateplan.decimals import Array, weighted_sum
 from rateplan.fitting.adjustments import Adjustment
 from rateplan.model.model import Model, Term
 from rateplan.spec.fitted import FittedSpec
+from rateplan.tables.table import Table
+from rateplan.tables.variables import take
 
 if TYPE_CHECKING:
     from rateplan.fitting.estimate import Estimate
@@ -55,13 +58,30 @@ def with_loads(model: Model, loads: dict[str, float]) -> Model:
     )
 
 
-def balancing(fitted: Estimate) -> dict[str, float]:
+def balancing(fitted: Estimate, mix: float = 1.0) -> dict[str, float]:
     """The factor that brings a penalised model's total back to the data's, if that matters.
 
     A Poisson fit balances by itself. The others shrink each level's log, which leaves their total short.
     """
-    if fitted.penalised is None:
-        return {}
     sample = fitted.sample
-    ratio = weighted_sum(sample.weights, sample.y) / weighted_sum(sample.weights, np.exp(fitted.eta))
+    ratio = mix
+    if fitted.penalised:
+        ratio *= weighted_sum(sample.weights, sample.y) / weighted_sum(sample.weights, np.exp(fitted.eta))
     return {BALANCE: float(ratio)} if abs(ratio - 1) > MATERIAL_IMBALANCE else {}
+
+
+def claim_mix(severity: Estimate, frequency: Estimate, experience: Experience, offsets: Sequence[Table]) -> float:
+    """A severity's total over the actual claims, against that over the claims that its frequency predicts.
+
+    A frequency that is shrunk or held monotone moves claims between risks of unlike severity. Each model may then
+    balance while their product does not.
+    """
+    if not (severity.penalised or frequency.penalised):
+        return 1.0
+    rows = frequency.sample
+    risks = take({name: experience.risks[name] for name in severity.sample.risks}, rows.positions)
+    offset = sum((np.log(table.unrounded(risks)) for table in offsets), start=np.zeros(len(rows)))
+    eta = severity.problem.eta(severity.coefficients, replace(rows, risks=risks, offset=offset))
+    sizes = rows.weights * np.exp(eta)
+    predicted = np.exp(frequency.eta) * balancing(frequency).get(BALANCE, 1.0)
+    return float(weighted_sum(sizes, rows.y) / weighted_sum(sizes, predicted))

@@ -17,6 +17,7 @@ from rateplan.tables.joined_keys import SEPARATOR, with_key
 from rateplan.tables.variables import Categorical
 
 PLACES_NAMED = 5
+PLACES_FOR_A_WIDTH = 10  # fewer do not show how wide a map is
 SAME_POINT = 1e-7  # the relative difference that storing a coordinate with fewer digits can make
 
 
@@ -101,8 +102,21 @@ def _placed(variable: Categorical, rows: Rows, positions: Array, columns: tuple[
     faults.add(rows, rest, variable.name, f"has still other places with two points. {remedy}")
     faults.raise_any()
     _require_places(variable, rows, positions, is_placed[:count], columns)
+    _refuse_stand_in_zeros(rows, long, lat, positions < count, variable.name)
     points = zip(long[first[:count]].tolist(), lat[first[:count]].tolist(), strict=True)
     return replace(variable, coordinates=tuple(point if is_placed[at] else None for at, point in enumerate(points)))
+
+
+def _refuse_stand_in_zeros(rows: Rows, long: Array, lat: Array, is_read: Array, name: str) -> None:
+    """A geocoder gives (0, 0) for a place that it cannot find. That is refused if it is a map's width from the rest."""
+    is_zero = is_read & (long == 0) & (lat == 0)
+    if not is_zero.any():
+        return
+    others = np.unique(np.array([long, lat])[:, is_read & ~is_zero & ~np.isnan(long + lat)], axis=1)
+    if others.shape[1] >= PLACES_FOR_A_WIDTH and np.abs(others).min(axis=1).max() > np.ptp(others, axis=1).max():
+        faults = Faults()
+        faults.add(rows, is_zero, name, "lies at (0, 0), far from every other place. Fill in its coordinates.")
+        faults.raise_any()
 
 
 def _require_places(

@@ -69,6 +69,7 @@ class Formula:
     terms: tuple[FormulaTerm, ...]  # main effects first; the intercept is implied
     categorical: tuple[str, ...] = ()  # the variables written as C(x) or factor(x), which must have levels
     required: tuple[str, ...] = ()  # the variables that `auto` may not leave out
+    zones: tuple[tuple[str, int], ...] = ()  # those that are filed in zones, and how many, for its budget of cells
 
     @property
     def is_auto(self) -> bool:

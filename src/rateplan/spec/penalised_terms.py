@@ -10,7 +10,7 @@ from rateplan.errors import InputError
 from rateplan.files.faults import Faults
 from rateplan.formulas.parser import parse
 from rateplan.formulas.tree import names_in
-from rateplan.spec.derived_columns import columns_behind
+from rateplan.spec.derived_columns import columns_behind, columns_of
 from rateplan.spec.draft import Draft
 from rateplan.spec.fitted import FittedSpec
 from rateplan.spec.formula import AUTO, Formula, is_penalised, parse_formula, written
@@ -52,9 +52,9 @@ def with_auto_variables(draft: Draft) -> Spec:
     spec = draft.spec
     if not any(model.formula.is_auto for model in spec.fitted.values()):
         return spec
-    taken = {*spec.checks.prohibited, *_set_by_hand(draft), *_read_by_formulas(spec)}
+    taken = {*_twins_of_monotone(spec), *_set_by_hand(draft), *_read_by_formulas(spec)}
     names = [name for name in spec.variables if name not in taken and columns_behind(spec, name) is not None]
-    names = [name for name in names if not set(columns_behind(spec, name) or ()) & _prohibited_columns(spec)]
+    names = [name for name in names if not is_prohibited(spec, name)]
     return _with_auto_terms(spec, lambda _: map(written, names))
 
 
@@ -66,11 +66,12 @@ def with_auto_terms(spec: Spec, variables: Variables) -> Spec:
 def _with_auto_terms(spec: Spec, terms_of: Callable[[FittedSpec], Iterable[str]]) -> Spec:
     """A variable whose own table is selected must have one."""
     selected = tuple(name for each in spec.selections if (name := each.table or each.drop))
+    zones = tuple((str(each.table), each.zones) for each in spec.selections if each.zones)
     autos = {}
     for name, model in spec.fitted.items():
         if model.formula.is_auto:
             terms = tuple(parse_formula(text).terms[0] for text in terms_of(model))
-            autos[name] = model.model_copy(update={"formula": Formula(AUTO, terms, required=selected)})
+            autos[name] = model.model_copy(update={"formula": Formula(AUTO, terms, required=selected, zones=zones)})
     return spec.model_copy(update={"models": spec.models | autos})
 
 
@@ -90,13 +91,19 @@ def _form(spec: Spec, model: FittedSpec, variable: Variable) -> str:
     return f"spatial({name})" if variable.coordinates else f"credible({name})"
 
 
-def _prohibited_columns(spec: Spec) -> set[str]:
-    """A prohibited name may be a variable or a column. Nothing that is worked out from it may be chosen either."""
+def is_prohibited(spec: Spec, variable: str) -> bool:
+    """A prohibited name may be a variable or a column. Whatever is worked out from it is prohibited too."""
     names = spec.checks.prohibited
-    return {
-        *names,
-        *(column for name in names if name in spec.variables for column in columns_behind(spec, name) or ()),
-    }
+    columns = {*names, *columns_of(spec, (name for name in names if name in spec.variables))}
+    return variable in names or not columns.isdisjoint(columns_of(spec, [variable]))
+
+
+def _twins_of_monotone(spec: Spec) -> set[str]:
+    """The variables that come from just the same columns as a monotone one. Their tables could undo its order."""
+    selected = {each.table for each in spec.selections if each.monotone}
+    sources = {name: set(columns_of(spec, [name])) for name in spec.variables}
+    monotone = {name: sources[name] for name, each in spec.variables.items() if each.monotone or name in selected}
+    return {name for name, columns in sources.items() if name not in monotone and columns in monotone.values()}
 
 
 def _set_by_hand(draft: Draft) -> set[str]:

@@ -114,7 +114,7 @@ def _in_words(plan: Plan, model: Model, penalty: Penalty) -> Iterator[str]:
     }[penalty.kind]
     if penalty.direction:
         verb = "fall" if penalty.direction == "increasing" else "rise"
-        yield f"The actuary required that the rate never {verb} as {title} rises."
+        yield f"The actuary required that this model's factor never {verb} as {title} rises."
     if penalty.is_stated:
         yield "The actuary stated the strength."
     else:

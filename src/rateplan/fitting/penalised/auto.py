@@ -6,7 +6,7 @@ the best first.
 
 import itertools
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from rateplan.errors import InputError
 from rateplan.fitting import linear_algebra
 from rateplan.fitting.chunks import in_threads
 from rateplan.fitting.estimate import Estimate, Problem, estimate
+from rateplan.fitting.families import Family
 from rateplan.fitting.penalised.candidates import Candidate, Scorer
 from rateplan.fitting.penalised.knots import coarser
 from rateplan.fitting.penalised.terms import PenalisedTerm
@@ -32,6 +33,7 @@ from rateplan.tables.variables import Categorical, Continuous
 DEFAULT_CELLS = 2500
 MAX_COUNTED_LEVELS = 600  # under the default budget, a main table with more counts for only this many cells
 MAIN_GAIN = 1.0  # in log marginal likelihood, that a variable must bring
+MAIN_GAIN_OF_AMOUNTS = 3.0  # since one large loss can bring a little gain to any variable
 INTERACTION_GAIN = 3.0
 CELL_COST = 0.01  # in the same units, of each cell that an interaction prints
 FALSE_ALARM_RATE = 0.02  # that a book with no interaction gets one
@@ -47,16 +49,20 @@ class Chosen(NamedTuple):
     gains: dict[str, float]  # of each variable that was offered, among the main effects when it was last weighed
 
 
+def least_gain(family: Family) -> float:
+    return MAIN_GAIN if family.counts else MAIN_GAIN_OF_AMOUNTS
+
+
 def choose_formula(problem: Problem, sample: Sample, spec: FittedSpec) -> Chosen:
     """`problem` has a main effect for each variable to choose among, and for each control."""
     report("Choosing variables and interactions")
     fitted = estimate(problem, sample)
     if spec.per:
         _refuse_contrary_severity(fitted)
-    choice = _Choice(fitted, spec.cells, spec.formula.required)
+    choice = _Choice(fitted, spec.cells, spec.formula)
     choice.drop_weak_variables()
     choice.add_interactions()
-    is_weak = {name: gain < MAIN_GAIN for name, gain in choice.gains.items()}  # and kept only for an interaction
+    is_weak = {name: gain < choice.least_gain for name, gain in choice.gains.items()}  # yet kept for an interaction
     terms = [
         term[0].text if is_weak.get(term[0].variable) else _as_written(term, problem, sample) for term in choice.mains
     ]
@@ -95,9 +101,11 @@ def _as_written(term: FormulaTerm, problem: Problem, sample: Sample) -> str:
 
 
 class _Choice:
-    def __init__(self, fitted: Estimate, cells: int | None, required: Collection[str]) -> None:
+    def __init__(self, fitted: Estimate, cells: int | None, formula: Formula) -> None:
         self.fitted = fitted
-        self.required = required
+        self.required = formula.required
+        self.zones = dict(formula.zones)
+        self.least_gain = least_gain(fitted.problem.family)
         self.problem = fitted.problem
         self.budget = cells or DEFAULT_CELLS
         self.largest_main = math.inf if cells else MAX_COUNTED_LEVELS
@@ -125,7 +133,7 @@ class _Choice:
             if not gains:
                 return
             weakest = min(gains, key=gains.__getitem__)
-            if gains[weakest] >= MAIN_GAIN:
+            if gains[weakest] >= self.least_gain:
                 if self.largest_main < math.inf or self._cells([]) <= self.budget:
                     return
                 weakest = min(gains, key=lambda at: gains[at] / self._points(names[at], 1))
@@ -202,6 +210,6 @@ class _Choice:
         variable = self.problem.variables[name]
         columns = self._columns(name, order)
         if not isinstance(variable, Continuous):
-            return columns
+            return min(columns, self.zones.get(name, columns))
         points = columns + 1 + most_splits(variable, order)
         return min(points, int(variable.high - variable.low) + 2) if variable.whole else points
