@@ -17,6 +17,7 @@ from rateplan.data.current_premium import PremiumColumns
 from rateplan.diagnosed import Build
 from rateplan.errors import InputError, located
 from rateplan.files.reader import as_source
+from rateplan.impact.counterparts import with_coverages_renamed
 from rateplan.impact.dislocation import tally_book
 from rateplan.impact.spark import tally_on_spark
 from rateplan.passes.unestimated_cells import require_gaps_filled
@@ -109,7 +110,7 @@ def compare(
     is_charged = isinstance(current, Mapping) and "premium" in current and current.keys() <= {"premium", "total"}
     before = None if is_charged else open_plan(current)
     after = open_plan(proposed)
-    old = before.plan if before else None
+    old = _paired(before.plan, after.spec) if before else None
     new = after.plan
     columns = _premium_columns(current, new) if is_charged and isinstance(current, Mapping) else None
     compared = Build(
@@ -133,6 +134,13 @@ def compare(
         )
         compared = _with_dislocation(compared, policies, book)
     return _with_fingerprints(compared)
+
+
+def _paired(current: RatingPlan, proposed: Spec | None) -> RatingPlan:
+    """With the new names that the proposed spec gives to coverages, where this is a plan that has the old ones."""
+    stated = proposed.current.coverages if proposed and proposed.current else {}
+    is_its_current = stated.keys() <= current.base_rates.keys()
+    return RatingPlan.of(with_coverages_renamed(current, stated)) if stated and is_its_current else current
 
 
 def _with_dislocation(compared: Build, stated: Book, rows: TableLike) -> Build:

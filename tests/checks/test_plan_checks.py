@@ -137,3 +137,15 @@ def test_an_acceptance_that_names_nothing_in_the_plan_is_refused(acceptance, wor
     with pytest.raises(rateplan.InputError, match=words) as error:
         rateplan.build(capped(1.5, checks={"accept": [{"reason": "Seen."} | acceptance]}))
     assert "checks.accept" in str(error.value)
+
+
+def test_no_segment_is_named_by_what_is_prohibited_or_worked_out_from_it():
+    data = pd.DataFrame({"use": ["a", "b"] * 2000, "credit": [500] * 2000 + [800] * 2000})
+    data["claims"] = (data.index % 5 < np.where(data["credit"] < 600, 3, 1)).astype(int)
+    spec = {
+        "data": {"file": data},
+        "variables": {"use": {}, "tier": {"column": "credit", "bands": [0, 600]}},
+        "models": {"m": {"family": "poisson", "response": "claims", "formula": "use"}},
+    }
+    assert len(found(spec, "actual to expected"))
+    assert not len(found(spec | {"checks": {"prohibited": ["credit"]}}, "actual to expected"))

@@ -166,3 +166,9 @@ def test_a_split_limit_is_judged_against_those_below_it_in_every_part(name, fact
 
 def test_split_limits_whose_order_means_nothing_are_not_judged():
     assert flags({"bi": {"50/100": 1, "100/300": 1.3, "250/500": 1.2}}, {"bi": {"ordered": False}}) == []
+
+
+@pytest.mark.parametrize(("add", "found"), [(0.3, []), (0.5, [("rising marginal charge", "aoi", "3,000")])])
+def test_an_each_additional_amount_that_is_dearer_than_the_last_stretch(add, found):
+    table = {"factors": {1000: 1, 2000: 1.5, 3000: 1.8}, "each_additional": {"per": 1000, "add": add}}
+    assert flags({"aoi": table}, {"aoi": {"range": [1000, 3000], "above": {"extend": 9000}}}) == found

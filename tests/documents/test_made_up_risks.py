@@ -188,3 +188,14 @@ def test_a_level_that_no_risk_reaches_is_left_out_unless_it_was_stated(build):
     assert profile(build, risk={"credit": 700}, by=["tier"]).axes[0].labels == ["Good", "Poor"]
     with pytest.raises(InputError, match='found with Credit "700" and Tier "Best"'):
         profile(build, risk={"credit": 700}, by={"tier": ["Best", "Good"]})
+
+
+def test_an_example_has_sales_a_score_and_a_date_that_a_business_could_have():
+    spec = {
+        "filing": {"edition": "2029-07"},
+        "inputs": {"sales": "number", "effective": "date"},
+        "variables": {"score": {"bands": [0, 40], "base": 40}},
+        "lookups": {"charge": {"by": "score", "values": {0: 5, 40: 1}}},
+        "steps": [{"fee": "charge + 2 * sales / 1000 + year(effective) - 2000"}],
+    }
+    assert example_of(spec) == {"sales": "100000", "score": "20", "effective": "2029-07-01"}

@@ -137,3 +137,75 @@ def test_the_redline_has_only_the_bases_that_the_rate_pages_print(exhibits, age,
 def test_each_base_rate_has_the_decimals_of_its_own_manual(exhibits):
     text = exhibits(scored(600) | {"base_rate": 80}, scored(600) | {"base_rate": 79.125})
     assert "| ~~80.00~~ | <ins>79.125</ins> |" in text
+
+
+def aged(factors):
+    return {"variables": {"age": {"bands": list(factors), "base": 0}}, "base_rate": 100, "tables": {"age": factors}}
+
+
+@pytest.mark.parametrize("more", [{}, {"book": pd.DataFrame({"age": [5, 25, 40, 50, 60]})}])
+def test_a_wider_band_counts_by_the_risks_that_move_and_not_by_their_average(exhibits, more):
+    text = exhibits(aged({0: 1, 30: 1.25}), aged({0: 1, 20: 1.1}), **more)
+    assert "| -12.0% | +10.0% |" in text
+    assert ("Current is their average" in text) == bool(more)
+
+
+def tiered(cut_off):
+    variables = {"tier": {"from": "tier_of", "levels": ["A", "B"]}, "score": {"bands": [0, cut_off]}}
+    lookups = {"tier_of": {"by": "score", "values": {0: "A", cut_off: "B"}}}
+    return {"variables": variables, "lookups": lookups, "base_rate": 100, "tables": {"tier": {"A": 1, "B": 2}}}
+
+
+def test_risks_that_a_new_cut_off_puts_in_another_tier_are_counted(exhibits):
+    book = pd.DataFrame({"score": [1, 3, 4, 4, 9]})
+    text = exhibits(tiered(5), tiered(3), book=book)
+    assert "No factor changes. The changes in lookup tables are in the redline." in text
+    assert "| A | B | 3 |" in text
+    secret = tiered(3) | {"documents": {"confidential": ["tier"]}}
+    assert "| A | B | 3 |" not in exhibits(tiered(5), secret, book=book)
+
+
+def shop(**coverages):
+    variables = {"use": {"base": "a"}, "extra": {"levels": ["Y", "N"], "base": "Y"}}
+    return {"variables": variables, "tables": {"use": {"a": 1, "b": 2}}, "coverages": coverages}
+
+
+FIRE = {"base_rate": 100}
+GLASS = {"base_rate": 10, "title": "Plate glass"}
+
+
+def test_a_profile_leaves_out_a_new_optional_coverage_and_names_one_that_it_cannot(exhibits):
+    text = exhibits(shop(fire=FIRE, glass=GLASS), shop(fire=FIRE, glass=GLASS, cyber=FIRE | {"when": {"extra": "Y"}}))
+    assert "| a | $110 | $110 | 0.0% |" in text
+    text = exhibits(shop(fire=FIRE, glass=GLASS), shop(fire=FIRE, cyber=FIRE))
+    assert "Only Proposed includes Cyber." in text
+    assert "Only Current includes Plate glass." in text
+
+
+def test_a_withdrawn_coverage_keeps_its_title_in_the_dislocation(exhibits):
+    text = exhibits(shop(fire=FIRE, glass=GLASS), shop(fire=FIRE), book=pd.DataFrame({"use": ["a"], "extra": "Y"}))
+    assert "| Plate glass | 1 | $10 | $0 | -100.0% |" in text
+
+
+def test_a_renamed_coverage_is_paired_in_a_comparison_and_named_in_the_redline(tmp_path):
+    current = tmp_path / "current.yaml"
+    current.write_text(yaml.safe_dump(shop(fire=FIRE, glass=GLASS)))
+    proposed = shop(fire=FIRE, windows={"base_rate": 11})
+    proposed["current"] = {"file": str(current), "coverages": {"glass": "windows"}}
+    compared = rateplan.compare(current, proposed, pd.DataFrame({"use": ["a"], "extra": "Y"}))
+    assert compared.dislocation.by_coverage["change"].to_dict() == pytest.approx({"fire": 0, "windows": 0.1})
+    rateplan.write(compared, tmp_path / "out", "comparison.md")
+    assert "The coverage Plate glass is now called Windows." in (tmp_path / "out/comparison.md").read_text("utf-8")
+
+
+def test_a_coverage_s_minimum_is_set_against_that_coverage_s_premium(exhibits):
+    plan = shop(fire=FIRE, glass=GLASS | {"steps": [{"minimum": 15}]})
+    text = exhibits(plan, plan, book=pd.DataFrame({"use": ["a", "b"], "extra": "Y"}))
+    assert "| Share of the coverage's premium that it adds | 14.29% | 14.29% |" in text  # 5 of 15 + 20
+    assert "whole premium" not in text
+
+
+def test_a_book_with_risks_that_are_now_referred_is_given_a_way_out():
+    proposed = shop(fire=FIRE) | {"refer": [{"when": 'use == "b"', "reason": "Too hazardous."}]}
+    with pytest.raises(rateplan.InputError, match="Leave such rows out with the book's `where`"):
+        rateplan.compare(shop(fire=FIRE), proposed, pd.DataFrame({"use": ["a", "b"], "extra": "Y"}))

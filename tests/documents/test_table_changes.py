@@ -8,6 +8,7 @@ import pytest
 
 import rateplan
 from rateplan.demo import write_demo
+from rateplan.documents.change_extremes import known_moves
 from rateplan.documents.manual import manual
 from rateplan.documents.review.tables import tables
 from rateplan.documents.table_changes import table_changes
@@ -133,7 +134,7 @@ def test_a_whole_factor_is_what_a_risk_is_charged_in_every_output():
     (sheet,) = sheets_of(change)
     assert change.figures(whole=True)["proposed"][3] == pytest.approx(charged)
     assert sheet.values("combined", "all")[3] == pytest.approx(charged)
-    assert sheet.values("change", "all")[3] == pytest.approx(change.moves("all")[0])
+    assert sheet.values("change", "all")[3] == pytest.approx(known_moves(change, "all")[0])
     blocks = [each for heading in manual(build).outline() for each in heading.section.blocks]
     (view,) = (each for each in blocks if getattr(each, "title", "") == "Combined view")
     assert list(view.columns[-1].values)[-1] == pytest.approx(charged)
@@ -193,7 +194,7 @@ def test_a_withdrawn_interaction_changes_by_its_own_adjustments():
     (table,) = change_tables(change)
     assert table.columns[-1].header == "Change"
     assert list(table.columns[-1].values) == pytest.approx([0, 0, 0, 0.25])
-    assert change.moves(next(iter(change.page.tables))) == pytest.approx([0.25])
+    assert known_moves(change, next(iter(change.page.tables))) == pytest.approx([0.25])
 
 
 def test_a_coverages_own_table_counts_only_the_risks_with_that_coverage():

@@ -350,3 +350,9 @@ def test_paid_amounts_beside_reserves_are_not_taken_for_the_losses(tmp_path):
 def test_what_was_written_is_a_premium(tmp_path):
     book = policies().assign(written=np.random.default_rng(1).gamma(9, 50, ROWS).round(2))
     assert roles(draft(book, tmp_path))[2] == ["zone", "age"]
+
+
+@pytest.mark.parametrize(("terms", "policy"), [(1, None), (3, "policy_id")])
+def test_a_policy_with_several_rows_is_named(terms, policy, tmp_path):
+    frame = policies().assign(policy_id=np.arange(ROWS) // terms)
+    assert sections(draft(frame, tmp_path))["data"].get("policy") == policy

@@ -26,8 +26,10 @@ from rateplan.progress import report
 from rateplan.rating.policies import NO_POLICY, Policies, code_policies
 from rateplan.rating.quoting import known_throughout, read_premiums
 from rateplan.rating.rated import Rated, report_failures
+from rateplan.rating.worksheet import IS_NOT_OFFERED, IS_REFERRED
 
 MAX_REMEMBERED_ROWS = 100_000
+FOR_REFERRALS = "A referred risk has no premium to compare. Leave such rows out with the book's `where`."
 MAX_SMALL_FILE = 10_000_000  # bytes
 AS_RATED = "none"  # in place of the expiring column, where each row paid the current plan's uncapped premium
 
@@ -119,7 +121,7 @@ class Book:
             if not faults:
                 self._remember(batch)
                 yield batch
-        faults.raise_any()
+        faults.raise_any(FOR_REFERRALS if faults.has_remedy((IS_REFERRED, IS_NOT_OFFERED)) else "")
 
     def has(self, columns: list[str]) -> bool:
         if self._is_small_file and not self._read:

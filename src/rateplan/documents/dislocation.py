@@ -7,7 +7,7 @@ import pandas as pd
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import CHANGE, COUNT, FILED_CHANGE, SHARE, TEXT, WHOLE_MONEY, money, percent
 from rateplan.documents.movers import largest_movers
-from rateplan.documents.names import coverage_title, element_title, phrase, stage_title
+from rateplan.documents.names import either_coverage_title, element_title, phrase, stage_title
 from rateplan.documents.segments import moving_segments
 from rateplan.documents.view import Block, Chart, Column, Figure, KeyFigures, PrintedTable, Section, Series, columns
 from rateplan.errors import counted
@@ -25,7 +25,7 @@ NO_CHANGE = "no change"
 NEEDS_BOOK = "No dislocation: a `book` and its `current` plan or premium would bring it in."
 THE_REST_NOTE = (
     f"{THE_REST} holds the changes in minimums, fees and rounding, in how the charges are added up, "
-    "and in which coverages and charges there are."
+    "in how inputs are read, and in which coverages and charges there are."
 )
 PREMIUMS = {
     "current": ("Current premium", WHOLE_MONEY),
@@ -57,7 +57,7 @@ def dislocation_without_segments(build: Build) -> Section | str:
         Section("Percent change", percent_histogram(build)),
         Section("Change in amount", amount_histogram(build)),
         rollup(build, effect),
-        by_coverage(plan, effect),
+        by_coverage(build, effect),
         by_level(build, effect),
         cap_path(plan, effect),
         largest_movers(build, effect),
@@ -211,11 +211,13 @@ def rollup(build: Build, effect: Dislocation) -> Section | None:
     )
     blocks: list[Block] = [
         "The book is rated again after each element changes, the base rate first. Each impact is a share of the "
-        f"current premium, so the rows add up to the overall change, {uncapped_words(build)}.",
+        f"current premium, so the rows add up to the overall change, {uncapped_words(build)}. A table's row takes in "
+        "any change in how its variables are defined.",
         PrintedTable([element, *shown], total=True, notes=[THE_REST_NOTE] if has_rest else []),
     ]
     if names := [name.removeprefix("amount_") for name in frame.columns if name.startswith("amount_")]:
-        each = [Column(coverage_title(plan, name), frame[f"amount_{name}"], money(0, signed=True)) for name in names]
+        titles = {name: either_coverage_title(build, name) for name in names}
+        each = [Column(title, frame[f"amount_{name}"], money(0, signed=True)) for name, title in titles.items()]
         blocks.append(
             PrintedTable([element, *each], f"Premium change by coverage, {_before_the_total(plan)}", total=True)
         )
@@ -226,10 +228,11 @@ def _before_the_total(plan: Plan) -> str:
     return "before the charges and steps that follow" if plan.named_lines else "before the policy's steps"
 
 
-def by_coverage(plan: Plan, effect: Dislocation) -> Section | None:
+def by_coverage(build: Build, effect: Dislocation) -> Section | None:
+    plan = build.plan
     if (frame := effect.by_coverage) is None or len(frame) == 1:
         return None
-    titles = Column("Coverage", [coverage_title(plan, name) for name in frame.index])
+    titles = Column("Coverage", [either_coverage_title(build, name) for name in frame.index])
     figures = pd.DataFrame({name: shift.summary() for name, shift in effect.coverages.items()}, dtype=float).T
     shown = [
         *columns(figures, policies=("Policies", COUNT)),
@@ -242,16 +245,16 @@ def by_coverage(plan: Plan, effect: Dislocation) -> Section | None:
         else f"{_before_the_total(plan).capitalize()}."
     )
     blocks: list[Block] = [text, PrintedTable([titles, *shown])]
-    return Section("Change by coverage", [*blocks, *_bands_by_coverage(plan, effect)])
+    return Section("Change by coverage", [*blocks, *_bands_by_coverage(build, effect)])
 
 
-def _bands_by_coverage(plan: Plan, effect: Dislocation) -> list[Block]:
+def _bands_by_coverage(build: Build, effect: Dislocation) -> list[Block]:
     shares = {name: shift.by_percent["share"] for name, shift in effect.coverages.items() if shift.current_premium}
     if not shares:
         return []
     frame = pd.DataFrame(shares).reindex(_all_bands([list(each.index) for each in shares.values()])).fillna(0.0)
     frame = frame[frame.any(axis=1)]
-    shown = [Column(coverage_title(plan, name), frame[name].where(frame[name] > 0), SHARE) for name in shares]
+    shown = [Column(either_coverage_title(build, name), frame[name].where(frame[name] > 0), SHARE) for name in shares]
     title = "Share of each coverage's policies, by the change in its premium"
     return [PrintedTable([Column("Percent change", frame.index), *shown], title)]
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from rateplan.decimals import places_of
+from rateplan.documents.change_extremes import other_amounts
 from rateplan.documents.formats import CHANGE, fixed
 from rateplan.documents.names import combined_format
 from rateplan.documents.table_changes import TableChange
@@ -66,7 +67,7 @@ def _factors(change: TableChange, owner: str | None) -> list[_Row]:
     """The whole factors at each plan's limit, and at any later point of the current curve."""
     table = change.page.tables[owner]
     ((name, points),) = table.points.items()
-    above = tuple(amount for amount in change.other_amounts(name) if amount > points[-1])
+    above = tuple(amount for amount in other_amounts(change, name) if amount > points[-1])
     if not above:
         return []
     keys = {other: levels for other, levels in table.keys.items() if other != name} | {name: above}

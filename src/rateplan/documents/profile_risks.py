@@ -12,13 +12,14 @@ from rateplan.documents.names import phrase
 from rateplan.documents.profile_axes import Axis, Fields, Setting, spread, strongest
 from rateplan.errors import InputError
 from rateplan.files.cells import parse_number
+from rateplan.impact.counterparts import counterparts
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.choices import Risk
 from rateplan.rating.made_up.nearest import RiskMaker, risk_maker
 from rateplan.rating.made_up.plausible import plausible, with_round_amounts
 from rateplan.rating.made_up.targets import TargetFinder
 from rateplan.rating.made_up.trial import Trial
-from rateplan.rating.made_up.wishes import conditions_of_use, served_wish
+from rateplan.rating.made_up.wishes import conditions_of_use, served_wish, without_wish
 from rateplan.spec.documents import ProfileSpec
 from rateplan.tables.variables import Continuous, Variable
 
@@ -41,7 +42,8 @@ def make_profile(plan: Plan, current: Plan | None, stated: ProfileSpec | None = 
     maker = risk_maker(plan)
     usual = _without_extras(maker, plausible(plan, maker.usual))
     if current:
-        usual = risk_maker(current).usual | usual
+        added = plan.base_rates.keys() - counterparts(current, plan).keys()
+        usual = risk_maker(current).usual | maker.nearest(usual, wish=without_wish(plan, added))
     fields = Fields([plan, current] if current else [plan])
     common = [fields.axis(name, [text]) for name, text in stated.risk.items()] if stated else []
     held = _columns_set(axis.settings[0] for axis in common)

@@ -1,14 +1,14 @@
-"""The values that a mapping now puts in another level, such as ZIP codes that change territory."""
+"""What is now put in another level: ZIP codes that change territory, and risks that change tier."""
 
 import pandas as pd
 
 from rateplan.diagnosed import Build
-from rateplan.documents.confidential import is_confidential
-from rateplan.documents.formats import CHANGE
+from rateplan.documents.confidential import is_change_confidential, is_confidential
+from rateplan.documents.formats import CHANGE, COUNT
 from rateplan.documents.table_changes import TableChange
 from rateplan.documents.view import Column, PrintedTable
 from rateplan.errors import counted
-from rateplan.tables.variables import Categorical
+from rateplan.tables.variables import Categorical, Continuous
 
 NONE = "not listed"
 
@@ -38,3 +38,20 @@ def reassignments(build: Build, name: str, change: TableChange | None = None) ->
         notes.append(f"The change{whose} is from the current factor of the old level to the proposed one of the new.")
     title = f'Reassigned: {counted(len(values), "value")} of the field "{new.column}"'
     return [PrintedTable(shown, title, notes=notes)]
+
+
+def moves_between_levels(build: Build) -> list[PrintedTable]:
+    """A table for each derived variable that puts some risks of the book in another level than it did."""
+    tables = []
+    for name, counts in build.in_force.moves.items():
+        variable = build.plan.variables[name]
+        assert not isinstance(variable, Continuous)
+        if not is_change_confidential(build, name):
+            shown = [
+                Column(header, [variable.label(variable.levels[code]) for code in counts.index.get_level_values(at)])
+                for at, header in enumerate(["Current", "Proposed"])
+            ]
+            note = f"Wherever risks are counted by {variable.title}, these are at their proposed level."
+            title = f"Risks that change level of {variable.title}"
+            tables.append(PrintedTable([*shown, Column("Risks", counts, COUNT)], title, notes=[note], keys=2))
+    return tables

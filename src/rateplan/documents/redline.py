@@ -14,7 +14,7 @@ from rateplan.documents.formats import CHANGE, TEXT, Format, fixed
 from rateplan.documents.manual.as_filed import as_filed
 from rateplan.documents.manual.definitions import printed_bases
 from rateplan.documents.measures import NOT_OFFERED
-from rateplan.documents.names import cell_format, either_coverage_title, element_title, phrase
+from rateplan.documents.names import cell_format, coverage_title, either_coverage_title, element_title, phrase
 from rateplan.documents.panels import MAX_ABREAST
 from rateplan.documents.reassignments import reassignments
 from rateplan.documents.redline_words import changed_order, changed_own_rules
@@ -24,6 +24,7 @@ from rateplan.documents.view import Block, Column, Marks, PrintedTable, Section
 from rateplan.documents.wording import formula_words
 from rateplan.errors import counted
 from rateplan.impact.changes import base_rate_places
+from rateplan.impact.counterparts import counterparts
 from rateplan.impact.rollup import BASE_RATE
 from rateplan.impact.rule_changes import BASE
 from rateplan.plan.plan import Plan
@@ -56,7 +57,7 @@ def redline(build: Build, *, in_full: bool = False) -> Section | str:
         "Changed order of calculation": order,
         "Changed rules": [*changed_rules(build, but_for_steps=bool(order)), *changed_own_rules(build)],
         "Changed mappings": _mappings(build, has_exhibit=has_exhibit),
-        "Changed rates and factors": [*sentences, *factors],
+        "Changed rates and factors": [*_renamed_coverages(build), *sentences, *factors],
         "Changed lookup tables": changed_lookups(build),
     }
     text = (
@@ -108,6 +109,16 @@ def changed_lookups(build: Build) -> list[Block]:
     if build.changes is None:
         return []
     return _tables(build, build.changes[build.changes["lookup"] & (build.changes["status"] != "same")])
+
+
+def _renamed_coverages(build: Build) -> list[str]:
+    """A plan's only coverage has no name in its manual."""
+    current = build.current
+    if current is None or len(build.plan.coverages) == 1:
+        return []
+    pairs = counterparts(current, build.plan).items()
+    titles = ((coverage_title(current, old.name), coverage_title(build.plan, name)) for name, old in pairs)
+    return [f"The coverage {before} is now called {after}." for before, after in titles if before != after]
 
 
 def _gained_and_lost_coverages(build: Build) -> tuple[list[str], set[tuple[str, str]]]:

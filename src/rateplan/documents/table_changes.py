@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -17,7 +17,7 @@ from rateplan.documents.names import coverage_title, page_labels, page_title
 from rateplan.documents.panels import Panel, total_of
 from rateplan.documents.view import has_values
 from rateplan.impact.changes import additions, labels_as_proposed
-from rateplan.impact.counterparts import counterparts, proposed_names, twins
+from rateplan.impact.counterparts import counterparts, proposed_names
 from rateplan.impact.current_factors import current_factors, current_whole_factors
 from rateplan.impact.in_force import dropped_pages
 from rateplan.impact.overlaps import redefined
@@ -26,7 +26,6 @@ from rateplan.plan.frames import charged_at, interval, parts
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Keys, Table, grid
-from rateplan.tables.variables import Continuous
 
 Status: TypeAlias = Literal["changed", "new", "dropped", "unchanged"]
 AVERAGED = ["current", "as_printed", "proposed", "indicated"]
@@ -184,23 +183,16 @@ class TableChange:
                 self._panels[key] = self._of_owner(coverage or next(iter(self.page.tables)), whole=key[1])
         return self._panels[key]
 
-    def moves(self, owner: str | None) -> Array:
-        """For each of a coverage's factors that moves, the change in the whole factor. NaN where it had none."""
-        own = self._of_owner(owner, whole=False, with_interval=False)
-        whole = self._of_owner(owner, whole=True, with_interval=False) if self.adjusts else own
-        return np.asarray(whole["change"][own["moved"]])
+    def moved(self, owner: str | None) -> Array:
+        """Which of a coverage's printed factors move."""
+        return self._of_owner(owner, whole=False, with_interval=False)["moved"]
 
     def count_of_changes(self, owner: str | None) -> int:
         """The printed numbers that change. A new coverage's are no change to a table that the others have."""
         if owner in self.extended_to and self.is_new_coverage(owner):
             return 0
         before, after = self.additions(owner)
-        return len(self.moves(owner)) + sum(before.get(label) != after.get(label) for label in before | after)
-
-    def known_moves(self, owner: str | None) -> Array:
-        """The changes at the printed cells and at a curve's `other_amounts`, among which are the extremes."""
-        moves = np.concatenate([self.moves(owner), *self._moves_off_the_points(owner)])
-        return np.asarray(moves[~np.isnan(moves)])
+        return int(self.moved(owner).sum()) + sum(before.get(label) != after.get(label) for label in before | after)
 
     def additions(self, owner: str | None) -> tuple[dict[str, float], dict[str, float]]:
         """A coverage's "each additional" amounts in the current manual, and in the proposed one."""
@@ -208,31 +200,6 @@ class TableChange:
         if self.is_dropped:
             return own, {}
         return additions(self.build.current or self.plan, self.earlier(owner)), own
-
-    def other_amounts(self, name: str) -> tuple[float, ...]:
-        """Where a curve prints no factor, yet its change may be greatest: the limits, and the current curve's points.
-
-        Between these and its own points both curves are straight, so the change lies between that at either end.
-        """
-        variable = self.plan.variables[name]
-        assert isinstance(variable, Continuous)
-        amounts = {variable.top}
-        if current := self.build.current:
-            for twin in (each for each in twins(current, variable) if isinstance(each, Continuous)):
-                curves = (page.first for page in current.pages if page.first.name == self.page.first.name)
-                amounts |= {twin.top, *(float(point) for curve in curves for point in curve.keys.get(twin.name, ()))}
-        amounts -= set(self.page.first.points[name].tolist())
-        return tuple(sorted(amount for amount in amounts if variable.low <= amount <= variable.top))
-
-    def _moves_off_the_points(self, owner: str | None) -> Iterator[Array]:
-        table = self.page.tables[owner]
-        for name in table.points if self.status != "unchanged" else ():
-            if amounts := self.other_amounts(name):
-                keys = table.keys | {name: amounts}
-                own = self._factors(owner, keys, whole=False, with_interval=False)
-                whole = self._factors(owner, keys, whole=True, with_interval=False) if self.adjusts else own
-                is_moved = ~np.isclose(own["current"], own["proposed"], rtol=1e-9, atol=0)
-                yield (whole["proposed"] / whole["current"] - 1)[is_moved]
 
     def current(self, owner: str | None, *, whole: bool = False) -> Array:
         """A coverage's `current` figures alone."""
@@ -244,7 +211,7 @@ class TableChange:
     def factors_at(self, keys: Keys, coverage: str | None = None) -> Panel:
         """The whole factors at any amounts of a curve, read from the tables as a risk's are."""
         owners = [coverage] if coverage else list(self.page.tables)
-        each = {owner: self._factors(owner, keys, whole=True) for owner in owners}
+        each = {owner: self.owner_factors(owner, keys, whole=True) for owner in owners}
         return self._together(each) if len(each) > 1 else each[owners[0]]
 
     def _is_modelled(self, owner: str | None) -> bool:
@@ -259,7 +226,8 @@ class TableChange:
         table = self.page.tables[owner]
         return parts(self.plan.coverage(owner), table) if whole and owner and not self.is_dropped else [table]
 
-    def _factors(self, owner: str | None, keys: Keys, *, whole: bool, with_interval: bool = True) -> dict[str, Array]:
+    def owner_factors(self, owner: str | None, keys: Keys, *, whole: bool, with_interval: bool = True) -> Panel:
+        """One coverage's factors at any keys."""
         tables = self._parts(owner, whole=whole)
         cells = grid(keys, self.plan.variables)
         filed = charged_at(tables, keys, self.plan.variables).array()
@@ -301,7 +269,7 @@ class TableChange:
 
     def _of_owner(self, owner: str | None, *, whole: bool, with_interval: bool = True) -> dict[str, Array]:
         table = self.page.tables[owner]
-        figures = self._factors(owner, table.keys, whole=whole, with_interval=with_interval)
+        figures = self.owner_factors(owner, table.keys, whole=whole, with_interval=with_interval)
         figures["change"] = figures["proposed"] / figures["current"] - 1
         figures["base"] = np.asarray(table.at_base(self.plan.variables).all(axis=1))
         figures["printed"] = ~np.isin(np.arange(len(table.factors)), table.unprinted)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rateplan.decimals import Array
+from rateplan.documents.change_extremes import averages_current_factors
 from rateplan.documents.curves import chart_amounts, curve_chart, rated_points
 from rateplan.documents.panels import Panel, at_rows
 from rateplan.documents.table_changes import TableChange
@@ -116,7 +117,8 @@ def _chosen_lines(change: TableChange, figures: Panel, along: str) -> list[tuple
 def _series(change: TableChange, figures: Panel, style: Style, line: str, hue: int | None) -> list[Series]:
     """Those of one line of the table. Among several lines, there is room only for current and proposed."""
     has_current = has_values(figures["current"]) and change.status != "unchanged"
-    before = Series("Current", figures["current"], "dashed" if style == "line" else style, hue=1)
+    current = "Current, averaged" if averages_current_factors(change) else "Current"
+    before = Series(current, figures["current"], "dashed" if style == "line" else style, hue=1)
     after = Series("Proposed" if change.build.current else "Selected", figures["proposed"], style, hue=0)
     if line and (change.is_dropped or not has_current):
         return [replace(before if change.is_dropped else after, name=line, style=style, hue=None)]

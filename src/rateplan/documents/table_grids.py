@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rateplan.decimals import Array
+from rateplan.documents.change_extremes import averages_current_factors
 from rateplan.documents.formats import CHANGE, COUNT, WHOLE_MONEY, Format, fixed
 from rateplan.documents.manual.layout import related, shortest_variable
 from rateplan.documents.measures import NOT_OFFERED
@@ -27,6 +28,7 @@ RESTATED = (
     "Current is restated: it is what the current plan charges the risks of this row, against the proposed base. "
     "The change is from it."
 )
+AVERAGE = "Where a row takes in several current factors, Current is their average, and some risks move further."
 WHOLE = "The adjustment times the factors of its own variables, as filed and against the base risk."
 NEAREST = "Each risk counts at the nearest printed amount."
 
@@ -251,6 +253,8 @@ def _notes(change: TableChange, layout: Panels, owners: Collection[str | None], 
     is_derived = (_has_only_current(panel) & (panel["current"] != 1)).any()
     if "as_printed" in layout.figures or (is_derived and not change.is_dropped and _has_new_cells(change)):
         notes.append(RESTATED)
+    if has_values(panel["current"]) and averages_current_factors(change):
+        notes.append(AVERAGE)
     keys = change.page.first.keys.keys()
     pages = [] if change.is_dropped else related(change.build, change.page)
     pages = [(page, label) for page, label in pages if page.tables.keys() & owners]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from rateplan.diagnosed import Build
+from rateplan.documents.change_extremes import known_moves
 from rateplan.documents.confidential import is_change_confidential
 from rateplan.documents.formats import CHANGE, COUNT, TEXT
 from rateplan.documents.names import either_coverage_title, phrase
@@ -20,7 +21,7 @@ def overview(shown: list[TableChange]) -> PrintedTable:
     extremes = []
     for change in shown:
         count = _count_of_changes(change)
-        moves = np.concatenate([change.known_moves(owner) for owner in change.page.tables])
+        moves = np.concatenate([known_moves(change, owner) for owner in change.page.tables])
         is_withheld = is_change_confidential(change.build, change.page.name)
         is_only_coverages = change.status == "changed" and change.keeps_its_factors and not count
         statuses.append(_coverage_change(change) if is_only_coverages else STATUSES[change.status])

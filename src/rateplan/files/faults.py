@@ -56,9 +56,12 @@ class Faults:
         named = {*self._first_rows.get(cause, []), *fresh[:ROWS_NAMED].tolist()}
         self._first_rows[cause] = sorted(named)[:ROWS_NAMED]
 
-    def raise_any(self) -> None:
+    def raise_any(self, last_line: str = "") -> None:
         if self:
-            raise InputError("\n".join(self._line(cause) for cause in self._counts))
+            raise InputError("\n".join(filter(None, [*map(self._line, self._counts), last_line])))
+
+    def has_remedy(self, openings: tuple[str, ...]) -> bool:
+        return any(remedy.startswith(openings) for _, _, remedy in self._counts)
 
     def reasons(self, rows: NumberedRows) -> NDArray[np.object_]:
         """Why each row of the latest batch is bad, and "" for the good ones."""

@@ -7,6 +7,7 @@ hand-set table's levels only trade a few ZIP codes, each level is set against it
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from rateplan.plan.plan import Plan
 from rateplan.tables.table import Table
 from rateplan.tables.variables import Categorical, Risks, Variable, base_risk, take
 
+Figure: TypeAlias = Literal["average", "lowest", "highest"]  # of the current factors within a proposed cell
 AT_BASE = -1  # the position of a variable's base, after a table's own keys
 
 
@@ -72,7 +74,9 @@ def current_factors(current: Plan, plan: Plan, coverage: str | None, table: Tabl
     return np.broadcast_to(np.exp(logs).round(12), len(table.factors))
 
 
-def current_whole_factors(current: Plan, plan: Plan, coverage: str | None, table: Table, book: Overlaps) -> Array:
+def current_whole_factors(
+    current: Plan, plan: Plan, coverage: str | None, table: Table, book: Overlaps, figure: Figure = "average"
+) -> Array:
     """The same for a table's whole factor: in an interaction, the adjustment times the tables of its own variables.
 
     The table may have other points than the filed one, to draw a curve.
@@ -89,7 +93,7 @@ def current_whole_factors(current: Plan, plan: Plan, coverage: str | None, table
     members = _members(current, plan, table, {name for each in tables for name in each.keys}, book)
     base = {name: np.full(1, AT_BASE) for name in plan.variables}
     cells = dict(zip(table.keys, np.indices(table.shape).reshape(len(table.shape), -1), strict=True))
-    logs = _log_average(current, tables, members, base | cells)
+    logs = np.log(_within_cells(current, tables, members, base | cells)[figure])
     rebased = [each for each in tables if each.name not in within or not _has_same_bases(current, plan, table)]
     logs = logs - _log_average(current, rebased, members, base)
     return np.broadcast_to(np.exp(logs).round(12), len(table.factors))
@@ -126,7 +130,13 @@ def _members(current: Plan, plan: Plan, table: Table, wanted: set[str], book: Ov
 
 
 def _log_average(current: Plan, tables: list[Table], members: dict[str, _Members], positions: Risks) -> Array:
-    """The log of the average product of the current tables, at some positions among the proposed keys."""
+    return np.asarray(np.log(_within_cells(current, tables, members, positions)["average"]))
+
+
+def _within_cells(
+    current: Plan, tables: list[Table], members: dict[str, _Members], positions: Risks
+) -> dict[Figure, Array]:
+    """The product of the current tables over the members, at some positions among the proposed keys."""
     count = max(map(len, positions.values()))
     cells = np.arange(count)
     weights = np.ones(count)
@@ -142,12 +152,11 @@ def _log_average(current: Plan, tables: list[Table], members: dict[str, _Members
         factors = factors * table.look_up(coded)
         if table.referred:
             factors = np.where(table.refers(coded), np.nan, factors)
-    logs: Array = np.log(_averages(cells, factors, weights, count))
-    return logs
+    return _figures(cells, factors, weights, count)
 
 
-def _averages(cells: Array, factors: Array, weights: Array, count: int) -> Array:
-    """By cell, the factor on which its members agree, or else their weighted average. NaN is a member with none."""
+def _figures(cells: Array, factors: Array, weights: Array, count: int) -> dict[Figure, Array]:
+    """By cell. Where its members agree, the average needs no weights. NaN is a member with no factor."""
     lowest = np.full(count, np.nan)
     highest = np.full(count, np.nan)
     np.fmin.at(lowest, cells, factors)
@@ -155,4 +164,5 @@ def _averages(cells: Array, factors: Array, weights: Array, count: int) -> Array
     counts = ~np.isnan(factors * weights)
     sums = np.bincount(cells[counts], (factors * weights)[counts], count)
     totals = np.bincount(cells[counts], weights[counts], count)
-    return np.where(lowest == highest, lowest, sums / np.where(totals > 0, totals, np.nan))
+    average = np.where(lowest == highest, lowest, sums / np.where(totals > 0, totals, np.nan))
+    return {"average": average, "lowest": lowest, "highest": highest}

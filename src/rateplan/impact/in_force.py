@@ -1,5 +1,6 @@
 """The risks and the premium in force in each cell of each table, and at each minimum premium."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +15,7 @@ from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.rating.rated import Rated
 from rateplan.spec.revision import TargetSpec
+from rateplan.tables.variables import Continuous
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class InForce:
     premium: dict[tuple[str, str | None], Array] = field(default_factory=dict)  # by page and coverage
     proposed: dict[str | None, float] = field(default_factory=dict)  # each coverage's whole proposed premium
     minimums: dict[tuple[str, Side], pd.DataFrame] = field(default_factory=dict)  # by each one's key, in either plan
+    moves: dict[str, pd.Series] = field(default_factory=dict)  # by derived variable, the risks by old and new level
 
     def add_page(self, page: Page, rated: Rated, weights: Array, premiums: dict[str | None, Array]) -> None:
         cells = page.first.nearest_cell(rated.risks)
@@ -57,6 +60,8 @@ def in_force(book: Book, plan: Plan, target: TargetSpec | None = None) -> InForc
         for page in plan.pages:
             totals.add_page(page, batch.proposed, batch.weights, premiums)
         if current := batch.current:
+            for name, counts in _moves_between_levels(batch, current):
+                totals.moves[name] = counts.add(totals.moves[name], fill_value=0) if name in totals.moves else counts
             names = proposed_names(current.plan, plan)
             own = {old: premiums[names.get(old, old)] for old in current.coverages}
             for page in dropped_pages(current.plan, plan):
@@ -64,6 +69,20 @@ def in_force(book: Book, plan: Plan, target: TargetSpec | None = None) -> InForc
         for name, amounts in batch.proposed.coverages.items():
             totals.proposed[name] = totals.proposed.get(name, 0) + weighted_sum(batch.weights, amounts)
     return totals
+
+
+def _moves_between_levels(batch: Batch, current: Rated) -> Iterator[tuple[str, pd.Series]]:
+    """A tier keeps its levels, yet other points or cut-offs put risks in another."""
+    plan = batch.proposed.plan
+    for name in dict.fromkeys(name for page in plan.pages for name in page.first.keys if name in current.risks):
+        variable = plan.variables[name]
+        old = current.plan.variables[name]
+        if variable.formula and not isinstance(variable, Continuous) and getattr(old, "levels", ()) == variable.levels:
+            codes = [current.risks[name], batch.proposed.risks[name]]
+            weights = batch.weights * batch.proposed.reading([name]) * current.reading([name])
+            moved = np.flatnonzero((codes[0] != codes[1]) & (weights > 0))
+            if len(moved):
+                yield name, pd.Series(weights[moved]).groupby([each[moved] for each in codes]).sum()
 
 
 def _by_coverage(batch: Batch, by_row: Array) -> dict[str | None, Array]:

@@ -17,7 +17,7 @@ from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.rating.exact_rounding import exactly
 from rateplan.rating.policies import Policies
-from rateplan.rating.worksheet import Worksheet
+from rateplan.rating.worksheet import IS_REFERRED, Worksheet
 from rateplan.tables.variables import Risks
 
 MAX_PREMIUM = 1e15
@@ -135,7 +135,7 @@ class Rated:
         for line in calculation.of_kind("refer"):
             test = self._exact[line.name]
             met = test.array & ~failed_rows(test.failures)
-            failures = merged([failures, {("the risk", f"is referred: {line.title}"): met} if met.any() else {}])
+            failures = merged([failures, {("the risk", f"{IS_REFERRED}: {line.title}"): met} if met.any() else {}])
         for line in calculation.of_kind("shared") if self.policies.codes is not None else ():
             differs = self.policies.disagree(without_noise(self.amounts(line.reads[0])))
             failures |= only_in({(line.title, "differs within one policy. Give its rows one value."): differs}, differs)

@@ -36,6 +36,9 @@ from rateplan.rating.products import table_products
 from rateplan.tables.table import Table
 from rateplan.tables.variables import Banded, Categorical, Continuous, Risks, Variable
 
+IS_REFERRED = "is referred"
+IS_NOT_OFFERED = "is not offered. Refer the risk."
+
 
 @dataclass(eq=False, kw_only=True)
 class Worksheet:
@@ -291,7 +294,7 @@ class Worksheet:
             labels.append(
                 f"{name} {source.variable.label(float(code) if name in table.points else table.keys[name][code])}"
             )
-        return {(f"the table {table.name} (such as at {', '.join(labels)})", "is not offered. Refer the risk."): rows}
+        return {(f"the table {table.name} (such as at {', '.join(labels)})", IS_NOT_OFFERED): rows}
 
     def _is_ready(self, product: Line) -> bool:
         factors = (self.calculation[name] for name in product.reads)

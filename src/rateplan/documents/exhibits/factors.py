@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from rateplan.diagnosed import Build
+from rateplan.documents.assembly import is_omitted
 from rateplan.documents.confidential import WITHHELD, is_change_confidential
 from rateplan.documents.exhibits.selections import Selection, selections
 from rateplan.documents.extension_changes import extension_tables
 from rateplan.documents.maps import table_maps
 from rateplan.documents.names import gap_reasons
-from rateplan.documents.reassignments import reassignments
+from rateplan.documents.reassignments import moves_between_levels, reassignments
+from rateplan.documents.redline import changed_lookups
 from rateplan.documents.table_changes import TableChange, table_changes
 from rateplan.documents.table_charts import change_chart
 from rateplan.documents.table_grids import change_tables
@@ -38,6 +40,7 @@ def factors(build: Build) -> Section | None:
     if rest := [f"{each.title} ({each.label})" for each in changes if each not in shown]:
         state = "do not change" if build.current else "are set by hand"
         blocks.append(f"These tables {state}, and the rate pages give their factors: {'; '.join(rest)}.")
+    blocks += moves_between_levels(build)
     sections = [Section(each.title, list(_blocks(each, made)), label=each.label or "Withdrawn table") for each in shown]
     if build.current:
         title = "Current, indicated and selected factors" if is_modelled else "Current and proposed factors"
@@ -55,8 +58,10 @@ def _is_shown(change: TableChange, made: list[Selection]) -> bool:
 
 
 def _introduction(build: Build, shown: list[TableChange], *, is_modelled: bool) -> str:
+    has_lookups = changed_lookups(build) and not is_omitted(build, "redline")
+    of_lookups = ["The changes in lookup tables are in the redline."] if has_lookups else []
     if not shown:
-        return "No factor changes."
+        return " ".join(["No factor changes.", *of_lookups])
     sentences = []
     if build.current:
         sentences.append("The change is from the current factor to the proposed one, before any change in base rate.")
@@ -64,7 +69,7 @@ def _introduction(build: Build, shown: list[TableChange], *, is_modelled: bool) 
         sentences.append("Indicated is the factor from the models, with its 95% interval where they give one.")
     if any(each.figures()["departs"].any() for each in shown):
         sentences.append("A factor that a selection moved is highlighted (†), and has its reason.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *of_lookups])
 
 
 def _blocks(change: TableChange, made: list[Selection]) -> Iterator[Block]:

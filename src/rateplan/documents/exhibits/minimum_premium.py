@@ -12,9 +12,11 @@ from rateplan.documents.names import coverage_title, element_title, line_titles
 from rateplan.documents.view import Block, Column, Figure, PrintedTable, Section
 from rateplan.formulas.tree import Name, Number
 from rateplan.impact.minimums import SHARES, MinimumPremium, Side, minimums
+from rateplan.plan.lines import Line
 from rateplan.plan.plan import Plan
 
 WHOLE_PREMIUM = "The figures are before any cap. The whole premium takes in the charges and steps after the minimum."
+OF_A_COVERAGE = "The figures are before any cap, and are of this coverage alone."
 
 
 def minimum_premium(build: Build) -> Section | str | None:
@@ -46,14 +48,14 @@ def _tables(build: Build, key: str, stated: dict[Side, tuple[Plan, MinimumPremiu
     elif line.coverage and len(plan.coverages) == 1:
         whose = "each risk"
     sums = {side: build.in_force.minimums[key, side] for side in stated}
-    figures = {side: {"Minimum": _amount(*stated[side])} | _figures(sums[side], unit) for side in stated}
+    figures = {side: {"Minimum": _amount(*stated[side])} | _figures(sums[side], unit, line) for side in stated}
     items = [item for item in figures[next(iter(stated))] if any(pd.notna(each[item][0]) for each in figures.values())]
     is_idle = not any(each["count"].iloc[:-1].any() for each in sums.values())
     if is_idle:
         items = items[:2]
     headers = {side: side.capitalize() if build.current else "Value" for side in stated}
     shown = [Column.of(headers[side], [each[item] for item in items]) for side, each in figures.items()]
-    notes = [] if is_idle else [WHOLE_PREMIUM]
+    notes = [] if is_idle else [OF_A_COVERAGE if line.coverage else WHOLE_PREMIUM]
     if len(stated) == 1 and build.current:
         notes.append(f"Only the {next(iter(stated))} plan has this minimum.")
     summary = PrintedTable([Column("Item", items), *shown], f"The minimum for {whose}", notes=notes)
@@ -74,12 +76,13 @@ def _amount(plan: Plan, minimum: MinimumPremium) -> Figure:
     return title, WHOLE_MONEY
 
 
-def _figures(sums: pd.DataFrame, unit: str) -> dict[str, Figure]:
+def _figures(sums: pd.DataFrame, unit: str, line: Line) -> dict[str, Figure]:
     held = sums.iloc[:-1].sum(skipna=False)
     total = sums.sum()
     count = held["count"] or np.nan
     added = held["minimum"] - held["otherwise"]
     losses = held["losses"] if held["count"] else np.nan
+    all_premium = "the coverage's premium" if line.coverage else "all premium"
     return {
         f"{unit} at the minimum": (held["count"], COUNT),
         f"Share of all {unit.lower()}": (held["count"] / (total["count"] or np.nan), SHARE),
@@ -87,8 +90,8 @@ def _figures(sums: pd.DataFrame, unit: str) -> dict[str, Figure]:
         "What they would otherwise pay": (held["otherwise"], WHOLE_MONEY),
         "Average that they would otherwise pay": (held["otherwise"] / count, WHOLE_MONEY),
         "Premium that the minimum adds": (added, WHOLE_MONEY),
-        "Share of all premium that it adds": (added / (total["charged"] or np.nan), percent(2)),
-        "Their whole premium": (held["charged"], WHOLE_MONEY),
+        f"Share of {all_premium} that it adds": (added / (total["charged"] or np.nan), percent(2)),
+        "Their premium for the coverage" if line.coverage else "Their whole premium": (held["charged"], WHOLE_MONEY),
         "Their expected losses": (losses, WHOLE_MONEY),
         "Their expected loss ratio": (losses / (held["charged"] or np.nan), SHARE),
         "Left for expenses and profit, on average": ((held["charged"] - losses) / count, WHOLE_MONEY),

@@ -1,6 +1,7 @@
 """Grids of made-up risks, with their current and proposed premiums."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +10,14 @@ import pandas as pd
 from rateplan.decimals import places_for
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import CHANGE, Format
-from rateplan.documents.names import amount_format, amount_word, element_title, phrase, premium_format
+from rateplan.documents.names import amount_format, amount_word, coverage_title, element_title, phrase, premium_format
 from rateplan.documents.panels import Panels, as_panel
 from rateplan.documents.profile_risks import Profile, make_profile
 from rateplan.documents.samples import unread_columns
 from rateplan.documents.view import Block, Column, PrintedTable, Section
 from rateplan.errors import InputError, located
 from rateplan.files.cells import parse_number
+from rateplan.impact.counterparts import counterparts
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.nearest import risk_maker
 from rateplan.rating.made_up.trial import Trial
@@ -82,8 +84,20 @@ def _table(build: Build, profile: Profile) -> PrintedTable:
         panels = {f"{axes[-1].title}: {label}": premiums.iloc[at::count] for at, label in enumerate(axes[-1].labels)}
     is_lacking = (premiums == NOT_RATED).any(axis=None)
     notes = [f'A risk is "{NOT_RATED}" where that plan refers it, or has no factor for it.'] if is_lacking else []
+    notes += _unlike_coverages(build, profile)
     layout = Panels({title: as_panel(each) for title, each in panels.items()}, figures)
     return replace(layout.table(keys, []), notes=notes)
+
+
+def _unlike_coverages(build: Build, profile: Profile) -> Iterator[str]:
+    """A change that takes in a new or a withdrawn coverage is not like for like."""
+    if build.current is None:
+        return
+    for side, plan, other in (("Proposed", build.plan, build.current), ("Current", build.current, build.plan)):
+        if own := [name for name in plan.base_rates if name not in counterparts(other, plan)]:
+            premiums = Trial(plan, profile.risks).rated.coverages
+            if titles := [coverage_title(plan, name) for name in own if np.nan_to_num(premiums[name]).any()]:
+                yield f"Only {side} includes {phrase(titles)}."
 
 
 def _premiums(build: Build, profile: Profile) -> tuple[pd.DataFrame, dict[str, tuple[str, Format]]]:

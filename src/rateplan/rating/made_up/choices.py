@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from functools import cached_property
 
@@ -39,17 +40,18 @@ UNLISTED = "unlisted value"
 PLAIN_NUMBERS = ("1", "0", "2")
 LARGE_NUMBERS = ("10", "100", "1000", "100000")
 PLAIN_DATES = ("2025-01-01", "2024-02-29", "2025-12-31", "2015-07-01")
+USUAL_BASIS = "100000"  # of a limit, sales or a payroll
 USUAL_AGE = 40  # of a person
 USUAL_YEARS_OLD = 5  # of a thing
 
 
 def rating_date(plan: Plan) -> str:
-    """The day on which a made-up policy starts: that of the filing, if it gives one."""
-    stated = plan.filing.get("new_business", "")
-    try:
-        return date.fromisoformat(stated).isoformat()
-    except ValueError:
-        return PLAIN_DATES[0]
+    """The day on which a made-up policy starts: that of the filing, or the first of an edition such as 2027-07."""
+    filing = plan.filing
+    for stated in (filing.get("new_business", ""), filing.get("renewals", ""), f"{filing.get('edition')}-01"):
+        with suppress(ValueError):
+            return date.fromisoformat(stated).isoformat()
+    return PLAIN_DATES[0]
 
 
 def is_listed(variable: Variable) -> bool:
@@ -66,7 +68,8 @@ def usual_value(plan: Plan, variable: Variable, key: Key) -> str | None:
     if text != "0" or not isinstance(variable, Banded) or variable.mapping or is_named(variable, INCIDENT_WORDS):
         return text
     top = variable.tops[variable.positions[str(key)]]
-    if math.isinf(top) or line_name("variable", variable.name) in plan.calculation.read_by_formulas:
+    formulas = (line for line in plan.calculation.used if isinstance(line.source, Expr))
+    if math.isinf(top) or any(line_name("variable", variable.name) in line.reads for line in formulas):
         return text
     return amount_text(variable, top // 2)
 
@@ -182,6 +185,8 @@ class Choices:
         number = self.numbers[input.column]
         if number.is_year:
             return [str(year)]
+        if number.is_a_basis:
+            return [USUAL_BASIS]
         return ["0"] if number.is_usually_none else []
 
 

@@ -17,6 +17,7 @@ RATING_DATE_WORDS = {"effective", "eff", "inception", "renewal", "quote", "ratin
 BIRTH_WORDS = {"birth", "birthdate", "born", "dob"}
 YEAR_WORDS = {"year", "yr", "built"}
 INCIDENT_WORDS = {"accidents", "violations", "convictions", "tickets", "incidents", "claims", "losses", "lapses"}
+BASIS_WORDS = {"sales", "receipts", "revenue", "payroll", "building", "bldg", "contents", "bpp", "dwelling", "tiv"}
 A_RISK = "(vehicle|veh|car|auto|risk|location|building|dwelling)"
 RISK_COUNT = re.compile(rf"((number|num|no|n) (of )?)?{A_RISK}(s| count)( insured| on (the )?policy)?")
 SEVERAL_RISKS = re.compile(rf"multi(ple)? ?{A_RISK}s?( discount| credit)?")
@@ -69,6 +70,12 @@ class NumberInput:
         terms = [term for each in sums if isinstance(each, Apply) for term in each.arguments]
         earns_points = any(_is_a(term, "*") and self._numbers_beside(term) for term in terms)
         return earns_points or is_named(self.input, INCIDENT_WORDS)
+
+    @cached_property
+    def is_a_basis(self) -> bool:
+        """Whether it is a sum that a rate applies to from its first unit, and no formula shows how large it is."""
+        has_threshold = any(self._numbers_beside(part) for part in self._parts if part.operator == "-")
+        return bool(self.rated_per) and is_named(self.input, BASIS_WORDS) and not (has_threshold or self._edges)
 
     @cached_property
     def rated_per(self) -> float:

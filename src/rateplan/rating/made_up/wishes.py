@@ -6,7 +6,7 @@ import numpy as np
 
 from rateplan.decimals import Array
 from rateplan.formulas.tree import Apply, Expr, Name, Number, names_in
-from rateplan.plan.lines import PREMIUM, columns_read
+from rateplan.plan.lines import PREMIUM, columns_read, line_name
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.trial import Trial
 from rateplan.tables.variables import Key
@@ -55,13 +55,27 @@ def served_wish(plan: Plan, columns: Iterable[str]) -> Wish:
 def conditions_of_use(plan: Plan, column: str) -> list[Expr]:
     """The `when` of each coverage or charge that a column serves. There are none if it serves every risk."""
     calculation = plan.calculation
-    optional: dict[str, tuple[Expr, Expr]] = {}  # by line, its condition and its amount
-    for line in calculation.of_kind("line", "coverage"):
-        match line.source:
-            case Apply("if", (test, amount, Number() as otherwise)) if otherwise.value == 0:
-                optional[line.name] = (test, amount)
+    optional = _optional_lines(plan)
     readers = [line.name for line in calculation.used if column in columns_read([line])]
     reached = calculation.following(readers, fixed=optional)
     if PREMIUM in reached:
         return []
     return [test for test, amount in optional.values() if not reached.isdisjoint(names_in(amount))]
+
+
+def without_wish(plan: Plan, coverages: Iterable[str]) -> Wish:
+    """That the risk lacks those of these coverages that are optional."""
+    optional = _optional_lines(plan)
+    lines = (line_name("coverage", name) for name in coverages)
+    tests = [optional[line][0] for line in lines if line in optional]
+    return lambda trial: sum((trial.values(test) for test in tests), start=no_wish(trial))
+
+
+def _optional_lines(plan: Plan) -> dict[str, tuple[Expr, Expr]]:
+    """By line, the condition and the amount of each coverage or charge that has a `when`."""
+    optional = {}
+    for line in plan.calculation.of_kind("line", "coverage"):
+        match line.source:
+            case Apply("if", (test, amount, Number() as otherwise)) if otherwise.value == 0:
+                optional[line.name] = (test, amount)
+    return optional

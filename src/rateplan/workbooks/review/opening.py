@@ -8,6 +8,7 @@ from xlsxwriter.utility import quote_sheetname
 from xlsxwriter.worksheet import Worksheet
 
 from rateplan.diagnosed import Build
+from rateplan.documents.change_extremes import known_moves
 from rateplan.documents.excel import CAPTION, HEADER, LINK, TITLE, Styles, link_to
 from rateplan.documents.formats import CHANGE, COUNT, TEXT, WHOLE_MONEY
 from rateplan.documents.measures import MEANINGS, MOVED
@@ -153,7 +154,7 @@ def _moves(change: TableChange, owners: Sequence[str | None]) -> dict[str, float
     figures: dict[str, float | str] = {"Status": change.status.capitalize()}
     if change.status == "unchanged":
         return figures
-    moves = np.concatenate([change.known_moves(owner) for owner in owners])
+    moves = np.concatenate([known_moves(change, owner) for owner in owners])
     return figures | {"Factors that change": sum(map(change.count_of_changes, owners))} | _extremes(moves.tolist())
 
 

@@ -141,6 +141,9 @@ class TableSheet:
         yield from dict.fromkeys(entry.summary for entry in content.selections if entry.action not in BY_CELL)
         if content.table.points:
             yield "An amount counts at its nearest point."
+        additions = map(content.change.additions, content.owners)
+        if any(before and before != after for before, after in additions):
+            yield 'The "each additional" amount above the last point changes too, and is in none of these rows.'
         if content.table.referred:
             yield "Cells that are not offered have no row."
         if self.has("premium") and not content.change.build.tally:
