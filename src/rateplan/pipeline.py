@@ -37,6 +37,7 @@ from rateplan.spec.derived_columns import derivations_of
 from rateplan.spec.document_names import check_document_names
 from rateplan.spec.fitted import FittedSpec
 from rateplan.spec.layout import Layout, lay_out
+from rateplan.spec.lost_percent_signs import refuse_lost_percent_signs
 from rateplan.spec.problems import Problems
 from rateplan.spec.questions import question_models
 from rateplan.spec.reading import SpecLike, read_spec
@@ -90,6 +91,7 @@ def tabulate_spec(spec: Spec, chain: tuple[Path, ...] = (), verify: bool = False
         points = selected_points(plan, spec.selections)
     with _in_the_spec(spec):
         plan = validate(at_stated_rates(spec, tabulate(plan, points, layout.known)))
+        refuse_lost_percent_signs(plan)
     require_every_variable(plan, spec)
     plan = lock_tables(plan, layout.draft.locks)
     evidence = Evidence(layout.experience, book, current, spec.target, tuple(spec.modelled_levels))

@@ -209,3 +209,34 @@ def test_a_book_with_risks_that_are_now_referred_is_given_a_way_out():
     proposed = shop(fire=FIRE) | {"refer": [{"when": 'use == "b"', "reason": "Too hazardous."}]}
     with pytest.raises(rateplan.InputError, match="Leave such rows out with the book's `where`"):
         rateplan.compare(shop(fire=FIRE), proposed, pd.DataFrame({"use": ["a", "b"], "extra": "Y"}))
+
+
+def test_referred_risks_are_left_out_by_the_reason_that_rating_gives(tmp_path):
+    proposed = shop(fire={"base_rate": 110}) | {"refer": [{"when": 'use == "b"', "reason": "Too hazardous."}]}
+    risks = pd.DataFrame({"use": ["a", "b"], "extra": "Y"})
+    rateplan.load(proposed).rate(risks, keep_unrated=True).to_csv(tmp_path / "marked.csv", index=False)
+    book = {"file": str(tmp_path / "marked.csv"), "where": "unrated_reason is missing"}
+    build = rateplan.build(proposed | {"book": book}, current=rateplan.load(shop(fire=FIRE)))
+    assert build.dislocation.change == pytest.approx(0.1)
+
+
+def based_on(base, base_rate, factors, **more):
+    return {"variables": {"use": {"base": base}}, "base_rate": base_rate, "tables": {"use": factors}} | more
+
+
+def test_a_new_base_restates_the_base_rate_with_the_factors(exhibits):
+    text = exhibits(based_on("a", 100, {"a": 1, "b": 2}), based_on("b", 210, {"a": 0.6, "b": 1}))
+    assert "| 2.0000 | 200.00 | 210.00 | +5.0% |" in text
+    assert "| +20.0% |" in text  # level a goes from 100 to 126, which is 1.05 × 1.20
+
+
+def test_the_same_base_restates_no_base_rate(exhibits):
+    text = exhibits(based_on("a", 100, {"a": 1.1, "b": 2}), based_on("a", 105, {"a": 1.2, "b": 2}))
+    assert "Base rate, on the proposed bases" not in text
+
+
+def test_a_restated_base_rate_gives_away_no_confidential_factor(exhibits):
+    proposed = based_on("b", 210, {"a": 0.6, "b": 1}, documents={"confidential": ["use"]})
+    text = exhibits(based_on("a", 100, {"a": 1, "b": 2}), proposed)
+    assert "Base rate, on the proposed bases: Filed separately" in text
+    assert "200.00" not in text

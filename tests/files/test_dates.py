@@ -46,3 +46,9 @@ def test_a_condition_counts_the_bad_rows_of_every_batch(tmp_path, monkeypatch):
     pd.DataFrame({"start": ["03/04/2026"] * 5}).to_parquet(tmp_path / "book.parquet")
     with pytest.raises(InputError, match="in 5 rows"):
         list(parse_condition("start >= 2026-04-01").kept(read_batches(Source(tmp_path / "book.parquet"), ["start"])))
+
+
+def test_a_column_in_both_orders_is_not_told_to_state_one(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="some dates with the month first, and some with the day first") as refusal:
+        days_in_batches(["13/04/2027", "03/04/2027", "04/13/2027"], tmp_path, monkeypatch)
+    assert "order:" not in str(refusal.value)

@@ -14,7 +14,7 @@ from rateplan.data.experience import quantities, require_rows
 from rateplan.data.expiring import Renewal, renewal_of
 from rateplan.data.whole_policies import ROWS_IN_MEMORY, SortedOnDisk, in_pieces, whole_policies
 from rateplan.decimals import Array
-from rateplan.errors import InputError
+from rateplan.errors import InputError, listing
 from rateplan.files.cells import loosely
 from rateplan.files.faults import Faults
 from rateplan.files.reader import Source, read_batches
@@ -26,10 +26,15 @@ from rateplan.progress import report
 from rateplan.rating.policies import NO_POLICY, Policies, code_policies
 from rateplan.rating.quoting import known_throughout, read_premiums
 from rateplan.rating.rated import Rated, report_failures
+from rateplan.rating.repeated_totals import refuse_repeated_totals
 from rateplan.rating.worksheet import IS_NOT_OFFERED, IS_REFERRED
 
 MAX_REMEMBERED_ROWS = 100_000
-FOR_REFERRALS = "A referred risk has no premium to compare. Leave such rows out with the book's `where`."
+FOR_REFERRALS = (
+    "A referred risk has no premium to compare. Leave such rows out with the book's `where`, which reads only the "
+    "file's own columns. To add one that marks them, build with no `book`, and run `rateplan rate --keep-unrated` on "
+    "the book. Its output is a book for `where: unrated_reason is missing`."
+)
 MAX_SMALL_FILE = 10_000_000  # bytes
 AS_RATED = "none"  # in place of the expiring column, where each row paid the current plan's uncapped premium
 
@@ -243,6 +248,14 @@ class Book:
         elif self.current:
             by_row, by_coverage = _read_current(self.current, rows, proposed, faults)
         paid = read_premiums(rows, self.expiring_column, policies, faults) if self.expiring_column else None
+        others = {column: rows.numbers(column, faults) for column in (*self.competitors, *amounts)}
+        stated = {column: others[column] for column in self.competitors}
+        if isinstance(self.current, PremiumColumns):
+            stated[self.current.total or listing(self.current.columns())] = by_row
+        if self.expiring_column and paid is not None:
+            stated[self.expiring_column] = paid
+        for column, premiums in stated.items():
+            refuse_repeated_totals(rows, column, premiums, current or proposed, faults)
         has_renewal = paid is not None or (plan.cap and self.current and not self.hides_what_was_paid)
         renewal = renewal_of(proposed, current, by_row, by_coverage, paid) if has_renewal and not faults else None
         return Batch(
@@ -253,7 +266,7 @@ class Book:
             current_by_row=by_row,
             current_by_coverage=by_coverage,
             renewal=renewal,
-            others={column: rows.numbers(column, faults) for column in (*self.competitors, *amounts)},
+            others=others,
         )
 
 

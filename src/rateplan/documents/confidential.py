@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from rateplan.diagnosed import Build
-from rateplan.impact.current_factors import current_factors, current_whole_factors
+from rateplan.impact.current_factors import current_base_factor, current_factors, current_whole_factors
 from rateplan.plan.plan import Plan
 from rateplan.spec.confidential_names import covers
 
@@ -44,6 +44,16 @@ def is_change_confidential(build: Build, name: str) -> bool:
         for owner, table in page.tables.items()
         for restated in (current_factors, current_whole_factors)
     )
+
+
+def is_base_factor_confidential(build: Build, coverage: str) -> bool:
+    """Whether a coverage's restated current base rate holds a secret factor."""
+    if build.current is None or not has_confidential(build):
+        return False
+    overlaps = build.tally.overlaps if build.tally else {}
+    plans = (build.current, _without_confidential(build, build.current))
+    whole, public = (current_base_factor(each, build.plan, coverage, overlaps) for each in plans)
+    return not np.isclose(whole, public, rtol=1e-9, equal_nan=True)
 
 
 def has_confidential(build: Build) -> bool:

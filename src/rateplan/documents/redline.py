@@ -18,6 +18,7 @@ from rateplan.documents.names import cell_format, coverage_title, either_coverag
 from rateplan.documents.panels import MAX_ABREAST
 from rateplan.documents.reassignments import reassignments
 from rateplan.documents.redline_words import changed_order, changed_own_rules
+from rateplan.documents.restated_base_rates import restated_base_rates
 from rateplan.documents.table_changes import table_changes
 from rateplan.documents.table_summaries import coverages_in_words
 from rateplan.documents.view import Block, Column, Marks, PrintedTable, Section
@@ -57,7 +58,7 @@ def redline(build: Build, *, in_full: bool = False) -> Section | str:
         "Changed order of calculation": order,
         "Changed rules": [*changed_rules(build, but_for_steps=bool(order)), *changed_own_rules(build)],
         "Changed mappings": _mappings(build, has_exhibit=has_exhibit),
-        "Changed rates and factors": [*_renamed_coverages(build), *sentences, *factors],
+        "Changed rates and factors": [*_renamed_coverages(build), *sentences, *factors, *restated_base_rates(build)],
         "Changed lookup tables": changed_lookups(build),
     }
     text = (

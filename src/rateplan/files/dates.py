@@ -16,6 +16,9 @@ Days: TypeAlias = NDArray[np.float64]
 DateOrder: TypeAlias = Literal["mdy", "dmy"]
 
 NUMPY_EPOCH = date(1970, 1, 1).toordinal()
+WRITE_ALL = "Write all of the column's dates as 2027-01-31."
+NO_ORDER = "is ambiguous: the month or the day may be first. Add `order: mdy` or `order: dmy` to its entry."
+BOTH_ORDERS = f"is ambiguous: the column has some dates with the month first, and some with the day first. {WRITE_ALL}"
 
 
 def read_days(
@@ -33,6 +36,7 @@ def read_days(
     orders = {order} if order else _orders_required(readings)
     if rows.whole_column and not order and any(len(set(each.values())) > 1 for each in readings):
         orders = _orders_required([_by_order(cell or "") for cell in rows.whole_column(column)])
+    if_ambiguous = BOTH_ORDERS if len(orders) > 1 else NO_ORDER
     days = np.full(len(cells), np.nan)
     problems: dict[str, list[int]] = {}
     for code, (cell, reading) in enumerate(zip(cells, readings, strict=True)):
@@ -40,11 +44,12 @@ def read_days(
         if len(fitting) == 1:
             days[code] = fitting.pop().toordinal()
         elif fitting:
-            remedy = "is ambiguous: the month or the day may be first. Add `order: mdy` or `order: dmy` to its entry."
+            problems.setdefault(if_ambiguous, []).append(code)
+        elif reading:
+            remedy = f"is no date in the order {order}, so others may be misread too. {WRITE_ALL}"
             problems.setdefault(remedy, []).append(code)
         elif not is_missing_number(cell):
-            remedy = f"is no date in the order {order}." if order else "is no date."
-            problems.setdefault(f"{remedy} Write it as 2027-01-31.", []).append(code)
+            problems.setdefault("is no date. Write it as 2027-01-31.", []).append(code)
     for remedy, bad in problems.items():
         failed = np.isin(codes, bad) & (True if needed is None else needed)
         faults.add(rows, failed, f'{column} (such as "{cells[codes[failed.argmax()]]}")', remedy)

@@ -158,7 +158,7 @@ class Rows:
             alike = bad & (codes == code)
             faults.add(self, alike, f'{name} "{text[:60]}"', cells.why_no_number(text))
             bad &= ~alike
-        faults.add(self, bad, f"other text in {name}", "is not a number. Is this the right column?")
+        faults.add(self, bad, f"other text in {name}", "cannot be read as a number either.")
         return values[codes]
 
     def blank(self, name: str) -> NDArray[np.bool_]:

@@ -5,6 +5,7 @@ average over the book. Without risks to weigh them by, it has one only where the
 hand-set table's levels only trade a few ZIP codes, each level is set against its own current factor.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
@@ -18,7 +19,7 @@ from rateplan.impact.overlaps import KEY, RISKS, Overlaps, is_unchanged, overlap
 from rateplan.model.lowering import difference
 from rateplan.plan.plan import Plan
 from rateplan.tables.table import Table
-from rateplan.tables.variables import Categorical, Risks, Variable, base_risk, take
+from rateplan.tables.variables import Categorical, Key, Risks, Variable, base_risk, take
 
 Figure: TypeAlias = Literal["average", "lowest", "highest"]  # of the current factors within a proposed cell
 AT_BASE = -1  # the position of a variable's base, after a table's own keys
@@ -63,7 +64,7 @@ def current_factors(current: Plan, plan: Plan, coverage: str | None, table: Tabl
         return np.full(len(table.factors), np.nan)
     concerned = {twin.name for name in table.keys for twin in twins(current, plan.variables[name])}
     tables = [each for each in (old.tables if old else current.step_tables) if concerned & each.keys.keys()]
-    members = _members(current, plan, table, {name for each in tables for name in each.keys}, book)
+    members = _members(current, plan, table.keys, {name for each in tables for name in each.keys}, book)
     base = {name: np.full(1, AT_BASE) for name in plan.variables}
     cells = dict(zip(table.keys, np.indices(table.shape).reshape(len(table.shape), -1), strict=True))
     namesake = [each for each in tables if each.name == table.name]
@@ -90,13 +91,29 @@ def current_whole_factors(
     concerned = {twin.name for name in table.keys for twin in twins(current, plan.variables[name])}
     tables = [each for each in (old.tables if old else current.step_tables) if concerned & each.keys.keys()]
     tables = [each for each in tables if each.name not in apart]
-    members = _members(current, plan, table, {name for each in tables for name in each.keys}, book)
+    members = _members(current, plan, table.keys, {name for each in tables for name in each.keys}, book)
     base = {name: np.full(1, AT_BASE) for name in plan.variables}
     cells = dict(zip(table.keys, np.indices(table.shape).reshape(len(table.shape), -1), strict=True))
     logs = np.log(_within_cells(current, tables, members, base | cells)[figure])
     rebased = [each for each in tables if each.name not in within or not _has_same_bases(current, plan, table)]
     logs = logs - _log_average(current, rebased, members, base)
     return np.broadcast_to(np.exp(logs).round(12), len(table.factors))
+
+
+def current_base_factor(current: Plan, plan: Plan, coverage: str, book: Overlaps) -> float:
+    """What restating takes out of a coverage's current factors, and so belongs in its current base rate."""
+    old = counterparts(current, plan).get(coverage)
+    if old is None:
+        return np.nan
+    own = plan.coverage(coverage).tables
+    as_printed = {each.name for each in own if each.typed and _has_same_bases(current, plan, each)}
+    concerned = {twin.name for each in own for name in each.keys for twin in twins(current, plan.variables[name])}
+    tables = [each for each in old.tables if concerned & each.keys.keys() and each.name not in as_printed]
+    if not tables:
+        return 1.0
+    members = _members(current, plan, {}, {name for each in tables for name in each.keys}, book)
+    base = {name: np.full(1, AT_BASE) for name in plan.variables}
+    return float(_within_cells(current, tables, members, base)["average"].round(12)[0])
 
 
 def _keeps_its_levels(current: Plan, plan: Plan, variable: Variable) -> bool:
@@ -113,14 +130,16 @@ def _has_same_bases(current: Plan, plan: Plan, table: Table) -> bool:
     return all(twin.base == variable.base for variable in own for twin in twins(current, variable))
 
 
-def _members(current: Plan, plan: Plan, table: Table, wanted: set[str], book: Overlaps) -> dict[str, _Members]:
-    """By proposed variable. Where two of them stand for one wanted current variable, the table's own is taken."""
+def _members(
+    current: Plan, plan: Plan, own: Mapping[str, Sequence[Key]], wanted: set[str], book: Overlaps
+) -> dict[str, _Members]:
+    """By proposed variable. Where two of them stand for one wanted current variable, a table's `own` is taken."""
     members = {}
     zoned = {each.variable for each in plan.zonings}
-    for variable in sorted(plan.variables.values(), key=lambda each: (each.name not in table.keys, each.name in zoned)):
+    for variable in sorted(plan.variables.values(), key=lambda each: (each.name not in own, each.name in zoned)):
         if found := [twin for twin in twins(current, variable) if twin.name in wanted]:
             wanted = wanted - {twin.name for twin in found}
-            keys = (*table.keys.get(variable.name, ()), variable.base)
+            keys = (*own.get(variable.name, ()), variable.base)
             if is_unchanged(variable, found):
                 members[variable.name] = _Members.one_each(found[0].name, variable.codes(keys))
             else:

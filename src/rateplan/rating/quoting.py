@@ -20,6 +20,7 @@ from rateplan.rating.cell_grid import CellGrid
 from rateplan.rating.explaining import coverage_prefix, explanation
 from rateplan.rating.policies import NO_POLICY, Policies, code_policies
 from rateplan.rating.rated import Rated, code_variables, report_failures, tidy
+from rateplan.rating.repeated_totals import refuse_repeated_totals
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +124,7 @@ def _filed(plan: Plan, rows: Rows, policies: Policies, options: RateOptions, fau
     columns = _premium_columns(rated, options)
     if options.expiring and plan.cap:
         paid = read_expiring(rows, options.expiring, policies, faults, by_row=bool(plan.cap.line))
+        refuse_repeated_totals(rows, options.expiring, paid, rated, faults)
         capped = rated.capped(paid if plan.cap.line else policies.total(paid))
         columns["capped_premium"] = policies.spread(capped, rated.subtotals, plan.premium_places)
     return columns

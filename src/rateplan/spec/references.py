@@ -199,8 +199,10 @@ def _check_revision(draft: Draft) -> None:
         add(("target",), "a change is measured from `current`. Add a plan there, or `{premium: COLUMN}`.")
     if spec.target and spec.target.after_cap and not (_has(draft, "cap") and is_compared):
         add(("target", "after_cap"), "this needs `cap` and `current`.")
+    with draft.problems.at("target", "hold"):
+        _require_coverages(draft, spec.target.hold if spec.target else [])
     with draft.problems.at("target", "coverages"):
-        _require_coverages(draft, spec.target.apart if spec.target else [])
+        _require_coverages(draft, spec.target.coverages if spec.target else [])
         if spec.target and (both := goals.keys() & spec.target.hold):
             raise InputError(f"{listing(both)} has a target, and is also held. Keep one.")
     with draft.problems.at("current", "coverages"):

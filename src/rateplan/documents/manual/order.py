@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import NUMBER
-from rateplan.documents.manual.units import line_units, with_sums_of_money
+from rateplan.documents.manual.units import with_sums_of_money
 from rateplan.documents.names import (
     amount_word,
     charges_premium,
@@ -24,6 +24,7 @@ from rateplan.plan.instructions import Instruction, instructions
 from rateplan.plan.lines import POLICY_SUM, RISK_PREMIUM, Line, line_name
 from rateplan.plan.plan import Plan
 from rateplan.plan.steps import Floor, describe_step, overlapping_floors
+from rateplan.plan.units import line_units
 
 WORKED_OUT = ("variable", "lookup", "line")  # the kinds of row that give the risk a value with a title
 

@@ -11,7 +11,7 @@ from rateplan.diagnosed import Build
 from rateplan.documents.formats import TEXT, Format, fixed, percent
 from rateplan.documents.manual.interpolation import interpolation
 from rateplan.documents.manual.order import WORKED_OUT, NumberedInstruction, formula_of, owners_of, stages
-from rateplan.documents.manual.units import Unit, line_units, money_places, with_sums_of_money
+from rateplan.documents.manual.units import money_places, with_sums_of_money
 from rateplan.documents.names import (
     amount_format,
     amount_word,
@@ -29,6 +29,7 @@ from rateplan.formulas.values import Values, failed_rows
 from rateplan.plan.lines import PREMIUM, Line, ReadTable, line_name
 from rateplan.plan.plan import Plan
 from rateplan.plan.steps import Calculated, operand_of
+from rateplan.plan.units import Unit, line_units
 from rateplan.rating.explaining import line_values
 from rateplan.rating.rated import Rated
 from rateplan.tables.commas import CALENDAR_YEARS

@@ -10,7 +10,7 @@ from rateplan.documents.cells import BASE_FILL
 from rateplan.documents.excel import CAPTION, NOTE, TITLE, Style, Styles
 from rateplan.documents.formats import percent
 from rateplan.documents.manual.order import order_rows
-from rateplan.documents.manual.units import line_units, money_places
+from rateplan.documents.manual.units import money_places
 from rateplan.documents.names import amount_format, coverage_title, page_title
 from rateplan.documents.palette import MUTED
 from rateplan.files.faults import Faults
@@ -20,6 +20,7 @@ from rateplan.plan.compiler import PREMIUM_LINE
 from rateplan.plan.instructions import Instruction, instructions
 from rateplan.plan.lines import CAPPED_PREMIUM, EXPIRING, POLICY_SUM, PREMIUM, Line, line_name
 from rateplan.plan.steps import Calculated, Floor, Round, operand_of
+from rateplan.plan.units import line_units
 from rateplan.rating.exact_rounding import exactly
 from rateplan.rating.rated import Rated, expiring_values
 from rateplan.rating.worksheet import Worksheet

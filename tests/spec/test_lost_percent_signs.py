@@ -1,0 +1,45 @@
+"""A bare number that a formula sets beside a percentage."""
+
+import pandas as pd
+import pytest
+
+import rateplan
+
+
+def plan(discount):
+    return {
+        "variables": {"alarm": {"levels": ["N", "Y"], "base": "N"}},
+        "lookups": {"credit": {"by": "alarm", "values": {"N": "0%", "Y": "20%"}}},
+        "coverages": {"fire": {"base_rate": 100}},
+        "calculation": {"discount": discount, "premium": "fire * (1 - discount)"},
+    }
+
+
+@pytest.mark.parametrize("discount", ["min(credit + credit, 25)", "if(credit > 25, 0, credit)", "credit + 25"])
+def test_it_is_refused_with_both_readings(discount):
+    with pytest.raises(rateplan.InputError, match=r"calculation.discount: 25 .* may be 25% or 2500%"):
+        rateplan.load(plan(discount))
+
+
+@pytest.mark.parametrize(
+    ("discount", "premium"),
+    [("min(credit + credit, 25%)", 75), ("min(credit + credit, 0.25)", 75), ("min(credit * 100, 25) / 100", 80)],
+)
+def test_a_number_with_one_reading_is_taken(discount, premium):
+    assert rateplan.load(plan(discount)).rate(pd.DataFrame({"alarm": ["Y"]}))["premium"].tolist() == [premium]
+
+
+SLIP = "1 - min(credit, 25)"
+
+
+@pytest.mark.parametrize(
+    ("more", "place"),
+    [
+        ({"steps": [{"factor": SLIP}]}, "steps"),
+        ({"coverages": {"fire": {"base_rate": 100, "steps": [{"factor": SLIP}]}}}, "coverages.fire"),
+        ({"refer": [{"when": "credit > 25", "reason": "Too large a credit."}]}, "refer"),
+    ],
+)
+def test_it_is_refused_in_any_formula(more, place):
+    with pytest.raises(rateplan.InputError, match=f"{place}: 25 stands beside a percentage"):
+        rateplan.load(plan("credit") | more)
