@@ -155,11 +155,9 @@ def _with_dislocation(compared: Build, stated: Book, rows: TableLike) -> Build:
 
 def _comparison_spec(current: OpenedPlan | None, proposed: OpenedPlan) -> Spec:
     """A comparison is printed as the proposed spec says, in full, but for what either spec calls confidential."""
-    blank = Spec(variables={})
-    own = proposed.spec or blank
+    own = proposed.spec or Spec(variables={})
     stated = [each.spec.documents for each in (current, proposed) if each and each.spec]
-    update = {"omit": [], "confidential": [name for each in stated for name in each.confidential]}
-    return blank.model_copy(update={"variables": own.variables, "documents": own.documents.model_copy(update=update)})
+    return own.for_printing(omit=[], confidential=[name for each in stated for name in each.confidential])
 
 
 def _premium_columns(current: Mapping[str, Any], proposed: Plan) -> PremiumColumns:

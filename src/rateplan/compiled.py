@@ -20,6 +20,7 @@ from rateplan.impact.current_factors import current_factors
 from rateplan.impact.dislocation import Dislocation
 from rateplan.impact.in_force import InForce, in_force
 from rateplan.impact.loss_ratios import loss_ratios
+from rateplan.impact.overlaps import Overlaps
 from rateplan.impact.rule_changes import rule_changes
 from rateplan.impact.segments import moving_segments
 from rateplan.impact.volumes import Volume, book_risks, data_volume
@@ -92,6 +93,11 @@ class Compiled:
         """Empty without a book."""
         return in_force(self.book, self.plan, self.spec.target) if self.book else InForce()
 
+    @property
+    def overlaps(self) -> Overlaps:
+        """The book's risks by their current and proposed levels. Empty without a book."""
+        return self.tally.overlaps if self.tally else {}
+
     @cached_frame
     def changes(self) -> pd.DataFrame | None:
         """Every base rate, factor and lookup cell beside the current plan's."""
@@ -129,8 +135,7 @@ class Compiled:
         """The current plan's factor for each cell, on this plan's bases."""
         key = ("current", coverage, table.name)
         if key not in self._known:
-            overlaps = self.tally.overlaps if self.tally else {}
-            self._known[key] = self.current and current_factors(self.current, self.plan, coverage, table, overlaps)
+            self._known[key] = self.current and current_factors(self.current, self.plan, coverage, table, self.overlaps)
         known: Array | None = self._known[key]
         return known
 

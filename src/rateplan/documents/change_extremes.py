@@ -9,6 +9,7 @@ from rateplan.documents.table_changes import TableChange
 from rateplan.impact.counterparts import twins
 from rateplan.impact.current_factors import current_whole_factors
 from rateplan.impact.overlaps import redefined
+from rateplan.memory import remembered
 from rateplan.tables.variables import Continuous
 
 
@@ -24,6 +25,7 @@ def known_moves(change: TableChange, owner: str | None) -> Array:
     return np.asarray(moves[~np.isnan(moves)])
 
 
+@remembered
 def averages_current_factors(change: TableChange) -> bool:
     """Whether any row's current factor is the book's average of several, as a wider band's is."""
     has_book = change.build.tally is not None
@@ -55,9 +57,8 @@ def _current_extremes(change: TableChange, owner: str | None) -> tuple[Array, Ar
     if change.is_dropped or not (current and any(redefined(current, build.plan.variables[n]) for n in table.keys)):
         unknown = np.full(len(table.factors), np.nan)
         return unknown, unknown
-    overlaps = build.tally.overlaps if build.tally else {}
-    lowest = current_whole_factors(current, build.plan, owner, table, overlaps, "lowest")
-    return lowest, current_whole_factors(current, build.plan, owner, table, overlaps, "highest")
+    lowest = current_whole_factors(current, build.plan, owner, table, build.overlaps, "lowest")
+    return lowest, current_whole_factors(current, build.plan, owner, table, build.overlaps, "highest")
 
 
 def _off_the_points(change: TableChange, owner: str | None) -> Iterator[Array]:

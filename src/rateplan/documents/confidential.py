@@ -31,11 +31,10 @@ def is_change_confidential(build: Build, name: str) -> bool:
     if current is None or not has_confidential(build):
         return False
     public = _without_confidential(build, current)
-    overlaps = build.tally.overlaps if build.tally else {}
     return any(
         not np.allclose(
-            restated(current, build.plan, owner, table, overlaps),
-            restated(public, build.plan, owner, table, overlaps),
+            restated(current, build.plan, owner, table, build.overlaps),
+            restated(public, build.plan, owner, table, build.overlaps),
             rtol=1e-9,
             equal_nan=True,
         )
@@ -50,9 +49,8 @@ def is_base_factor_confidential(build: Build, coverage: str) -> bool:
     """Whether a coverage's restated current base rate holds a secret factor."""
     if build.current is None or not has_confidential(build):
         return False
-    overlaps = build.tally.overlaps if build.tally else {}
     plans = (build.current, _without_confidential(build, build.current))
-    whole, public = (current_base_factor(each, build.plan, coverage, overlaps) for each in plans)
+    whole, public = (current_base_factor(each, build.plan, coverage, build.overlaps) for each in plans)
     return not np.isclose(whole, public, rtol=1e-9, equal_nan=True)
 
 

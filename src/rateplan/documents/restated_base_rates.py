@@ -24,9 +24,10 @@ def restated_base_rates(build: Build) -> list[Block]:
     if current is None:
         return []
     plan = build.plan
-    overlaps = build.tally.overlaps if build.tally else {}
     paired = counterparts(current, plan)
-    factors = pd.Series({name: current_base_factor(current, plan, name, overlaps) for name in paired}, dtype=float)
+    factors = pd.Series(
+        {name: current_base_factor(current, plan, name, build.overlaps) for name in paired}, dtype=float
+    )
     factors = factors[factors.notna() & (factors != 1)]
     if factors.empty:
         return []

@@ -68,12 +68,16 @@ class TableChange:
     def title(self) -> str:
         return page_title(self.plan, self.page)
 
+    @property
+    def _is_in_current_plan(self) -> bool:
+        current = self.build.current
+        return current is not None and any(page.first.name == self.page.first.name for page in current.pages)
+
     @cached_property
     def status(self) -> Status:
-        current = self.build.current
         if self.is_dropped:
             return "dropped"
-        if current is None or all(page.first.name != self.page.first.name for page in current.pages):
+        if not self._is_in_current_plan:
             return "new"
         return "unchanged" if self.keeps_its_factors and not (self.extended_to or self.withdrawn_from) else "changed"
 
@@ -89,8 +93,7 @@ class TableChange:
     @cached_property
     def extended_to(self) -> list[str]:
         """The coverages that gain a table which the current plan has for others."""
-        current = self.build.current
-        if self.is_dropped or current is None or all(page.first.name != self.page.first.name for page in current.pages):
+        if self.is_dropped or not self._is_in_current_plan:
             return []
         return [owner for owner in self.page.tables if owner and self.earlier(owner) is None]
 
@@ -256,9 +259,8 @@ class TableChange:
         restate = current_whole_factors if whole or is_whole_by_itself else current_factors
         if restate is current_factors and keys == table.keys:
             return np.asarray(self.build.current_factors(owner, table))
-        overlaps = self.build.tally.overlaps if self.build.tally else {}
         cells = Table.of(table.name, keys, np.ones(math.prod(map(len, keys.values()))))
-        return restate(current, self.plan, owner, replace(cells, typed=table.typed), overlaps)
+        return restate(current, self.plan, owner, replace(cells, typed=table.typed), self.build.overlaps)
 
     def _after_drop(self) -> float:
         """A dropped table's factors become 1, unless another table takes up its columns or its coverages end."""

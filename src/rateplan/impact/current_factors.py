@@ -5,7 +5,7 @@ average over the book. Without risks to weigh them by, it has one only where the
 hand-set table's levels only trade a few ZIP codes, each level is set against its own current factor.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
@@ -62,8 +62,7 @@ def current_factors(current: Plan, plan: Plan, coverage: str | None, table: Tabl
     old = counterparts(current, plan).get(coverage or "")
     if old is None and coverage is not None:
         return np.full(len(table.factors), np.nan)
-    concerned = {twin.name for name in table.keys for twin in twins(current, plan.variables[name])}
-    tables = [each for each in (old.tables if old else current.step_tables) if concerned & each.keys.keys()]
+    tables = _concerned(current, plan, old.tables if old else current.step_tables, table.keys)
     members = _members(current, plan, table.keys, {name for each in tables for name in each.keys}, book)
     base = {name: np.full(1, AT_BASE) for name in plan.variables}
     cells = dict(zip(table.keys, np.indices(table.shape).reshape(len(table.shape), -1), strict=True))
@@ -88,8 +87,7 @@ def current_whole_factors(
     typed = [each for each in (plan.coverage(coverage).tables if coverage else plan.step_tables) if each.typed]
     within = {each.name for each in typed if each.keys.keys() <= table.keys.keys()}
     apart = {each.name for each in typed} - within  # these are compared on their own pages
-    concerned = {twin.name for name in table.keys for twin in twins(current, plan.variables[name])}
-    tables = [each for each in (old.tables if old else current.step_tables) if concerned & each.keys.keys()]
+    tables = _concerned(current, plan, old.tables if old else current.step_tables, table.keys)
     tables = [each for each in tables if each.name not in apart]
     members = _members(current, plan, table.keys, {name for each in tables for name in each.keys}, book)
     base = {name: np.full(1, AT_BASE) for name in plan.variables}
@@ -102,18 +100,22 @@ def current_whole_factors(
 
 def current_base_factor(current: Plan, plan: Plan, coverage: str, book: Overlaps) -> float:
     """What restating takes out of a coverage's current factors, and so belongs in its current base rate."""
-    old = counterparts(current, plan).get(coverage)
-    if old is None:
-        return np.nan
+    old = counterparts(current, plan)[coverage]
     own = plan.coverage(coverage).tables
     as_printed = {each.name for each in own if each.typed and _has_same_bases(current, plan, each)}
-    concerned = {twin.name for each in own for name in each.keys for twin in twins(current, plan.variables[name])}
-    tables = [each for each in old.tables if concerned & each.keys.keys() and each.name not in as_printed]
+    tables = _concerned(current, plan, old.tables, {name for each in own for name in each.keys})
+    tables = [each for each in tables if each.name not in as_printed]
     if not tables:
         return 1.0
     members = _members(current, plan, {}, {name for each in tables for name in each.keys}, book)
     base = {name: np.full(1, AT_BASE) for name in plan.variables}
     return float(_within_cells(current, tables, members, base)["average"].round(12)[0])
+
+
+def _concerned(current: Plan, plan: Plan, tables: Iterable[Table], names: Iterable[str]) -> list[Table]:
+    """Those of the current tables that rate on what any of these proposed variables stands for."""
+    earlier = {twin.name for name in names for twin in twins(current, plan.variables[name])}
+    return [each for each in tables if earlier & each.keys.keys()]
 
 
 def _keeps_its_levels(current: Plan, plan: Plan, variable: Variable) -> bool:

@@ -198,6 +198,11 @@ class Spec(SpecSection):
     def place(self, *place: str | int) -> str:
         return self._origin.describe(place)
 
+    def for_printing(self, **documents: object) -> Self:
+        """Only what says how a finished plan is printed, with these keys of `documents` replaced."""
+        kept = {"variables": self.variables, "documents": self.documents.model_copy(update=documents)}
+        return type(self)(variables={}).model_copy(update=kept)
+
     @property
     def zone_names(self) -> set[str]:
         """The variables that `zones` selections make."""
