@@ -102,3 +102,54 @@ def test_a_new_row_does_not_lift_the_cap_from_its_policy():
         rateplan.load(spec).rate(book, policy="policy", expiring="paid")
     by_row = rateplan.load(spec | {"cap": {"up": "10%", "line": "own"}})
     assert by_row.rate(book, policy="policy", expiring="paid")["capped_premium"].sum() == pytest.approx(188)
+
+
+def two_cars(cap, **more):
+    coverages = {"liability": {"base_rate": 1000, "steps": [{"round": 0}]}}
+    tables = {"zone": {"a": 1.4, "b": 0.65}}
+    return {"variables": {"zone": {}}, "coverages": coverages, "tables": tables, "cap": cap} | more
+
+
+TWO_CARS = pd.DataFrame({"policy": 1, "zone": ["a", "b"], "paid": [1000, 1000.0]})
+ON_LIABILITY = {"up": "10%", "down": "5%", "line": "liability", "renewals": 5}
+
+
+@pytest.mark.parametrize(("steps", "premiums"), [([], [1100, 950]), ([{"fee": 41}], [1122, 969])])
+def test_under_a_cap_on_a_line_each_row_keeps_its_own_capped_amount(steps, premiums):
+    rated = rateplan.load(two_cars(ON_LIABILITY, steps=steps)).rate(TWO_CARS, policy="policy", expiring="paid")
+    assert rated["capped_line"].tolist() == [1100, 950]
+    assert rated["capped_premium"].tolist() == premiums
+
+
+def test_the_run_off_follows_a_policy_whose_capped_rows_offset_each_other():
+    spec = two_cars(ON_LIABILITY, book={"policy": "policy", "expiring": "paid"})
+    path = rateplan.build(spec, book=TWO_CARS, current=rateplan.load(two_cars(None))).dislocation.cap_path
+    assert path["premium"].tolist() == [1100 + 950, 1210 + 903, 1331 + 858, 1400 + 816, 1400 + 776, 1400 + 650]
+    assert path["policies_capped"].tolist() == [0, 1, 1, 1, 1, 0]
+
+
+@pytest.mark.parametrize("steps", [[], [{"minimum": 400}, {"round": 0}]])
+def test_the_run_off_is_what_rating_gives_year_after_year(steps):
+    random = np.random.default_rng(3)
+    book = pd.DataFrame({"policy": random.integers(0, 150, 300), "zone": random.choice(["a", "b"], 300)})
+    book["paid"] = random.integers(5, 30, 300) * 10
+    current = rateplan.load(with_endorsement(100, steps=steps))
+    stated = {"cap": CAP | {"line": "perils"}, "book": {"policy": "policy", "expiring": "paid"}, "steps": steps}
+    build = rateplan.build(with_endorsement(110, **stated), book=book, current=current)
+    for premium in build.dislocation.cap_path["premium"]:
+        rated = build.plan.rate(book, expiring="paid")
+        assert rated["capped_premium"].sum() == pytest.approx(premium)
+        book = book.assign(paid=rated["capped_line"])
+    assert rated["capped_premium"].tolist() == pytest.approx(rated["premium"].tolist())
+
+
+@pytest.mark.parametrize(("premium", "problem"), [("core - 60", "below zero"), ("900 / (core - 55)^2", "by zero")])
+def test_a_row_with_no_premium_after_the_cap_is_refused(premium, problem):
+    spec = zones(100, calculation={"core": "all", "premium": premium}, cap=CAP | {"line": "core"})
+    book = pd.DataFrame({"zone": "a", "paid": [100, 50]})
+    plan = rateplan.load(spec)
+    with pytest.raises(InputError, match=f"after the cap, .* in 1 row .*{problem}"):
+        plan.rate(book, expiring="paid")
+    with pytest.raises(InputError, match=f"after the cap, .* in 1 row .*{problem}"):
+        rateplan.compare(plan, plan, book, expiring="paid")
+    assert plan.rate(book, expiring="paid", keep_unrated=True)["capped_premium"].isna().tolist() == [False, True]

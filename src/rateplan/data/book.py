@@ -68,6 +68,11 @@ class Batch:
     def current_by_policy(self) -> Array:
         return self.current.premiums if self.current else self.policies.total(self.current_by_row)
 
+    @cached_property
+    def capped(self) -> Rated:
+        """The proposed plan at renewal."""
+        return self.proposed.capped(self.renewal.expiring) if self.renewal else self.proposed
+
 
 @dataclass(frozen=True, eq=False)
 class Book:
@@ -123,6 +128,8 @@ class Book:
             earlier = self._latest.get(rows)
             revised = earlier and self._revised(earlier, plan, faults, amounts)
             batch = revised or self._batch(plan, rows, faults, amounts)
+            if not faults and plan.cap and plan.cap.line:
+                report_failures(batch.capped.failures_beyond(batch.proposed), rows, faults)
             if not faults:
                 self._remember(batch)
                 yield batch

@@ -93,7 +93,7 @@ def premium_shifts(batch: Batch) -> dict[str, PremiumChange]:
     weights = batch.policy_weights
     shifts = {"uncapped": PremiumChange.of(weights, batch.current_by_policy, batch.proposed.premiums)}
     if batch.renewal:
-        shifts["capped"] = PremiumChange.of(weights, batch.renewal.paid, batch.proposed.capped(batch.renewal.expiring))
+        shifts["capped"] = PremiumChange.of(weights, batch.renewal.paid, batch.capped.premiums)
     return shifts
 
 
@@ -193,23 +193,25 @@ def _levels(variable: Variable, values: Array) -> tuple[Array, list[str]]:
 
 
 def run_off(rated: Rated, weights: Array, expiring: Array, most: int = MAX_RENEWALS) -> pd.DataFrame:
-    """At each renewal, the policies still capped, and the premium that the cap holds back or keeps on."""
+    """At each renewal, the policies off their manual premium, and what the cap holds back or keeps on.
+
+    A policy is followed for as long as any of its rows is capped, even in a year in which they offset each other.
+    """
     renewals = (rated.plan.cap and rated.plan.cap.renewals) or MAX_RENEWALS
-    capped = rated.plan.calculation[CAPPED_AMOUNT]
-    sheet = rated.sheet.for_what_ifs([CAPPED_PREMIUM, CAPPED_AMOUNT, PREMIUM], [EXPIRING])
+    subject = str(rated.plan.calculation.capped)
+    is_by_row = rated.plan.calculation[subject].scope == "risk"
+    sheet = rated.sheet.for_what_ifs([CAPPED_PREMIUM, CAPPED_AMOUNT, PREMIUM, subject], [EXPIRING])
     kept = list(sheet.known)
     values = expiring_values(expiring)
     years: list[list[float]] = []
     while sheet.policies.count and len(years) < min(renewals, most):
         renewed = sheet.giving({EXPIRING: values})
         short = movement(renewed.amounts(CAPPED_PREMIUM), renewed.amounts(PREMIUM))
-        still = short != 0
+        years.append([weighted_sum(weights, each) for each in (short != 0, short.clip(min=0), -short.clip(max=0))])
+        is_held = movement(renewed.amounts(CAPPED_AMOUNT), renewed.amounts(subject)) != 0
+        still = sheet.policies.total(is_held) if is_by_row else is_held
         weights = weights[still]
-        short = short[still]
-        years.append(
-            [weights.sum(), weighted_sum(weights, short.clip(min=0)), weighted_sum(weights, -short.clip(max=0))]
-        )
-        rows = sheet.policies.of_rows(still) if capped.scope == "risk" else still
+        rows = sheet.policies.of_rows(still) if is_by_row else still
         values = Values(renewed.amounts(CAPPED_AMOUNT)[rows], is_printed=True)
         sheet = sheet.among(still, kept)
     if sheet.policies.count and renewals < MAX_RENEWALS:

@@ -148,7 +148,7 @@ def moving_policies(book: Book, plan: Plan) -> Iterator[pd.DataFrame]:
         )
         frame["change"] = amount / np.where(current > 0, current, np.nan)
         if batch.renewal:
-            frame["capped"] = batch.proposed.capped(batch.renewal.expiring)
+            frame["capped"] = batch.capped.premiums
         if batch.renewal and book.expiring_column:
             frame["expiring"] = batch.renewal.paid
             amount = np.abs(amount) + np.abs(movement(batch.renewal.paid, frame["capped"].to_numpy()))

@@ -136,7 +136,7 @@ def _sums(traits: Traits, batch: Batch, segments: list[Segment]) -> pd.DataFrame
     }
     if batch.renewal:
         has_paid = ~np.isnan(batch.renewal.paid)
-        capped = batch.proposed.capped(batch.renewal.expiring) * has_paid
+        capped = batch.capped.premiums * has_paid
         shares = np.nan_to_num(
             batch.current_by_row
         )  # the same for both, since a customer sees the whole policy's change

@@ -10,7 +10,7 @@ from rateplan.plan.plan import Plan
 from rateplan.rating.columns import as_column
 from rateplan.rating.rated import Rated, tidy
 
-OUR_COLUMNS = ("premium", "policy_premium", "capped_premium", "unrated_reason", "difference")
+OUR_COLUMNS = ("premium", "policy_premium", "capped_line", "capped_premium", "unrated_reason", "difference")
 
 
 def explanation(rated: Rated) -> dict[str, Array]:

@@ -14,12 +14,12 @@ from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
 from rateplan.formulas.values import merged, only_in
 from rateplan.plan.coverage import Coverage
-from rateplan.plan.lines import line_name
+from rateplan.plan.lines import CAPPED_AMOUNT, line_name
 from rateplan.plan.plan import Plan
 from rateplan.rating.cell_grid import CellGrid
 from rateplan.rating.explaining import coverage_prefix, explanation
 from rateplan.rating.policies import NO_POLICY, Policies, code_policies
-from rateplan.rating.rated import Rated, code_variables, report_failures, tidy
+from rateplan.rating.rated import Rated, code_variables, report_failures
 from rateplan.rating.repeated_totals import refuse_repeated_totals
 
 
@@ -126,7 +126,10 @@ def _filed(plan: Plan, rows: Rows, policies: Policies, options: RateOptions, fau
         paid = read_expiring(rows, options.expiring, policies, faults, by_row=bool(plan.cap.line))
         refuse_repeated_totals(rows, options.expiring, paid, rated, faults)
         capped = rated.capped(paid if plan.cap.line else policies.total(paid))
-        columns["capped_premium"] = policies.spread(capped, rated.subtotals, plan.premium_places)
+        report_failures(capped.failures_beyond(rated), rows, faults)
+        if plan.cap.line:
+            columns["capped_line"] = capped.tidy_amounts(CAPPED_AMOUNT)
+        columns["capped_premium"] = policies.spread(capped.premiums, capped.subtotals, plan.premium_places)
     return columns
 
 
@@ -134,9 +137,8 @@ def _premium_columns(rated: Rated, options: RateOptions) -> dict[str, Array]:
     plan = rated.plan
     policies = rated.policies
     columns = explanation(rated) if options.explain else {}
-    for name, amounts in rated.coverages.items() if len(plan.coverages) > 1 else ():
-        line = line_name("coverage", name)
-        columns[f"premium_{name}"] = tidy(amounts, rated.values([line])[line])
+    for name in plan.base_rates if len(plan.coverages) > 1 else ():
+        columns[f"premium_{name}"] = rated.tidy_amounts(line_name("coverage", name))
     if options.policy:
         columns["policy_premium"] = policies.of_rows(rated.premiums)
     columns["premium"] = policies.spread(rated.premiums, rated.subtotals, plan.premium_places)

@@ -1,7 +1,7 @@
 """Some rows under one plan: their exact premiums, and why any of them has none."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +11,9 @@ from rateplan.files.faults import Faults
 from rateplan.files.rows import Rows
 from rateplan.formulas.values import Failures, Values, failed_rows, merged, only_in, printed
 from rateplan.parallel import in_chunks
+from rateplan.plan.capping import under_cap
 from rateplan.plan.coverage import any_of
-from rateplan.plan.lines import CAPPED_PREMIUM, EXPIRING, PREMIUM, RISK_PREMIUM, line_name
+from rateplan.plan.lines import EXPIRING, PREMIUM, RISK_PREMIUM, line_name
 from rateplan.plan.pages import Page
 from rateplan.plan.plan import Plan
 from rateplan.rating.exact_rounding import exactly
@@ -44,6 +45,7 @@ def report_failures(failures: Failures, rows: Rows, faults: Faults) -> None:
 class Rated:
     plan: Plan
     sheet: Worksheet
+    is_capped: bool = False  # if so, each line has the value that it takes under the cap
 
     @classmethod
     def of(cls, plan: Plan, rows: Rows, faults: Faults, policies: Policies | None = None) -> "Rated":
@@ -61,20 +63,30 @@ class Rated:
     def _exact(self) -> dict[str, Values]:
         calculation = self.plan.calculation
         usual = [line.name for line in calculation.of_kind("variable", "has", "coverage")]
-        return exactly(self.sheet, [PREMIUM, *calculation.checks, *usual])
+        return self._worked([PREMIUM, *calculation.checks, *usual])
+
+    def _worked(self, names: Collection[str]) -> dict[str, Values]:
+        lines = {name: under_cap(self.plan.calculation, name) if self.is_capped else name for name in names}
+        values = exactly(self.sheet, list(lines.values()))
+        return {name: values[line] for name, line in lines.items()}
 
     def values(self, names: Collection[str]) -> dict[str, Values]:
         """Of any lines, exactly."""
-        return self._exact | exactly(self.sheet, [name for name in names if name not in self._exact])
+        return self._exact | self._worked([name for name in names if name not in self._exact])
 
     def amounts(self, name: str) -> Array:
         """A line's numbers for each row or policy."""
         return np.broadcast_to(self.values([name])[name].array, self.sheet.length(name))
 
+    def tidy_amounts(self, name: str) -> Array:
+        """The same without the floats' noise, as they are handed to a user."""
+        values = self.values([name])[name]
+        return tidy(np.broadcast_to(values.array, self.sheet.length(name)), values)
+
     @cached_property
     def premiums(self) -> Array:
         """For each policy."""
-        return tidy(self.amounts(PREMIUM), self._exact[PREMIUM])
+        return self.tidy_amounts(PREMIUM)
 
     @property
     def subtotals(self) -> Array:
@@ -103,13 +115,16 @@ class Rated:
         keys = {name: np.asarray(self._exact[line_name("variable", name)].key) for name in self.plan.used()}
         return {name: np.broadcast_to(key, self.policies.rows) for name, key in keys.items()}
 
-    def capped(self, expiring: Array) -> Array:
-        """Each policy's premium at renewal. `expiring` is by policy or, under a cap on a line, by row."""
+    def capped(self, expiring: Array) -> "Rated":
+        """The same rows at renewal. `expiring` is by policy or, under a cap on a line, by row."""
         if self.plan.cap is None:
-            return self.premiums
-        sheet = self.sheet.giving({EXPIRING: expiring_values(expiring)})
-        values = exactly(sheet, [CAPPED_PREMIUM])[CAPPED_PREMIUM]
-        return tidy(np.broadcast_to(values.array, self.policies.count), values)
+            return self
+        return replace(self, sheet=self.sheet.giving({EXPIRING: expiring_values(expiring)}), is_capped=True)
+
+    def failures_beyond(self, uncapped: "Rated") -> Failures:
+        """Those that the cap brings about, as where a credit is more than what is left of a capped line."""
+        own = only_in(self.failures, ~failed_rows(uncapped.failures))
+        return {(f"after the cap, {what}", remedy): rows for (what, remedy), rows in own.items()}
 
     def reading(self, names: Sequence[str]) -> Array | bool:
         """The rows that are rated on these variables."""

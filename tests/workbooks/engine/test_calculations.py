@@ -127,3 +127,14 @@ def test_a_plan_that_refers_every_risk_saves_no_premium(tmp_path):
     rater = openpyxl.load_workbook(written(rateplan.load(spec), tmp_path).path, data_only=True)["Rater"]
     assert is_error(rater["B2"].value)
     assert "Closed." in rater["A3"].value
+
+
+def test_the_rater_gives_no_capped_premium_below_zero(tmp_path):
+    calculation = {"core": "all", "premium": "core - 60"}
+    spec = {"variables": {"zone": {}}, "base_rate": 100, "tables": {"zone": {"a": 1, "b": 2}}}
+    made = written(rateplan.load(spec | {"calculation": calculation, "cap": {"up": "20%", "line": "core"}}), tmp_path)
+    (answers,) = libreoffice([Job(made.path, [{"zone": "a", EXPIRING: paid} for paid in (45, 50, 60)])], tmp_path)
+    assert answers.premiums == (40, 40, 40)
+    assert is_error(answers.capped[0])
+    assert answers.reasons[0] == "The capped premium is below zero."
+    assert answers.capped[1:] == pytest.approx((0, 12))

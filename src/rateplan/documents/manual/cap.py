@@ -12,10 +12,8 @@ from rateplan.documents.manual.workings import ExampleWorkings
 from rateplan.documents.names import amount_format, line_titles, phrase
 from rateplan.documents.view import Block, Column, Figure, PrintedTable
 from rateplan.plan.capping import under_cap
-from rateplan.plan.lines import CAPPED_AMOUNT, EXPIRING
+from rateplan.plan.lines import CAPPED_AMOUNT
 from rateplan.plan.steps import Cap
-from rateplan.rating.exact_rounding import exactly
-from rateplan.rating.rated import expiring_values
 
 BEYOND = 1.1  # in the example, the amount is this many times too far from the expiring one
 
@@ -54,10 +52,7 @@ def cap_example(workings: ExampleWorkings, cap: Cap, order: list[NumberedInstruc
         return []
     rough = amount / (1 + change) * (BEYOND if cap.up is None else 1 / BEYOND)
     expiring = float(half_up(rough, places_for(rough, 3)))
-    sheet = workings.rated.sheet.giving({EXPIRING: expiring_values(np.array([expiring]))})
-    names = {name: under_cap(calculation, name) for name in workings.values}
-    values = exactly(sheet, list(names.values()))
-    capped = replace(workings, values={name: values[other] for name, other in names.items()})
+    capped = replace(workings, values=workings.rated.capped(np.array([expiring])).values(workings.values))
 
     own, format = workings.figure(subject)
     places = calculation[CAPPED_AMOUNT].shown_places
@@ -76,7 +71,7 @@ def cap_example(workings: ExampleWorkings, cap: Cap, order: list[NumberedInstruc
         shown.insert(0, Column("Step", [number, "", "", ""]))
     table = PrintedTable(shown, total=True)
     blocks: list[Block] = [f"The risk of {title} renews, with a made-up expiring amount.", table]
-    reached = {name for name, other in names.items() if other != name} - {subject.name}
+    reached = {name for name in workings.values if under_cap(calculation, name) != name} - {subject.name}
     if again := [row for row in order if any(line.name in reached for line in row.lines.values())]:
         blocks += ["The steps that follow from it are worked again.", *capped.tables(again)]
     return blocks

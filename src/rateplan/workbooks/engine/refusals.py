@@ -16,6 +16,7 @@ CHANGED = " was sorted, moved or changed beyond its numbers. Undo that, or build
 ANY_FAULT = "A step below has no value: see the first with an error. If it compares a text, type that more plainly."
 BAD_EXPIRING = "The expiring amount must be a number of 0 or more, or empty."
 NOT_CAPPED = "A step has no value when it is worked from the capped amount."
+BELOW_ZERO_IF_CAPPED = "The capped premium is below zero."
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,10 @@ class Refusals:
     def amount(self, name: str) -> str:
         """That of a line, or #N/A if the risk has no premium."""
         term = self._formulas.part(name)
-        amount = term.zeroed if self._calculation[name].places is None else term.denoised
-        return f'IF({self.reason}="",{self._workings.cell(amount)},NA())'
+        amount = self._workings.cell(term.zeroed if self._calculation[name].places is None else term.denoised)
+        if name == CAPPED_PREMIUM:
+            amount = f"IF({amount}<0,NA(),{amount})"
+        return f'IF({self.reason}="",{amount},NA())'
 
     def _changed_sheets(self) -> Iterator[_Reason]:
         workings = self._workings
@@ -112,8 +115,9 @@ class Refusals:
     def _with_cap(self) -> str:
         """The reason or, where only the capped premium is lacking, why that is."""
         expiring = self._formulas.part(EXPIRING).formula
-        capped = self._formulas.part(CAPPED_PREMIUM).formula
-        uncapped = f'IF(ISERROR({expiring}),"{BAD_EXPIRING}",IF(ISERROR({capped}),"{NOT_CAPPED}",""))'
+        capped = self._workings.cell(self._formulas.part(CAPPED_PREMIUM).zeroed)
+        unfit = f'IF(ISERROR({capped}),"{NOT_CAPPED}",IF({capped}<0,"{BELOW_ZERO_IF_CAPPED}",""))'
+        uncapped = f'IF(ISERROR({expiring}),"{BAD_EXPIRING}",{unfit})'
         return f'IF({self.reason}="",{uncapped},{self.reason})'
 
 
