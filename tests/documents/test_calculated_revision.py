@@ -93,3 +93,23 @@ def test_the_live_impact_starts_from_the_exact_one(built, tmp_path):
     sent = [float(row[column].value[1:].partition("+")[0]) for row in sheet.iter_rows(min_row=5)]
     assert sum(sent) == pytest.approx(built.diagnosis.table("form:roof_score", "wind")["impact"].sum())
     assert sum(sent) < 0
+
+
+def tiered(points, bad):
+    return {
+        "inputs": {"accidents": "number"},
+        "variables": {
+            "score": {"from": f"{points} * accidents", "bands": [0, 4]},
+            "tier": {"from": "tier_of", "levels": ["Good", "Bad"]},
+        },
+        "lookups": {"tier_of": {"by": "score", "title": "Tier chart", "values": {0: "Good", 4: "Bad"}}},
+        "tables": {"tier": {"Good": 1, "Bad": bad}},
+        "coverages": {name: {"base_rate": 100} for name in ("liability", "collision", "glass")},
+    }
+
+
+def test_the_exhibits_name_and_count_only_what_changes(markdown):
+    book = pd.DataFrame({"accidents": [0, 1, 2]})
+    text = markdown(exhibits(rateplan.build(tiered(4, 1.6), book=book, current=rateplan.load(tiered(3, 1.5)))))
+    assert "| Score, through Tier chart | +$150.00 |" in text
+    assert "| Table 1. Tier | Changed | 1 | +6.7% | +6.7% |" in text

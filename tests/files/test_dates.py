@@ -52,3 +52,9 @@ def test_a_column_in_both_orders_is_not_told_to_state_one(tmp_path, monkeypatch)
     with pytest.raises(InputError, match="some dates with the month first, and some with the day first") as refusal:
         days_in_batches(["13/04/2027", "03/04/2027", "04/13/2027"], tmp_path, monkeypatch)
     assert "order:" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("cell", ["3/14/27", "14.03.27", "14-Mar-27", "14MAR27", "3/14/27 0:00"])
+def test_a_year_of_two_digits_is_named_as_the_cause(cell, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="has a year of two digits"):
+        days_in_batches([cell] * 3, tmp_path, monkeypatch)

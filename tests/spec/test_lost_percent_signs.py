@@ -15,7 +15,18 @@ def plan(discount):
     }
 
 
-@pytest.mark.parametrize("discount", ["min(credit + credit, 25)", "if(credit > 25, 0, credit)", "credit + 25"])
+@pytest.mark.parametrize(
+    "discount",
+    [
+        "min(credit + credit, 25)",
+        "if(credit > 25, 0, credit)",
+        "credit + 25",
+        "min(credit + 0.05, 25)",
+        "min(1 - (1 - credit) * (1 - 5%), 25)",
+        "min(0.5 * credit, 25)",
+        'if(alarm == "Y", 25, credit)',
+    ],
+)
 def test_it_is_refused_with_both_readings(discount):
     with pytest.raises(rateplan.InputError, match=r"calculation.discount: 25 .* may be 25% or 2500%"):
         rateplan.load(plan(discount))
@@ -27,6 +38,18 @@ def test_it_is_refused_with_both_readings(discount):
 )
 def test_a_number_with_one_reading_is_taken(discount, premium):
     assert rateplan.load(plan(discount)).rate(pd.DataFrame({"alarm": ["Y"]}))["premium"].tolist() == [premium]
+
+
+def test_a_percentage_is_followed_through_named_lines():
+    spec = plan("min(earned, 25)")
+    spec["calculation"]["earned"] = "credit + 2% * years"
+    with pytest.raises(rateplan.InputError, match=r"calculation\.discount: 25 "):
+        rateplan.load(spec | {"inputs": {"years": "number"}})
+
+
+def test_a_percentage_of_an_amount_may_have_a_limit_in_money():
+    spec = plan("credit") | {"inputs": {"amount": "number"}, "steps": [{"fee": "min(2% * amount, 25)"}]}
+    assert rateplan.load(spec).rate(pd.DataFrame({"alarm": ["Y"], "amount": [5000]}))["premium"].tolist() == [105]
 
 
 SLIP = "1 - min(credit, 25)"

@@ -8,7 +8,7 @@ from rateplan.documents.formats import SHARE, TEXT, Format, fixed, money, percen
 from rateplan.documents.numbering import labels_in_order
 from rateplan.documents.view import Column
 from rateplan.impact.changes import base_rate_places
-from rateplan.impact.rollup import THE_REST, changed_step_kinds
+from rateplan.impact.rollup import THE_REST, changed_step_kinds, variables_behind
 from rateplan.model.model import Model
 from rateplan.plan.compiler import PREMIUM_LINE
 from rateplan.plan.coverage import ONLY_COVERAGE
@@ -75,6 +75,9 @@ def stage_title(build: Build, name: str) -> str:
     """An element of the roll-up. The last one is named for the steps that change, if it holds nothing else."""
     if name == THE_REST and build.current and (kinds := changed_step_kinds(build.current, build.plan)):
         return phrase(word for kind, word in STEP_WORDS.items() if kind in kinds).capitalize()
+    if build.current and (variables := variables_behind(build.current, build.plan, name)):
+        titles = phrase(element_title(build.plan, each) for each in variables)
+        return f"{titles}, through {element_title(build.plan, name)}"
     return element_title(build.plan, name)
 
 

@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -190,8 +190,19 @@ class TableChange:
         """Which of a coverage's printed factors move."""
         return self._of_owner(owner, whole=False, with_interval=False)["moved"]
 
-    def count_of_changes(self, owner: str | None) -> int:
-        """The printed numbers that change. A new coverage's are no change to a table that the others have."""
+    def count_of_changes(self, owners: Collection[str | None]) -> int:
+        """The printed numbers that change in some coverages. One column that serves them all counts once."""
+        first, *others = owners
+        earlier = self.earlier(first)
+        is_one_column = all(_prints_alike(self.page.tables[first], self.page.tables[other]) for other in others)
+        was_one_column = all(
+            _prints_alike(earlier, self.earlier(other)) if earlier else self.earlier(other) is None for other in others
+        )
+        counts = [self._changes_in(owner) for owner in owners]
+        return max(counts) if is_one_column and was_one_column else sum(counts)
+
+    def _changes_in(self, owner: str | None) -> int:
+        """A new coverage's factors are no change to a table that the others have."""
         if owner in self.extended_to and self.is_new_coverage(owner):
             return 0
         before, after = self.additions(owner)

@@ -20,7 +20,7 @@ def overview(shown: list[TableChange]) -> PrintedTable:
     counts = []
     extremes = []
     for change in shown:
-        count = _count_of_changes(change)
+        count = change.count_of_changes(change.page.tables)
         moves = np.concatenate([known_moves(change, owner) for owner in change.page.tables])
         is_withheld = is_change_confidential(change.build, change.page.name)
         is_only_coverages = change.status == "changed" and change.keeps_its_factors and not count
@@ -51,7 +51,7 @@ def status_in_words(change: TableChange) -> str:
         sentences.append("This table is new.")
     elif change.status == "unchanged" or (change.keeps_its_factors and not change.extended_to):
         sentences.append("The current factors are kept.")
-    elif change.build.current and not (change.keeps_its_factors or _count_of_changes(change)):
+    elif change.build.current and not (change.keeps_its_factors or change.count_of_changes(change.page.tables)):
         sentences.append("None of the factors that remain changes. What changes is its levels or its rules.")
     return " ".join(filter(None, [*sentences, coverages_in_words(change)]))
 
@@ -77,10 +77,6 @@ def coverage_change_in_words(build: Build, gained: Collection[str | None], lost:
 
 def _coverage_change(change: TableChange) -> str:
     return coverage_change_in_words(change.build, change.extended_to, change.withdrawn_from)
-
-
-def _count_of_changes(change: TableChange) -> int:
-    return sum(map(change.count_of_changes, change.page.tables))
 
 
 def _whose_factors(change: TableChange, owner: str) -> str:

@@ -8,10 +8,9 @@ from rateplan.drafting.yaml_lines import choice, flow
 from rateplan.errors import InputError
 from rateplan.files.cells import dates_of, is_padded, loosely, parse_number
 from rateplan.spec.factor_columns import header_words
-from rateplan.spec.key_columns import band_order
 from rateplan.spec.variables import VariableSpec, draft_variable
 from rateplan.spec.wildcards import is_wildcard
-from rateplan.tables.band_labels import read_band_label
+from rateplan.tables.band_labels import band_order, read_band_label
 
 LEAST_TOP_AMOUNT = 1000  # a column of smaller numbers is no amount of insurance
 _LISTED = re.compile(

@@ -1,5 +1,6 @@
 """A column of dates, as the ordinal of each day."""
 
+import re
 from collections.abc import Iterable
 from datetime import date
 from typing import Literal, TypeAlias
@@ -16,6 +17,7 @@ Days: TypeAlias = NDArray[np.float64]
 DateOrder: TypeAlias = Literal["mdy", "dmy"]
 
 NUMPY_EPOCH = date(1970, 1, 1).toordinal()
+SHORT_YEAR = re.compile(r"\s*\d\d?([-/.]\d\d?[-/.]|[- ]?[A-Za-z]{3}[- ]?)\d\d(?!\d)")
 WRITE_ALL = "Write all of the column's dates as 2027-01-31."
 NO_ORDER = "is ambiguous: the month or the day may be first. Add `order: mdy` or `order: dmy` to its entry."
 BOTH_ORDERS = f"is ambiguous: the column has some dates with the month first, and some with the day first. {WRITE_ALL}"
@@ -48,6 +50,8 @@ def read_days(
         elif reading:
             remedy = f"is no date in the order {order}, so others may be misread too. {WRITE_ALL}"
             problems.setdefault(remedy, []).append(code)
+        elif SHORT_YEAR.match(cell or ""):
+            problems.setdefault(f"has a year of two digits, so its century is not known. {WRITE_ALL}", []).append(code)
         elif not is_missing_number(cell):
             problems.setdefault("is no date. Write it as 2027-01-31.", []).append(code)
     for remedy, bad in problems.items():

@@ -120,5 +120,20 @@ def _changed_coverages(current: Plan, proposed: Plan, pairs: dict[str, str], nam
 def _differs(current: Plan, old: Table | None, proposed: Plan, new: Table | None) -> bool:
     if old is None or new is None:
         return old is not new
-    printed = [(each.layout, each.factors, each.levels, each.decimals, each.each_additional) for each in (old, new)]
-    return printed[0] != printed[1] or any(current.variables[n] != proposed.variables[n] for n in old.keys)
+    return _as_printed(old) != _as_printed(new) or bool(_changed_variables(current, proposed, old))
+
+
+def _as_printed(table: Table) -> tuple[object, ...]:
+    return table.layout, table.factors, table.levels, table.decimals, table.each_additional
+
+
+def _changed_variables(current: Plan, proposed: Plan, table: Table) -> list[str]:
+    return [name for name in table.keys if current.variables[name] != proposed.variables[name]]
+
+
+def variables_behind(current: Plan, proposed: Plan, element: str) -> list[str]:
+    """If the element is a lookup whose own values stay, the variables whose new definitions make it an element."""
+    old, new = ({each.name: each for each in plan.lookups}.get(element) for plan in (current, proposed))
+    if old is None or new is None or _as_printed(old) != _as_printed(new):
+        return []
+    return _changed_variables(current, proposed, old)

@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from itertools import pairwise
 
-from rateplan.decimals import spell
+from rateplan.decimals import exact, places_of, spell
 from rateplan.errors import InputError, listing
 from rateplan.files.cells import parse_number
 from rateplan.files.dates import iso_date
 from rateplan.spec.calculation import iso_text
 from rateplan.spec.fields import number
-from rateplan.tables.band_labels import read_band_label
+from rateplan.tables.band_labels import BandLabel, band_order, read_band_label
 from rateplan.tables.samples import example_value
 from rateplan.tables.variables import Banded
 
@@ -28,7 +29,10 @@ def with_bands(variable: Banded, bands: Sequence[str], named: Sequence[str]) -> 
     edges = _lower_edges(bands, variable.closed, of_dates)
     levels = [iso_date(edge) if of_dates and math.isfinite(edge) else spell(edge) for edge in edges]
     if len(edges) + len(named) < 2 or not edges or sorted(set(edges)) != edges:
-        raise InputError(f"bands are lower edges, which must be two or more rising numbers, not {listing(levels)}.")
+        raise InputError(
+            f"bands are lower edges, which must be two or more rising numbers, not {listing(levels)}. Put them in "
+            "order here or, under `bands: table`, in the table."
+        )
     if len({*levels, *named}) < len(levels) + len(named):
         raise InputError("each named level must stand once, and be no band's edge.")
     variable = replace(variable, levels=(*levels, *named), named=tuple(named), base=levels[0], of_dates=of_dates)
@@ -37,7 +41,57 @@ def with_bands(variable: Banded, bands: Sequence[str], named: Sequence[str]) -> 
         if _is_label(text):
             _require_no_gap(variable, text, following)
             variable.key(text)  # refuses ends that contradict `closed`
+    _require_even_joins(bands, of_dates)
     return variable
+
+
+def bands_among(keys: Sequence[str], levels: Sequence[str]) -> list[str]:
+    """The bands that some tables' keys name, each once. `levels` are the named ones that the spec lists.
+
+    Labels are put in order, since their ends must meet. Bare edges are not: one out of order may be mistyped.
+    """
+    named = []
+    by_start: dict[float, str] = {}
+    for key in dict.fromkeys(keys):
+        if key in levels or band_order(key) == math.inf:
+            named.append(key)
+        else:
+            by_start.setdefault(band_order(key), key)
+    bands = list(by_start.values())
+    has_bare_edges = sum(not _is_label(band) for band in bands) > 1
+    return [*(bands if has_bare_edges else sorted(bands, key=band_order)), *named]
+
+
+def _require_even_joins(bands: Sequence[str], of_dates: bool) -> None:
+    """Bands all share their ends, as `0-10` and `10-25` do, or all step by one last digit, as `0-9` and `10-24` do.
+
+    Among bands that step, a shared end lies in two bands. A wider step leaves amounts with none.
+    """
+    labels = {text: _ends(text, of_dates) for text in bands}
+    ends = [end for label in labels.values() for end in (label.low, label.high) if end and math.isfinite(end)]
+    unit = exact(1).scaleb(-max(map(places_of, ends), default=0))
+    steps = {}
+    for (text, label), (next_text, following) in pairwise(labels.items()):
+        is_worded = label.includes_high is False or following.includes_low is False
+        if label.high is not None and following.low is not None and not is_worded:
+            steps[text, next_text] = exact(following.low) - exact(label.high)
+    for (text, next_text), step in steps.items():
+        if step > unit:
+            raise InputError(
+                f'the bands "{text}" and "{next_text}" leave a gap. Close it or, if no risk lies in it, list the '
+                "lower edges under `bands`."
+            )
+        if step == 0 and any(steps.values()):
+            raise InputError(
+                f'the bands "{text}" and "{next_text}" overlap, since the other bands include both of their ends. '
+                "Leave the end that they share in one of them."
+            )
+
+
+def _ends(text: str, of_dates: bool) -> BandLabel:
+    """Those of a label, or the lower one of a bare edge."""
+    label = read_band_label(text) if _is_label(text) else None
+    return label or BandLabel(low=_edge(text, of_dates))
 
 
 def _require_no_gap(variable: Banded, text: str, following: str | None) -> None:
@@ -108,9 +162,13 @@ def _lower_edges(bands: Sequence[str], closed: str, of_dates: bool) -> list[floa
             edges.append(end)
         elif label:
             edges.append(-math.inf if label.low is None else label.low)
-        elif re.fullmatch(r"-\.?inf", text, re.IGNORECASE):
-            edges.append(-math.inf)
         else:
-            edges.append(date.fromisoformat(iso_text(text)).toordinal() if of_dates else number(text))
+            edges.append(_edge(text, of_dates))
         end = label.high if label else None
     return edges
+
+
+def _edge(text: str, of_dates: bool) -> float:
+    if re.fullmatch(r"-\.?inf", text, re.IGNORECASE):
+        return -math.inf
+    return date.fromisoformat(iso_text(text)).toordinal() if of_dates else number(text)

@@ -28,7 +28,7 @@ from rateplan.spec.typed_factors import (
     typed_value,
 )
 from rateplan.spec.variables import draft_variable, with_base
-from rateplan.spec.wildcards import is_wildcard, levels_named
+from rateplan.spec.wildcards import has_wildcard, is_wildcard, levels_named
 from rateplan.spec.yaml_text import Place
 from rateplan.tables.table import Table
 from rateplan.tables.variables import Variable
@@ -194,7 +194,7 @@ class Draft:
         ones = Counter(
             each.keys[name]
             for each in typed
-            if each.meaning == 1 and (each.keys[name] in known or not is_wildcard(each.keys[name]))
+            if each.meaning == 1 and (each.keys[name] in known or not has_wildcard(each.keys[name]))
         )
         if name in self.variables and spec.base is not None:
             with self.problems.at("variables", name, "base"):

@@ -12,7 +12,7 @@ from rateplan.errors import InputError, listing, located
 from rateplan.files.cells import parse_number
 from rateplan.spec.tables import MAX_TYPED_DECIMALS, EachAdditionalSpec, LookupSpec, TableSpec, nested_numbers
 from rateplan.spec.typed_factors import Typed, refuse_bare_among_percentages
-from rateplan.spec.wildcards import Pattern, expanded, is_wildcard
+from rateplan.spec.wildcards import Parts, Pattern, expanded, has_wildcard, is_wildcard, parts_of
 from rateplan.tables.cells import count_cells
 from rateplan.tables.rounding import DEFAULT_DECIMALS, straight_on
 from rateplan.tables.table import EachAdditional, Keys, Table
@@ -27,7 +27,9 @@ def by_cell(
 ) -> dict[Cell, float]:
     """Each factor under the keys of its cell, where no key is a wildcard."""
     rows = _by_pattern(factors, names, variables, signed=signed, takes_wildcards=False)
-    return {tuple(key for key in pattern if key is not None): typed.factor for pattern, typed in rows.items()}
+    return {
+        tuple(key for key in pattern if isinstance(key, str | float)): typed.factor for pattern, typed in rows.items()
+    }
 
 
 def _by_pattern(
@@ -50,15 +52,13 @@ def _by_pattern(
     return rows
 
 
-def _key(variables: Variables, name: str, typed: str, takes_wildcards: bool) -> Key | None:
-    """None for a wildcard. A table's points may reach past the range that is rated."""
+def _key(variables: Variables, name: str, typed: str, takes_wildcards: bool) -> Key | Parts | None:
+    """None for a wildcard, or the parts of a key that holds one. A curve's points may reach past the rated range."""
     variable = variables[name]
-    if (
-        takes_wildcards
-        and is_wildcard(typed)
-        and not (isinstance(variable, Categorical) and variable.matcher.match(typed))
-    ):
-        return None
+    if takes_wildcards and has_wildcard(typed):
+        is_level = isinstance(variable, Categorical) and variable.matcher.match(typed)
+        if not is_level:
+            return None if is_wildcard(typed) else parts_of(typed)
     point = parse_number(typed) if isinstance(variable, Continuous) else None
     return variable.key(typed) if point is None else point
 
@@ -101,7 +101,7 @@ def _keys(rows: dict[Pattern, Typed], names: tuple[str, ...], variables: Variabl
     keys: Keys = {}
     for position, variable in enumerate(variables[name] for name in names):
         if isinstance(variable, Continuous):
-            points = {float(point) for pattern in rows if (point := pattern[position]) is not None}
+            points = {point for pattern in rows if isinstance(point := pattern[position], float)}
             keys[variable.name] = tuple(sorted(points or {variable.low, variable.high}))
         else:
             keys[variable.name] = variable.levels

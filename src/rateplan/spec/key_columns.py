@@ -1,17 +1,15 @@
 """Keys that a table's file gives in several columns: a band's two ends, or parts such as make and model."""
 
-import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from rateplan.decimals import spell
 from rateplan.errors import InputError
-from rateplan.files.cells import dates_of, loosely, parse_number
+from rateplan.files.cells import dates_of, loosely
 from rateplan.files.grid import Grid
 from rateplan.spec.table_lines import TOP_LINES, FileLine, aliases_of
 from rateplan.spec.variables import VariableSpec
-from rateplan.tables.band_labels import read_band_label
 from rateplan.tables.joined_keys import joined_key
 
 ENDS = {"from": "to", "min": "max", "minimum": "maximum", "low": "high", "lower": "upper", "start": "end"}
@@ -73,17 +71,6 @@ def band_label(grid: Grid, first: str, last: str, named: Collection[str] = ()) -
         return f"-inf to {high}" if high else ""
     is_band = high and re.search(r"\d", low) and low not in named
     return f"{low} to {high}" if is_band else low
-
-
-def band_order(label: str) -> float:
-    """Where a band starts, to sort by. A named level goes last."""
-    if (edge := parse_number(label)) is not None:
-        return edge
-    if days := dates_of(label):
-        return min(days).toordinal()
-    if ends := read_band_label(label):
-        return -math.inf if ends.low is None else ends.low
-    return -math.inf if loosely(label) == "-inf" else math.inf
 
 
 def band_end(grid: Grid, cell: str) -> str:

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator
 
-from rateplan.formulas.tree import COMPARISONS, Apply, Expr, Number, nodes
+from rateplan.formulas.tree import COMPARISONS, Apply, Expr, Name, Number, nodes
 from rateplan.plan.compiler import FormulaError, Place
 from rateplan.plan.lines import Line
 from rateplan.plan.plan import Plan
-from rateplan.plan.units import Unit, line_units, unit_of
+from rateplan.plan.units import line_units, parts_alike
 
 LEAST_SUSPECT = 5  # a bare 1 or 2 beside a percentage is a factor, as in `1 - discount`
-IN_ONE_UNIT = ("+", "min", "max", *COMPARISONS)
 
 
 def refuse_lost_percent_signs(plan: Plan) -> None:
     units = line_units(plan)
+    shares = {name for name, unit in units.items() if unit == "percent"}
     for line in plan.calculation.lines.values():
-        if isinstance(line.source, Expr) and (bare := next(_suspects(line.source, units), None)):
+        if not isinstance(line.source, Expr):
+            continue
+        if line.name not in units and _is_share(line.source, shares):
+            shares.add(line.name)
+        if bare := next(_suspects(line.source, shares), None):
             readings = f"{bare.text}% or {100 * bare.value:f}%"
             problem = f"{bare.text} stands beside a percentage, so it may be {readings}. Write the one that you mean."
             raise FormulaError(_place(line), problem)
@@ -31,10 +35,25 @@ def _place(line: Line) -> Place:
     return ("coverages", line.coverage) if line.coverage else ("steps",)
 
 
-def _suspects(formula: Expr, units: dict[str, Unit]) -> Iterator[Number]:
-    for node in nodes(formula):
-        if not isinstance(node, Apply) or node.operator not in IN_ONE_UNIT:
-            continue
-        if any(unit_of(part, units) == "percent" for part in node.arguments):
-            numbers = (part for part in node.arguments if isinstance(part, Number))
+def _is_share(expr: Expr, shares: set[str]) -> bool:
+    """Whether it is on the scale of a percentage, as `credit + 0.05` and `(1 - credit) * (1 - 5%)` are."""
+    if isinstance(expr, Name):
+        return expr.name in shares
+    if not isinstance(expr, Apply):
+        return isinstance(expr, Number) and expr.text.endswith("%")
+    if expr.operator == "*":
+        multiplied = [part for part in expr.arguments if not (isinstance(part, Number) and _is_small(part))]
+        return bool(multiplied) and all(_is_share(part, shares) for part in multiplied)
+    return any(_is_share(part, shares) for part in parts_alike(expr))
+
+
+def _is_small(number: Number) -> bool:
+    return number.value < LEAST_SUSPECT and not number.text.endswith("%")
+
+
+def _suspects(formula: Expr, shares: set[str]) -> Iterator[Number]:
+    for node in (node for node in nodes(formula) if isinstance(node, Apply)):
+        in_one_unit = node.arguments if node.operator in COMPARISONS else parts_alike(node)
+        if any(_is_share(part, shares) for part in in_one_unit):
+            numbers = (part for part in in_one_unit if isinstance(part, Number))
             yield from (each for each in numbers if each.value >= LEAST_SUSPECT and not each.text.endswith("%"))

@@ -8,7 +8,6 @@ from rateplan.errors import InputError, located, suggest
 from rateplan.files.cells import is_missing_number, loosely, why_no_number
 from rateplan.plan.coverage import ONLY_COVERAGE
 from rateplan.spec.factor_columns import FileColumn, are_words, header_words
-from rateplan.spec.key_columns import band_order
 from rateplan.spec.stacked_columns import factor_columns
 from rateplan.spec.stacked_rows import StackedFile, StackedTable
 from rateplan.spec.summary_labels import refuse_summaries
@@ -16,6 +15,7 @@ from rateplan.spec.table_files import ByCoverage, TableFile, typed_cell
 from rateplan.spec.table_lines import FileLine, aliases_of
 from rateplan.spec.typed_factors import Typed
 from rateplan.spec.wildcards import is_wildcard
+from rateplan.tables.band_labels import band_order
 
 
 class StackedTables:

@@ -10,13 +10,13 @@ from rateplan.errors import InputError
 from rateplan.files.cell_range import CellRange
 from rateplan.files.cells import loosely
 from rateplan.files.matching import Matcher
-from rateplan.spec.key_columns import band_order
 from rateplan.spec.sheet_cells import SheetCells
 from rateplan.spec.table_blocks import Block
 from rateplan.spec.table_files import ByCoverage
 from rateplan.spec.table_finder import TableFinder
 from rateplan.spec.variables import VariableSpec
 from rateplan.spec.wildcards import is_wildcard
+from rateplan.tables.band_labels import band_order
 
 
 def continuations(finder: TableFinder, pieces: list[Block], names: list[str], factors: ByCoverage) -> list[Block]:

@@ -17,12 +17,13 @@ from rateplan.files.dates import DateOrder
 from rateplan.files.faults import Faults
 from rateplan.files.reader import read_rows
 from rateplan.files.rows import Rows
-from rateplan.spec.bands import stand_in, with_bands, with_end, with_labels
+from rateplan.spec.bands import bands_among, stand_in, with_bands, with_end, with_labels
 from rateplan.spec.calculation import title_of
 from rateplan.spec.coordinates import Coordinates, PlacesFile, placed_by_file
 from rateplan.spec.fields import FileSection, FormulaText, Number, Several, SpecSection, Text, number, shorthand, text
 from rateplan.spec.inference import MAX_LEVELS, levels_in, range_in, round_within
 from rateplan.spec.spellings import distinct_levels
+from rateplan.spec.wildcards import has_star
 from rateplan.tables.joined_keys import SEPARATOR, with_key
 from rateplan.tables.variables import ANY_OTHER, Banded, Categorical, Continuous, Variable
 
@@ -174,7 +175,8 @@ def draft_variable(name: str, spec: VariableSpec, keys: Sequence[str] = (), rows
         if not (spec.bands or keys):
             raise InputError("it has no hand-set table or lookup to give its bands. List their lower edges.")
         empty = Banded(**common, levels=(), base="", closed=spec.closed, order=spec.order, whole=spec.whole)
-        banded = with_end(with_bands(empty, spec.bands or list(dict.fromkeys(keys)), spec.levels or ()), keys)
+        named = spec.levels or ()
+        banded = with_end(with_bands(empty, spec.bands or bands_among(keys, named), named), keys)
         banded = with_labels(banded, spec.labels)
         return replace(banded, unknown=stand_in(banded, spec.unknown), missing=stand_in(banded, spec.missing))
     common |= {key: spell(number(amount)) for key in ("unknown", "missing") if (amount := getattr(spec, key))}
@@ -187,6 +189,12 @@ def with_base(variable: Variable, typed: object) -> Variable:
 
 
 def _with_levels(variable: Categorical, spec: VariableSpec, keys: Sequence[str], rows: Rows | None) -> Categorical:
+    if spec.key_columns and not (spec.levels or spec.groups) and (starred := next(filter(has_star, keys), None)):
+        raise InputError(
+            f'"{starred}" stands for each such level that has no row of its own, so the table cannot give the levels. '
+            "List them all, with `levels: [...]`."
+        )
+
     def with_levels(places: set[str]) -> Categorical:
         levels = spec.levels or spec.groups or keys or _found_levels(spec, variable, rows, places)
         return _categorical(replace(variable, levels=tuple(levels)), spec)
@@ -233,6 +241,10 @@ def _mapping(name: str, spec: VariableSpec) -> dict[str, str]:
         pairs = list(zip(*texts, strict=True))
     mapping = dict(pairs)
     for value, result in pairs:
+        if spec.key_columns and has_star(value):
+            raise InputError(
+                f'"{value}": a mapping takes no wildcard. Give each value a row, and state `unknown` for any others.'
+            )
         if mapping[value] != result:
             raise InputError(f'"{value}" goes to both "{result}" and "{mapping[value]}". Keep one.')
     return mapping

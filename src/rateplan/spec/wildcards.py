@@ -1,4 +1,4 @@
-"""`*` or `All` in a key: every level that has no row of its own."""
+"""`*` or `All` in a key: every level that has no row of its own. In a key of several columns it may be one part."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -6,14 +6,34 @@ from collections.abc import Mapping, Sequence
 from rateplan.errors import InputError
 from rateplan.files.cells import loosely
 from rateplan.spec.typed_factors import Typed
+from rateplan.tables.joined_keys import SEPARATOR
 from rateplan.tables.table import Keys
 from rateplan.tables.variables import Key
 
-Pattern = tuple[Key | None, ...]  # None is any key
+Parts = tuple[str | None, ...]  # of a key such as `Ford | *`, where None is any
+Pattern = tuple[Key | Parts | None, ...]  # None is any key
+
+
+def parts_of(key: str) -> Parts:
+    return tuple(None if part in ("*", "all") else part for part in _loose_parts(key))
+
+
+def _loose_parts(key: str) -> list[str]:
+    return [loosely(part) for part in key.split(SEPARATOR)]
 
 
 def is_wildcard(key: str) -> bool:
-    return loosely(key) in ("*", "all")
+    """Whether it is one throughout."""
+    return all(part is None for part in parts_of(key))
+
+
+def has_wildcard(key: str) -> bool:
+    return None in parts_of(key)
+
+
+def has_star(key: str) -> bool:
+    """Unlike `All`, a star is never a level's own name."""
+    return "*" in _loose_parts(key)
 
 
 def levels_named(tables: Sequence[Sequence[Typed]], name: str) -> list[str]:
@@ -28,7 +48,7 @@ def levels_named(tables: Sequence[Sequence[Typed]], name: str) -> list[str]:
     for table in tables:
         rows = {tuple(typed.keys.items()) for typed in table}
         for typed in (typed for typed in table if is_wildcard(typed.keys[name])):
-            if typed.keys[name] == "*" or any(
+            if has_star(typed.keys[name]) or any(
                 tuple((typed.keys | {name: each}).items()) not in rows for each in levels
             ):
                 return levels
@@ -39,8 +59,15 @@ def expanded(rows: Mapping[Pattern, Typed], keys: Keys) -> dict[tuple[Key, ...],
     """Each cell's own row or else the narrowest that covers it. Where two that cross disagree, neither is taken."""
     cells: dict[tuple[Key, ...], Typed] = {}
     patterns: dict[tuple[Key, ...], list[Pattern]] = {}
-    for pattern in sorted(rows, key=lambda pattern: pattern.count(None)):
-        axes = [axis if key is None else [key] for key, axis in zip(pattern, keys.values(), strict=True)]
+    covered = [_covered_keys(axis, [pattern[at] for pattern in rows]) for at, axis in enumerate(keys.values())]
+    for pattern in sorted(rows, key=lambda pattern: sum(map(_breadth, pattern))):
+        axes = [own.get(key, []) for key, own in zip(pattern, covered, strict=True)]
+        for name, axis in zip(keys, axes, strict=True):
+            if not axis:
+                raise InputError(
+                    f'{rows[pattern].place}: "{rows[pattern].keys[name]}" stands for no level of {name}. Correct it, '
+                    "or add its levels."
+                )
         for cell in itertools.product(*axes):
             narrower = patterns.setdefault(cell, [])
             if not any(_is_within(each, pattern) for each in narrower):
@@ -54,5 +81,30 @@ def expanded(rows: Mapping[Pattern, Typed], keys: Keys) -> dict[tuple[Key, ...],
     return cells
 
 
-def _is_within(narrow: Pattern, wide: Pattern) -> bool:
-    return all(own is not None or other is None for own, other in zip(narrow, wide, strict=True))
+def _covered_keys(axis: Sequence[Key], typed: Sequence[Key | Parts | None]) -> dict[Key | Parts | None, list[Key]]:
+    """The keys of one variable that each of the typed ones stands for."""
+    covered: dict[Key | Parts | None, list[Key]] = {key: [key] for key in axis}
+    covered[None] = list(axis)
+    for open_parts in {tuple(part is None for part in each) for each in typed if isinstance(each, tuple)}:
+        for key in axis:
+            own = _loose_parts(str(key))
+            if len(own) == len(open_parts):
+                parts = tuple(None if is_open else part for part, is_open in zip(own, open_parts, strict=True))
+                covered.setdefault(parts, []).append(key)
+    return covered
+
+
+def _breadth(key: Key | Parts | None) -> float:
+    """The share of a key that is left open."""
+    return key.count(None) / len(key) if isinstance(key, tuple) else float(key is None)
+
+
+def _is_within(narrow: Sequence[Key | Parts | None], wide: Sequence[Key | Parts | None]) -> bool:
+    """Of two patterns that cover one cell, whether the second leaves open all that the first does."""
+    return all(map(_key_is_within, narrow, wide))
+
+
+def _key_is_within(narrow: Key | Parts | None, wide: Key | Parts | None) -> bool:
+    if isinstance(narrow, tuple) and isinstance(wide, tuple):
+        return _is_within(narrow, wide)
+    return _breadth(narrow) <= _breadth(wide)

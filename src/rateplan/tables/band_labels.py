@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from rateplan.files.cells import dates_of, parse_number
+from rateplan.files.cells import dates_of, loosely, parse_number
 
 _NUMBER = r"\d{4}-\d\d-\d\d|-?\$?[\d.,]*\d"  # or a date
 _UPPER_ONLY = {
@@ -73,6 +73,17 @@ def read_band_label(text: str) -> BandLabel | None:
     if found := _INTERVAL.fullmatch(text):
         label = BandLabel(_amount(found[2]), _amount(found[3]), found[1] == "[", found[4] == "]")
     return label
+
+
+def band_order(label: str) -> float:
+    """Where a band starts, to sort by. A named level goes last."""
+    if (edge := parse_number(label)) is not None:
+        return edge
+    if days := dates_of(label):
+        return min(days).toordinal()
+    if ends := read_band_label(label):
+        return -math.inf if ends.low is None else ends.low
+    return -math.inf if loosely(label) in ("-inf", "-.inf") else math.inf
 
 
 def _amount(text: str) -> float:

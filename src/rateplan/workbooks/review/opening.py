@@ -155,7 +155,7 @@ def _moves(change: TableChange, owners: Sequence[str | None]) -> dict[str, float
     if change.status == "unchanged":
         return figures
     moves = np.concatenate([known_moves(change, owner) for owner in owners])
-    return figures | {"Factors that change": sum(map(change.count_of_changes, owners))} | _extremes(moves.tolist())
+    return figures | {"Factors that change": change.count_of_changes(owners)} | _extremes(moves.tolist())
 
 
 def _extremes(moves: list[float]) -> dict[str, float | str]:
