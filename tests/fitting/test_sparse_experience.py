@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 import rateplan
@@ -144,6 +145,81 @@ def test_the_mapping_of_zones_still_rates_new_values_next_year(tmp_path):
     second = rateplan.build(spec_of(data, mapping.stem, {mapping.stem: {"column": "kind", "mapping": str(mapping)}}))
     new, like_it = second.plan.rate(pd.DataFrame({"kind": ["Unheard of", "Q"]}))["premium"]
     assert new == like_it
+
+
+def test_zones_of_a_key_of_several_columns_print_and_serve_next_year(tmp_path):
+    data = policies(effect=lambda data: (data["kind"] == "P") * 0.5)
+    data["decade"] = data["age"] // 10
+    spec = spec_of(data, "credible(pair)", {"pair": {"column": ["kind", "decade"]}})
+    first = rateplan.build(spec | {"selections": [{"table": "pair", "zones": 2, "reason": "Fewer classes."}]})
+    rateplan.write(first, tmp_path, ["zones", "rate_pages.md"])
+    assert "| Any other | Any other |" in (tmp_path / "rate_pages.md").read_text()
+    (mapping,) = (tmp_path / "zones").iterdir()
+    zone = {"column": ["kind", "decade"], "mapping": str(mapping)}
+    second = rateplan.build(spec_of(data, mapping.stem, {mapping.stem: zone}))
+    new, like_it = second.plan.rate(pd.DataFrame({"kind": ["Unheard of", "Q"], "decade": 3}))["premium"]
+    assert new == like_it
+
+
+def test_the_default_profile_varies_a_shared_column_once(tmp_path):
+    data = policies(effect=lambda data: (data["kind"] == "P") * 0.5)
+    data["decade"] = data["age"] // 10
+    variables = {"kind": {}, "pair": {"column": ["kind", "decade"]}}
+    rateplan.write(rateplan.build(spec_of(data, "credible(pair, within=kind)", variables)), tmp_path, ["exhibits.md"])
+    text = (tmp_path / "exhibits.md").read_text()
+    assert "profile" in text
+    assert "A level with no experience is kept among" in text
+
+
+def test_a_level_under_two_parents_is_reported_in_the_rows_that_stray():
+    data = policies()
+    data["group"] = data["kind"].isin(["P", "Q"]).map({True: "G", False: "H"})
+    data.loc[0, "group"] = "X"
+    with pytest.raises(InputError, match=r"kind in 1 row \(row 1\) is under two levels of group"):
+        rateplan.fit(spec_of(data, "credible(kind, within=group)", {"kind": {}, "group": {}}))
+
+
+def test_a_fit_without_a_term_keeps_the_strengths():
+    data = policies(effect=lambda data: (data["kind"] == "P") * 0.5 + data["age"] / 60)
+    data["decade"] = "D" + (data["age"] // 10).astype(str)
+    variables = {"age": {"range": "data"}, "decade": {}}
+    fit = rateplan.fit(spec_of(data, "smooth(age) + credible(decade)", variables))["m"]
+    smaller = fit.without("smooth(age)")
+    assert smaller.penalties["strength"].item() == pytest.approx(fit.penalties["strength"]["credible(decade)"])
+    drop = fit.drop_tests()["deviance_drop"]["smooth(age)"]
+    assert smaller.deviance - fit.deviance == pytest.approx(drop, abs=0.01)
+
+
+def test_auto_leaves_out_what_is_prohibited_in_any_letter_case():
+    data = policies(effect=lambda data: (data["kind"] == "P") * 0.5 + data["age"] / 60)
+    spec = spec_of(data, "auto", {"age": {"range": "data"}, "kind": {}}) | {"checks": {"prohibited": ["Age"]}}
+    assert rateplan.build(spec).fits["m"].formula == "kind"
+
+
+def test_auto_takes_back_a_small_table_once_a_large_one_is_out_of_the_budget():
+    data = policies(effect=lambda data: (data["kind"] == "P") * 0.13 + data["age"] / 20)
+    fit = rateplan.fit(spec_of(data, "auto", {"age": {"range": "data"}, "kind": {}}, cells=10))["m"]
+    assert fit.formula == "kind"
+    assert fit.past_budget == ["age"]
+
+
+@pytest.mark.parametrize("strength", [50, 500])
+def test_a_curve_on_uneven_points_follows_the_documented_roughness(strength):
+    points = np.array([25, 27, 32, 37, 47, 57, 70])
+    data = policies(effect=lambda data: data["age"] / 60)
+    fit = rateplan.fit(spec_of(data, f"smooth(age, penalty={strength})", {"age": {"points": points.tolist()}}))["m"]
+    logs = np.pad(np.log(np.diff(points)), 2, mode="edge")
+    typical = [np.exp(np.average(logs[at : at + 5], weights=[1, 2, 3, 2, 1])) for at in range(len(points) - 1)]
+    steps = (np.diff(points) / typical).clip(0.25, 4)
+
+    def objective(curve):
+        eta = np.interp(data["age"], points, curve)
+        slopes = np.diff(curve) / steps
+        roughness = np.sum(np.diff(slopes) ** 2) + 0.1 * np.sum(steps * slopes**2)
+        return 2 * np.sum(np.exp(eta) - data["claims"] * eta) + strength * roughness
+
+    expected = np.exp(minimize(objective, np.zeros(len(points))).x)
+    assert fit.predict(pd.DataFrame({"age": points})).tolist() == pytest.approx(expected, rel=1e-4)
 
 
 def test_frequency_times_severity_keeps_the_total_of_the_losses():

@@ -11,6 +11,8 @@ from rateplan.tables.samples import sample_risks
 from rateplan.tables.variables import Continuous, Risks
 
 LEAST_ERROR = 0.02
+MORE_POINTS = "More `points` there would bring it closer."
+IF_SHRUNK = "A shrunk interaction has few points. A larger `penalty=` makes it less steep, and `bands` leave no gap."
 
 
 def off_the_model(checked: CheckedTable) -> Iterator[Finding]:
@@ -37,9 +39,10 @@ def off_the_model(checked: CheckedTable) -> Iterator[Finding]:
     off = np.flatnonzero(np.abs(worst) > LEAST_ERROR)
     if len(off):
         off = off[np.argsort(-np.abs(worst[off]), kind="stable")]
+        is_shrunk = len(table.keys) > 1 and any(effect.knots for effect in exact.lowered.effects_on(table.variables))
         message = (
             f"Where {_stretch(checked, int(off[0]))}, the page's straight line is up to {abs(worst[off[0]]):.1%} "
-            f"{'above' if worst[off[0]] > 0 else 'below'} the model. More `points` there would bring it closer."
+            f"{'above' if worst[off[0]] > 0 else 'below'} the model. {IF_SHRUNK if is_shrunk else MORE_POINTS}"
         )
         stake = premium_share(checked.build, checked.owner) * summed[off].sum() / count
         yield replace(checked.finding(off, message, size=0), stake=stake)

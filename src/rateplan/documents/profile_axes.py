@@ -180,10 +180,13 @@ def strongest(plan: Plan) -> list[Variable]:
     variables.sort(key=lambda each: -sum(rate * np.ptp(logs) for rate, logs in _along(plan, each)))
     places = [each for each in variables if _is_a_territory(each)]
     amounts = [each for each in variables if isinstance(each, Continuous)]
-    by_column: dict[str, Variable] = {}
+    chosen = []
+    taken: set[str] = set()
     for variable in (*places[:1], *amounts[:1], *variables):
-        by_column.setdefault(variable.column, variable)
-    return list(by_column.values())
+        if taken.isdisjoint(variable.columns):
+            chosen.append(variable)
+            taken.update(variable.columns)
+    return chosen
 
 
 def _is_a_territory(variable: Variable) -> bool:

@@ -217,7 +217,10 @@ class Fit:
         return pd.Series(rates, frame.index, name=self.model.name)
 
     def without(self, terms: str) -> Fit:
-        """The fit without some terms, such as `a + b:c`, or the interactions that contain them."""
+        """The fit without some terms, such as `a + b:c`, or the interactions that contain them.
+
+        The penalties keep their strengths.
+        """
         own = self.spec.formula.terms
         dropped = parse_formula(terms).terms
         if unknown := [term_name(term) for term in dropped if set(term) not in map(set, own)]:
@@ -225,7 +228,8 @@ class Fit:
             raise InputError(f'"{unknown[0]}" is not a term of {self.model.name}. {hint}')
         rest = significance.terms_without(own, dropped)
         spec = self.spec.model_copy(update={"formula": Formula(" + ".join(map(term_name, rest)) or "1", rest)})
-        return fit_model(self.model.name, spec, self.experience, self.variables, self.offsets, self.covered)
+        strengths = self.filed.problem.strengths
+        return fit_model(self.model.name, spec, self.experience, self.variables, self.offsets, self.covered, strengths)
 
     def drop_tests(self) -> pd.DataFrame:
         """What each term adds to the model without it. A term is dropped with the interactions that contain it."""
@@ -299,8 +303,12 @@ def fit_model(
     variables: Variables,
     offsets: Sequence[Table],
     covered: Array | None,
+    strengths: dict[str, float] | None = None,
 ) -> Fit:
-    """Fit one model of a spec by maximum likelihood. `covered` marks the rows that have its coverage, if not all do."""
+    """Fit one model of a spec by maximum likelihood.
+
+    `covered` marks the rows that have its coverage, if not all do. `strengths` has any that are settled, by term.
+    """
     family = family_named(spec.family, spec.power, spec.alpha)
     usable, left_out = draw_sample(spec, family, experience, offsets, covered)
     adjustment = adjust(spec, experience, usable.positions) if spec.adjusts else None
@@ -319,7 +327,7 @@ def fit_model(
         usable = replace(usable, risks={name: usable.risks[name] for name in names})
         learning, holdout = _split(usable, experience)
         sample = usable if experience.final_fit_on_all else learning
-    problem = _problem(spec, family, experience, variables, knots, sample)
+    problem = replace(_problem(spec, family, experience, variables, knots, sample), strengths=strengths or {})
     filed = estimate(problem, sample)
     training = filed if sample is learning else estimate(problem, learning)
     left_out["as the holdout"] = len(usable) - len(sample)

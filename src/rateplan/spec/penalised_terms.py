@@ -7,6 +7,7 @@ import numpy as np
 
 from rateplan.data.experience import Experience
 from rateplan.errors import InputError
+from rateplan.files.cells import loosely
 from rateplan.files.faults import Faults
 from rateplan.formulas.parser import parse
 from rateplan.formulas.tree import names_in
@@ -93,9 +94,9 @@ def _form(spec: Spec, model: FittedSpec, variable: Variable) -> str:
 
 def is_prohibited(spec: Spec, variable: str) -> bool:
     """A prohibited name may be a variable or a column. Whatever is worked out from it is prohibited too."""
-    names = spec.checks.prohibited
-    columns = {*names, *columns_of(spec, (name for name in names if name in spec.variables))}
-    return variable in names or not columns.isdisjoint(columns_of(spec, [variable]))
+    names = set(map(loosely, spec.checks.prohibited))
+    columns = names.union(map(loosely, columns_of(spec, (name for name in spec.variables if loosely(name) in names))))
+    return loosely(variable) in names or not columns.isdisjoint(map(loosely, columns_of(spec, [variable])))
 
 
 def _twins_of_monotone(spec: Spec) -> set[str]:
@@ -163,15 +164,17 @@ def require_one_parent(spec: Spec, variables: Variables, experience: Experience)
                 f"{spec.place('models', model, 'formula')}: credible({name}, within={parent}) needs two different "
                 "variables with levels. Give an amount `bands`, or leave out `within`."
             )
+        from scipy.sparse import coo_array
+
         codes = experience.risks[name]
         parents = experience.risks[parent]
-        first_parents = np.zeros(len(child.levels), dtype=parents.dtype)
-        first_parents[codes[::-1]] = parents[::-1]
+        counts = coo_array((np.ones(len(codes)), (codes, parents)), shape=(len(child.levels), len(above.levels)))
+        usual_parents = counts.tocsr().argmax(axis=1)
         is_catch_all = np.isin(codes, child.codes(filter(None, [child.unknown, child.missing])))
-        differs = (first_parents[codes] != parents) & ~is_catch_all
+        differs = (usual_parents[codes] != parents) & ~is_catch_all
         if differs.any():
             row = int(differs.argmax())
-            both = f'"{above.levels[first_parents[codes[row]]]}" and "{above.levels[parents[row]]}"'
+            both = f'"{above.levels[usual_parents[codes[row]]]}" and "{above.levels[parents[row]]}"'
             remedy = (
                 f'is under two levels of {parent}, such as "{child.levels[codes[row]]}" under {both}. Correct the rows '
                 f"or, if these are different, give {name} the key `column: [{above.column}, {child.column}]`."

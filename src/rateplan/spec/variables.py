@@ -238,7 +238,9 @@ def _mapping(name: str, spec: VariableSpec) -> dict[str, str]:
             texts.append(np.array([(value or "").strip() for value in values], dtype=object)[codes])
             faults.add(rows, texts[-1] == "", column, "is empty or unreadable. Fill it in, or remove the row.")
         faults.raise_any()
-        pairs = list(zip(*texts, strict=True))
+        mapped, results = texts
+        mapped[mapped == SEPARATOR.join([ANY_OTHER] * len(keys))] = ANY_OTHER
+        pairs = list(zip(mapped, results, strict=True))
     mapping = dict(pairs)
     for value, result in pairs:
         if spec.key_columns and has_star(value):

@@ -18,6 +18,12 @@ def joined_key(parts: Iterable[str]) -> str:
     return SEPARATOR.join(re.sub(r"^(-?\d+)\.0+$", r"\1", part.strip()) for part in parts)
 
 
+def split_key(key: str, count: int) -> list[str]:
+    """Its part in each of so many columns. A level with no parts, such as that for new values, fills them all."""
+    parts = key.split(SEPARATOR, count - 1)
+    return parts if len(parts) == count else [key] * count
+
+
 def distinct_keys(rows: Rows, columns: Sequence[str]) -> Distinct:
     """A code for each row and the joined text of each code, which is None if any part is blank."""
     if not len(rows):

@@ -179,6 +179,8 @@ def _levels(plan: Plan, penalty: Penalty, frame: pd.DataFrame, is_base: Array) -
         Column("Indicated", frame["indicated"], FACTOR),
     ]
     notes = ["Own is claims over expected claims, which are at a relativity of 1.000."] if "expected" in frame else []
+    if penalty.kind == "credible" and (frame["volume"] == 0).any():
+        notes.append("A level with no experience is kept among the relativities of the middle 90% of the exposure.")
     if frame["is_held"].any():
         notes.append("† Held away from the blend, to keep the required order.")
     return PrintedTable([*keys, *shown], marks={"base": is_base}, notes=notes, keys=len(penalty.variables))

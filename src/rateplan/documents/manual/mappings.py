@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rateplan.documents.names import phrase
 from rateplan.documents.view import Block, Column, Map, PrintedTable
-from rateplan.tables.joined_keys import SEPARATOR
+from rateplan.tables.joined_keys import split_key
 from rateplan.tables.variables import Banded, Categorical, Variable
 
 MAX_AS_TYPED = 50  # values; a longer mapping is sorted, so that a value can be found
@@ -16,7 +16,7 @@ def mapping_blocks(variable: Variable, maps: Sequence[Map]) -> list[Block]:
         values.sort(key=lambda value: (len(value) if value.isdecimal() else float("inf"), value.casefold()))
     if variable.key_columns:
         subject = "the fields " + phrase(f'"{column}"' for column in variable.key_columns)
-        parts = [value.split(SEPARATOR, len(variable.key_columns) - 1) for value in values]
+        parts = [split_key(value, len(variable.key_columns)) for value in values]
         keys = [Column(column, [each[at] for each in parts]) for at, column in enumerate(variable.key_columns)]
     elif variable.formula:
         subject = "the result of its step"

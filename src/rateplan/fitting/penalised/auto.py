@@ -61,6 +61,7 @@ def choose_formula(problem: Problem, sample: Sample, spec: FittedSpec) -> Chosen
         _refuse_contrary_severity(fitted)
     choice = _Choice(fitted, spec.cells, spec.formula)
     choice.drop_weak_variables()
+    choice.take_back_what_fits()
     choice.add_interactions()
     is_weak = {name: gain < choice.least_gain for name, gain in choice.gains.items()}  # yet kept for an interaction
     terms = [
@@ -136,10 +137,20 @@ class _Choice:
             if gains[weakest] >= self.least_gain:
                 if self.largest_main < math.inf or self._cells([]) <= self.budget:
                     return
-                weakest = min(gains, key=lambda at: gains[at] / self._points(names[at], 1))
+                weakest = min(gains, key=lambda at: self._gain_for_a_cell(names[at]))
             self.kept.remove(names[weakest])
             if search.posterior.effective_parameters[weakest] > 0.1:
                 search = search.without(~np.isin(names, list(self.kept)), 0.01 * search.dispersion)
+
+    def take_back_what_fits(self) -> None:
+        """Dropping a large table for the budget may leave room for smaller ones that were dropped before it."""
+        dropped = [name for name, gain in self.gains.items() if name not in self.kept and gain >= self.least_gain]
+        for name in sorted(dropped, key=self._gain_for_a_cell, reverse=True):
+            if self._cells([self.offered[name]]) <= self.budget:
+                self.kept.add(name)
+
+    def _gain_for_a_cell(self, name: str) -> float:
+        return self.gains[name] / self._points(name, 1)
 
     def add_interactions(self) -> None:
         """Only the leader is scored again after each addition, since gains seldom rise as the model grows."""

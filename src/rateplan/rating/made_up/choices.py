@@ -29,7 +29,7 @@ from rateplan.rating.made_up.meanings import (
     is_rating_date,
     one_risk_texts,
 )
-from rateplan.tables.joined_keys import SEPARATOR
+from rateplan.tables.joined_keys import split_key
 from rateplan.tables.samples import amount_text, example_value
 from rateplan.tables.variables import Banded, Categorical, Continuous, Key, Variable
 
@@ -80,8 +80,7 @@ def as_rows(risks: list[Risk], source: str = "made-up risks") -> Rows:
 
 def split_value(columns: Columns, text: str) -> Risk:
     """A value in its column, or the parts of a joined key in theirs."""
-    parts = text.split(SEPARATOR, len(columns) - 1)
-    return dict(zip(columns, parts if len(parts) == len(columns) else [text] * len(columns), strict=True))
+    return dict(zip(columns, split_key(text, len(columns)), strict=True))
 
 
 class Choices:
