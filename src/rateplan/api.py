@@ -102,6 +102,7 @@ def compare(
     competitors: Iterable[str] = (),
     sheet: str | None = None,
     expiring: str | None = None,
+    paid: str | None = None,
 ) -> Build:
     """Two plans' `.changes` and, with a book, the `.dislocation`.
 
@@ -131,6 +132,7 @@ def compare(
             by=_several(by),
             competitors=_several(competitors),
             expiring=expiring,
+            paid=paid,
         )
         compared = _with_dislocation(compared, policies, book)
     return _with_fingerprints(compared)

@@ -196,13 +196,16 @@ def compare(
     competitor: Columns = None,
     sheet: Sheet = None,
     expiring: Expiring = None,
+    paid: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Each row's whole premium, beside a line's.")
+    ] = None,
     only: Only = None,
     movers: Movers = None,
 ) -> None:
     """Set two plans side by side and, with a book, show the dislocation."""
     from rateplan.outputs import OF_A_COMPARISON
 
-    if book is None and any((policy, weight, where, by, competitor, sheet, expiring, movers)):
+    if book is None and any((policy, weight, where, by, competitor, sheet, expiring, paid, movers)):
         raise typer.BadParameter("those options describe a book. Add --book FILE.")
     names = _outputs(only) or OF_A_COMPARISON
     built = rateplan.compare(
@@ -216,6 +219,7 @@ def compare(
         competitors=competitor or (),
         sheet=sheet,
         expiring=expiring,
+        paid=paid,
     )
     _deliver(built, output, names, movers, "compare")
 

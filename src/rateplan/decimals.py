@@ -53,6 +53,11 @@ def spell(number: float, grouped: bool = False) -> str:
     return _spelled(float(number) + 0.0, grouped)
 
 
+def spell_whole(number: float) -> str:
+    """Rounded half up and with commas, as the documents print a count or whole money."""
+    return f"{half_up(round(number, 8), 0):,}"
+
+
 @lru_cache(maxsize=8192)
 def _spelled(number: float, grouped: bool) -> str:
     return format(exact(number).normalize(), ",f" if grouped else "f")

@@ -267,13 +267,15 @@ def _book(spec: Spec, current: Plan | None, laid_out: Plan) -> Book | None:
         competitors=tuple(book.competitors),
         period=spec.data.period if spec.data else None,
         expiring=book.expiring,
+        paid=book.paid,
         likely_columns=(
             *(column for variable in laid_out.variables.values() if variable.rated for column in variable.columns),
             *(each.column for each in laid_out.inputs.values()),
         ),
     )
-    if stated.current is None and stated.expiring_column and not (spec.cap and spec.cap.line):
-        stated = replace(stated, current=PremiumColumns(stated.expiring_column))
+    whole = stated.paid or (None if spec.cap and spec.cap.line else stated.expiring_column)
+    if stated.current is None and whole:
+        stated = replace(stated, current=PremiumColumns(whole))
     if stated.hides_what_was_paid:
         raise InputError(
             f"{spec.place('book')}: the current plan has a cap, so its policies may not have paid its premiums. Name "

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rateplan.decimals import spell
+from rateplan.decimals import spell, spell_whole
 from rateplan.diagnosed import Build
 from rateplan.documents.formats import CHANGE, FILED_CHANGE, WHOLE_MONEY
 from rateplan.errors import counted, listing
@@ -110,13 +110,13 @@ def _reconciliation(build: Build) -> Iterator[str]:
 
 
 def _dislocation(dislocation: Dislocation) -> Iterator[str]:
-    yield f"\nDislocation of {dislocation.policies:,.0f} policies"
+    yield f"\nDislocation of {spell_whole(dislocation.policies)} policies"
     yield _shift("Uncapped" if dislocation.capped else "Change", dislocation)
     yield from (_shift(f"  {name}", shift) for name, shift in dislocation.coverages.items())
     if dislocation.capped:
         yield _shift("Capped", dislocation.capped)
     unusual = dislocation.groups["policies"].filter(like="current premium")
-    yield from (f"  {count:,.0f} with {group}" for group, count in unusual.items() if count)
+    yield from (f"  {spell_whole(count)} with {group}" for group, count in unusual.items() if count)
 
 
 def _shift(name: str, shift: PremiumChange) -> str:

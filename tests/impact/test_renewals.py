@@ -6,6 +6,7 @@ import pytest
 
 import rateplan
 from rateplan import InputError
+from rateplan.impact.dislocation import moving_policies
 
 CAP = {"up": "10%", "down": "10%"}
 BOOK = pd.DataFrame({"zone": ["a", "b", "b"], "paid": [100, 132, np.nan], "perils_paid": [100, 132, np.nan]})
@@ -153,3 +154,81 @@ def test_a_row_with_no_premium_after_the_cap_is_refused(premium, problem):
     with pytest.raises(InputError, match=f"after the cap, .* in 1 row .*{problem}"):
         rateplan.compare(plan, plan, book, expiring="paid")
     assert plan.rate(book, expiring="paid", keep_unrated=True)["capped_premium"].isna().tolist() == [False, True]
+
+
+def auto(injury, damage, fee, cap=None, subtotal="core", **book):
+    coverages = {"injury": {"base_rate": injury}, "damage": {"base_rate": damage, "when": {"covered": "Y"}}}
+    return {
+        "variables": {"zone": {}, "covered": {"levels": ["N", "Y"]}},
+        "tables": {"zone": {"a": 1, "b": 2}},
+        "coverages": coverages,
+        "calculation": {subtotal: "injury + damage", "premium": f"{subtotal} + 10"},
+        "steps": [{"fee": fee}, {"round": 0}],
+        "cap": cap and {"up": "10%", "line": None if cap == "whole" else cap},
+    } | ({"book": {"policy": "policy"} | book} if book else {})
+
+
+CARS = pd.DataFrame(
+    {
+        "policy": [1, 1, 2],
+        "zone": ["a", "b", "a"],
+        "covered": ["Y", "N", "Y"],
+        "core_paid": [150, 200, 150],
+        "damage_paid": [50, np.nan, 50],
+        "injury_paid": [90, 180, 100],
+        "all_paid": [162.5, 202.5, 185],
+    }
+)
+
+
+def renewed(proposed, current_cap=None, book=CARS):
+    """What the book paid, and what it pays at renewal. By the current manual it would have paid 580."""
+    current = rateplan.load(auto(100, 50, 25, current_cap))
+    capped = rateplan.build(proposed, book=book, current=current).dislocation.capped
+    return capped.current_premium, capped.proposed_premium
+
+
+@pytest.mark.parametrize("subtotal", ["core", "renamed"])
+def test_what_was_paid_never_takes_in_a_proposed_fee(subtotal):
+    assert renewed(auto(150, 60, 60, subtotal, subtotal, expiring="core_paid")) == (580, 700)
+
+
+@pytest.mark.parametrize("current_cap", ["injury", "whole"])
+def test_a_cap_that_moves_to_another_line_needs_the_whole_premium_paid(current_cap):
+    with pytest.raises(InputError, match=r"does not show all that was paid.*`paid: COLUMN`"):
+        renewed(auto(150, 60, 25, "damage", expiring="damage_paid"), current_cap)
+    assert renewed(auto(150, 60, 25, "damage", expiring="damage_paid", paid="all_paid"), current_cap) == (550, 790)
+    assert renewed(auto(150, 60, 25, "damage", paid="all_paid"), current_cap) == (550, 790)
+
+
+def test_the_whole_premium_does_not_show_what_was_paid_for_a_line_that_stays_capped():
+    with pytest.raises(InputError, match="what each row paid for injury"):
+        renewed(auto(150, 60, 25, "injury", paid="all_paid"), "injury")
+    assert renewed(auto(150, 60, 25, "injury", expiring="injury_paid"), "injury") == (550, 607)
+
+
+def test_a_withdrawn_caps_line_is_not_taken_for_the_whole_premium():
+    with pytest.raises(InputError, match="nearer to injury"):
+        renewed(auto(150, 60, 25, expiring="injury_paid"), "injury")
+    assert renewed(auto(150, 60, 25, expiring="all_paid"), "injury") == (550, 800)
+    plans = [rateplan.load(each) for each in (auto(100, 50, 25, "injury"), auto(150, 60, 25))]
+    assert rateplan.compare(*plans, CARS, policy="policy", paid="all_paid").dislocation.capped.current_premium == 550
+
+
+def test_a_blank_is_zero_in_a_row_without_the_capped_coverage():
+    assert renewed(auto(150, 60, 25, "damage", expiring="damage_paid")) == (580, 790)
+
+
+def test_a_policy_with_a_new_row_is_charged_as_rate_does_and_is_in_no_capped_total():
+    book = CARS.assign(injury_paid=[100, np.nan, 100])
+    spec = auto(150, 60, 25, "injury", expiring="injury_paid")
+    build = rateplan.build(spec, book=book, current=rateplan.load(auto(100, 50, 25)))
+    charged = build.plan.rate(book, expiring="injury_paid").groupby(book["policy"])["capped_premium"].sum()
+    assert pd.concat(moving_policies(build.book, build.plan))["capped"].tolist() == charged.tolist() == [515, 205]
+    assert build.dislocation.cap_path["premium"].tolist() == [205, 216, 228, 241, 245]
+
+
+def test_the_trail_says_that_a_dropped_table_offers_what_it_referred():
+    spec = zones(100, selections=[{"drop": "zone", "reason": "Withdrawn."}])
+    spec["tables"]["zone"]["c"] = "refer"
+    assert "not offered there are now rated" in rateplan.load(spec).trail[0].summary

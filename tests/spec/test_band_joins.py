@@ -61,6 +61,13 @@ def test_a_lower_edge_out_of_order_may_be_mistyped(tmp_path):
         plan_of(tmp_path, ["0,", "100,", "25,"])
 
 
+@pytest.mark.parametrize("level", ["N/A", "0"])
+def test_a_named_level_may_be_listed_as_well_as_tabled(level):
+    variables = {"age": {"bands": "table", "levels": [level]}}
+    tables = {"age": {"25-64": 1, level: 3, "16-24": 2}}
+    assert factors(rateplan.load({"variables": variables, "base_rate": 1, "tables": tables}), [20, level]) == [2, 3]
+
+
 def test_two_tables_may_spell_the_same_bands_differently():
     tables = {"age": {"16-24": 2, "25+": 1}}
     lookups = {"fee": {"by": "age", "values": {"16 to 24": 10, "25 and over": 5}}}

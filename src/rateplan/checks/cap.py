@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from rateplan.checks.finding import Finding, book_premium, money
+from rateplan.decimals import spell_whole
 from rateplan.evidence.diagnosis import Diagnosis
 
 MANY_POLICIES = 0.1  # the share at the cap that is worth a flag
@@ -22,8 +23,9 @@ def hidden_by_the_cap(diagnosis: Diagnosis) -> Iterator[Finding]:
         return
     amounts = {"increases": first["held_back"], "decreases": first["kept_on"]}
     held = " and ".join(f"{money(build, amount)} of {word}" for word, amount in amounts.items() if amount)
+    counts = f"{spell_whole(first['policies_capped'])} of {spell_whole(manual.policies)}"
     message = (
-        f"The cap holds {first['policies_capped']:,.0f} of {manual.policies:,.0f} policies ({share:.0%}), and defers "
+        f"The cap holds {counts} policies ({share:.0%}), and defers "
         f"{held}. Renewals change by {manual.capped.change:+z.1%} overall. New business pays the manual's rates at "
         f"once: {manual.change:+z.1%} overall, and from {manual.min_change:+z.0%} to {manual.max_change:+z.0%} "
         "for one policy."

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from rateplan.compiled import Compiled
+from rateplan.decimals import spell_whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,4 +34,4 @@ def book_premium(build: Compiled) -> float | None:
 
 
 def money(build: Compiled, amount: float) -> str:
-    return f"{build.spec.documents.currency}{amount:,.0f}"
+    return f"{build.spec.documents.currency}{spell_whole(amount)}"

@@ -11,7 +11,7 @@ import pandas as pd
 from rateplan.data.condition import Condition
 from rateplan.data.current_premium import PremiumColumns
 from rateplan.data.experience import quantities, require_rows
-from rateplan.data.expiring import Renewal, renewal_of
+from rateplan.data.expiring import Payments, Renewal
 from rateplan.data.whole_policies import ROWS_IN_MEMORY, SortedOnDisk, in_pieces, whole_policies
 from rateplan.decimals import Array
 from rateplan.errors import InputError, listing
@@ -24,7 +24,7 @@ from rateplan.plan.plan import Plan
 from rateplan.plan.steps import Round
 from rateplan.progress import report
 from rateplan.rating.policies import NO_POLICY, Policies, code_policies
-from rateplan.rating.quoting import known_throughout, read_premiums
+from rateplan.rating.quoting import charged, known_throughout
 from rateplan.rating.rated import Rated, report_failures
 from rateplan.rating.repeated_totals import refuse_repeated_totals
 from rateplan.rating.worksheet import IS_NOT_OFFERED, IS_REFERRED
@@ -47,7 +47,7 @@ class Batch:
     current: Rated | None  # None unless the current plan is known
     current_by_row: Array  # NaN throughout a policy whose current premium is not known
     current_by_coverage: dict[str, Array]  # likewise, where the book has a column for each
-    renewal: Renewal | None  # None unless there is a cap or an expiring column, and what was paid is known
+    payments: Payments | None  # None unless there is a cap or a column of what was paid, and that is known
     others: dict[str, Array]  # further columns of amounts, NaN where blank
 
     @property
@@ -69,6 +69,10 @@ class Batch:
         return self.current.premiums if self.current else self.policies.total(self.current_by_row)
 
     @cached_property
+    def renewal(self) -> Renewal | None:
+        return self.payments.renewal(self.proposed) if self.payments else None
+
+    @cached_property
     def capped(self) -> Rated:
         """The proposed plan at renewal."""
         return self.proposed.capped(self.renewal.expiring) if self.renewal else self.proposed
@@ -88,6 +92,7 @@ class Book:
     competitors: tuple[str, ...] = ()
     period: str | None = None  # a column that, if the book has it, a policy's rows must share
     expiring: str | None = None  # the column of what each row really paid, or AS_RATED
+    paid: str | None = None  # the column of its whole premium, where `expiring` is that of a line
     likely_columns: tuple[str, ...] = ()  # those of the plan that is being built
     _read: dict[frozenset[str], Iterable[Rows]] = field(default_factory=dict, repr=False)  # in memory, or sorted
     _stamps: set[tuple[int, int]] = field(default_factory=set, repr=False)  # of the file, at each reading
@@ -102,9 +107,13 @@ class Book:
         return None if self.expiring == AS_RATED else self.expiring
 
     @property
+    def paid_columns(self) -> list[str]:
+        return [column for column in (self.expiring_column, self.paid) if column]
+
+    @property
     def hides_what_was_paid(self) -> bool:
         """Whether the current plan has a cap, and nothing says what it left each policy paying."""
-        return isinstance(self.current, Plan) and self.current.cap is not None and self.expiring is None
+        return isinstance(self.current, Plan) and self.current.cap is not None and not (self.expiring or self.paid)
 
     def notes(self, plan: Plan) -> tuple[str, ...]:
         """What a reader must know of how the current premium was put together."""
@@ -168,7 +177,7 @@ class Book:
     def stated_columns(self) -> list[str]:
         """Those that are read whatever the proposed plan."""
         current = self.current.columns() if self.current else []
-        named = [*current, self.policy, self.weight, self.expiring_column, *self.by, *self.competitors]
+        named = [*current, self.policy, self.weight, *self.paid_columns, *self.by, *self.competitors]
         return [*filter(None, named), *(self.where.columns if self.where else ())]
 
     def columns(self, plan: Plan) -> list[str]:
@@ -229,11 +238,7 @@ class Book:
             return None
         proposed = Rated(plan, sheet)
         report_failures(proposed.failures, earlier.rows, faults)
-        renewal = earlier.renewal
-        if renewal and plan.cap and plan.cap.line and not faults:  # what was paid may be worked out by this plan
-            paid = renewal.expiring if self.expiring_column else None
-            renewal = renewal_of(proposed, earlier.current, earlier.current_by_row, earlier.current_by_coverage, paid)
-        return replace(earlier, proposed=proposed, renewal=renewal)
+        return replace(earlier, proposed=proposed)
 
     def _batch(self, plan: Plan, rows: Rows, faults: Faults, amounts: tuple[str, ...]) -> Batch:
         policies = code_policies(rows, self.policy, faults)
@@ -254,17 +259,21 @@ class Book:
             by_row = current.by_row
         elif self.current:
             by_row, by_coverage = _read_current(self.current, rows, proposed, faults)
-        paid = read_premiums(rows, self.expiring_column, policies, faults) if self.expiring_column else None
+        paid = {column: charged(rows, column, faults) for column in self.paid_columns}
         others = {column: rows.numbers(column, faults) for column in (*self.competitors, *amounts)}
-        stated = {column: others[column] for column in self.competitors}
+        stated = {column: others[column] for column in self.competitors} | paid
         if isinstance(self.current, PremiumColumns):
             stated[self.current.total or listing(self.current.columns())] = by_row
-        if self.expiring_column and paid is not None:
-            stated[self.expiring_column] = paid
         for column, premiums in stated.items():
             refuse_repeated_totals(rows, column, premiums, current or proposed, faults)
-        has_renewal = paid is not None or (plan.cap and self.current and not self.hides_what_was_paid)
-        renewal = renewal_of(proposed, current, by_row, by_coverage, paid) if has_renewal and not faults else None
+        payments = Payments(
+            current=current,
+            by_row=by_row,
+            by_coverage=by_coverage,
+            expiring=paid.get(self.expiring_column or ""),
+            whole=paid.get(self.paid or ""),
+        )
+        has_renewal = paid or (plan.cap and self.current and not self.hides_what_was_paid)
         return Batch(
             rows=rows,
             weights=weights,
@@ -272,7 +281,7 @@ class Book:
             current=current,
             current_by_row=by_row,
             current_by_coverage=by_coverage,
-            renewal=renewal,
+            payments=payments if has_renewal else None,
             others=others,
         )
 

@@ -10,51 +10,98 @@ from rateplan.plan.lines import PREMIUM
 from rateplan.rating.exact_rounding import exactly
 from rateplan.rating.rated import Rated, expiring_values, tidy
 
+NAME_THE_WHOLE = "Name the book's column of the whole premium that each row paid: `paid: COLUMN`, or `--paid`."
+
 
 @dataclass(frozen=True, eq=False)
 class Renewal:
-    """Both are NaN for a policy that is new."""
+    """Both are NaN for what is new. A policy with a new row has no known premium to compare with."""
 
     paid: Array  # by policy
     expiring: Array  # what the cap runs from: the same or, under a cap on a line, that line in each row
 
 
-def renewal_of(
-    proposed: Rated, current: Rated | None, current_by_row: Array, by_coverage: dict[str, Array], column: Array | None
-) -> Renewal:
-    """`column` holds what each row paid: for the capped line, if the cap has one. Without it, a row paid as rated."""
-    policies = proposed.policies
-    paid = current.premiums if current else policies.total(current_by_row)
-    name = proposed.plan.cap.line if proposed.plan.cap else None
-    if name is None:
-        paid = paid if column is None else policies.total(column)
-        return Renewal(paid, paid)
-    line = current.plan.amount_line(name) if current else None
-    if column is None:
-        if name in by_coverage:
-            return Renewal(paid, by_coverage[name])
-        if current is None or line is None:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Payments:
+    """All that a book shows of what its rows paid. Where it shows nothing more, a row paid its current premium."""
+
+    current: Rated | None
+    by_row: Array  # the current premium
+    by_coverage: dict[str, Array]
+    expiring: Array | None  # the book's `expiring`: of the capped line, if the proposed cap has one
+    whole: Array | None  # the book's `paid`
+
+    def renewal(self, proposed: Rated) -> Renewal:
+        name = _capped_line(proposed)
+        if name is None:
+            paid = self._whole_premiums(proposed)
+            return Renewal(paid, paid)
+        amounts = self._amounts_of_line(name, proposed)
+        if self.whole is not None:
+            return Renewal(proposed.policies.total(self.whole), amounts)
+        if self.expiring is None:
+            return Renewal(self._as_rated(proposed), amounts)
+        is_new = np.isnan(proposed.policies.total(amounts))
+        return Renewal(np.where(is_new, np.nan, self._premiums_with(name, amounts, proposed)), amounts)
+
+    def _as_rated(self, proposed: Rated) -> Array:
+        return self.current.premiums if self.current else proposed.policies.total(self.by_row)
+
+    def _current_amounts(self, name: str) -> Array | None:
+        """Of a coverage or a line, if they are known."""
+        line = self.current.plan.amount_line(name) if self.current else None
+        return self.current.amounts(line) if self.current and line else self.by_coverage.get(name)
+
+    def _whole_premiums(self, proposed: Rated) -> Array:
+        if self.whole is not None:
+            return proposed.policies.total(self.whole)
+        if self.expiring is None:
+            return self._as_rated(proposed)
+        if (name := _capped_line(self.current)) and (line := self._current_amounts(name)) is not None:
+            _refuse_amounts_of_a_line(name, self.expiring, line, self.by_row)
+        return proposed.policies.total(self.expiring)
+
+    def _amounts_of_line(self, name: str, proposed: Rated) -> Array:
+        """A blank is 0 in a row that is not charged for the line."""
+        as_rated = self._current_amounts(name)
+        if self.expiring is None:
+            may_differ = self.whole is not None and _capped_line(self.current) == name
+            if as_rated is None or may_differ:
+                raise InputError(
+                    f"The cap is on {name}, and the current plan does not show what was paid for it. "
+                    f"Name the book's column of what each row paid for {name}: `expiring: COLUMN`."
+                )
+            return as_rated
+        if as_rated is not None:
+            _refuse_whole_premiums(name, self.expiring, as_rated, self.by_row)
+        charged = proposed.amounts(str(proposed.plan.calculation.capped)) if as_rated is None else as_rated
+        return np.where(np.isnan(self.expiring) & (charged == 0), 0.0, self.expiring)
+
+    def _premiums_with(self, name: str, amounts: Array, proposed: Rated) -> Array:
+        """What each policy paid in all, given what its rows paid for one line."""
+        current = self.current
+        if current and current.plan.cap and _capped_line(current) != name:
             raise InputError(
-                f"The cap is on {name}, and the current plan does not show that amount. "
-                f"Name the book's column of what each row paid for {name}: `expiring: COLUMN`."
+                f"The cap is on {name}, and the current plan's is on {_capped_line(current) or 'the whole premium'}, "
+                f"so `expiring` does not show all that was paid. {NAME_THE_WHOLE}"
             )
-        return Renewal(paid, current.amounts(line))
-    if current and line:
-        _refuse_whole_premiums(name, column, current.amounts(line), current_by_row)
-        return Renewal(_premiums_at(current, line, column), column)
-    if name in by_coverage:
-        _refuse_whole_premiums(name, column, by_coverage[name], current_by_row)
-        return Renewal(paid + policies.total(column - by_coverage[name]), column)
-    if current is None and not np.isnan(current_by_row).all():
-        return Renewal(paid, column)
-    return Renewal(_premiums_at(proposed, str(proposed.plan.calculation.capped), column), column)
+        if current and (line := current.plan.amount_line(name)):
+            return _premiums_at(current, line, amounts)
+        if name in self.by_coverage:
+            return self._as_rated(proposed) + proposed.policies.total(amounts - self.by_coverage[name])
+        if np.isnan(self.by_row).all():  # with no current premium, the rest of the calculation is taken to stay
+            return _premiums_at(proposed, str(proposed.plan.calculation.capped), amounts)
+        return self._as_rated(proposed)
+
+
+def _capped_line(rated: Rated | None) -> str | None:
+    return rated.plan.cap.line if rated and rated.plan.cap else None
 
 
 def _premiums_at(rated: Rated, line: str, amounts: Array) -> Array:
     """Each policy's premium, had one line been these amounts."""
     values = exactly(rated.sheet.giving({line: expiring_values(amounts)}), [PREMIUM])[PREMIUM]
-    premiums = tidy(np.broadcast_to(values.array, rated.policies.count), values)
-    return np.where(np.isnan(rated.policies.total(amounts)), np.nan, premiums)
+    return tidy(np.broadcast_to(values.array, rated.policies.count), values)
 
 
 def _refuse_whole_premiums(name: str, column: Array, line: Array, premiums: Array) -> None:
@@ -65,4 +112,13 @@ def _refuse_whole_premiums(name: str, column: Array, line: Array, premiums: Arra
         raise InputError(
             f"The cap is on {name}, so `expiring` is what each row paid for {name}. This column holds whole premiums. "
             f"Name the column of {name}, or cap the whole premium by leaving out `line`."
+        )
+
+
+def _refuse_amounts_of_a_line(name: str, column: Array, line: Array, premiums: Array) -> None:
+    """Last year's column of a capped line may be left in a spec whose cap is no longer on that line."""
+    if np.count_nonzero(np.abs(column - line) < np.abs(column - premiums)) > np.count_nonzero(column > 0) / 2:
+        raise InputError(
+            f"`expiring` is each row's whole premium, since the proposed plan caps no line. This column is nearer to "
+            f"{name}, which the current plan caps. {NAME_THE_WHOLE}"
         )

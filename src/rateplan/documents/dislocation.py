@@ -113,7 +113,7 @@ def _at_renewal(build: Build, effect: Dislocation) -> list[Block]:
     if renewed is None or not renewed.current_premium:
         return []
     text = f"At renewal, customers will see an overall change of {FILED_CHANGE.show(renewed.change)}. That is measured "
-    is_assumed = build.current and build.book and not build.book.expiring_column
+    is_assumed = build.current and build.book and not build.book.paid_columns
     paid = "here taken to be the current manual's" if is_assumed else "which is what each policy paid"
     text += f"from the expiring premium, {paid}"
     text += f", to its capped premium. {_cap_sentence(build.plan)}" if build.plan.cap else ", to its proposed premium."

@@ -158,7 +158,7 @@ class Diagnosis:
         """The book with its weights or, without one, the data with its exposures if it has every column."""
         data = self.build.experience
         if self.build.book:
-            book = replace(self.build.book, current=None, expiring=None)
+            book = replace(self.build.book, current=None, expiring=None, paid=None)
             return ((batch.proposed, batch.weights) for batch in book.batches(self.plan))
         if data is None or not all(map(data.rows.has, self.plan.columns())):
             return None

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rateplan.data.book import Batch, Book
+from rateplan.data.expiring import Renewal
 from rateplan.decimals import Array, weighted_sum
 from rateplan.errors import InputError
 from rateplan.formulas.values import Values
@@ -18,7 +19,7 @@ from rateplan.impact.overlaps import Overlaps, book_overlaps
 from rateplan.impact.premium_change import PremiumChange, add_up, movement
 from rateplan.impact.rollup import CURRENT, THE_REST, stages
 from rateplan.plan.lines import CAPPED_AMOUNT, CAPPED_PREMIUM, EXPIRING, PREMIUM, line_name
-from rateplan.rating.rated import Rated, expiring_values
+from rateplan.rating.rated import expiring_values
 from rateplan.tables.variables import Continuous, Variable
 
 MOVERS = 10
@@ -75,7 +76,7 @@ def tally(book: Book, batch: Batch, losses: LossSources) -> BookTotals:
     proposed = batch.proposed.premiums
     shifts = premium_shifts(batch)
     if batch.renewal and plan.cap:
-        sums["cap", ""] = run_off(batch.proposed, weights, batch.renewal.expiring)
+        sums["cap", ""] = run_off(batch, batch.renewal)
     sums |= _by_level(book, batch)
     sums |= {("overlap", name): overlap for name, overlap in book_overlaps(batch).items()}
     sums["coverages", ""] = _coverage_sums(batch)
@@ -192,17 +193,19 @@ def _levels(variable: Variable, values: Array) -> tuple[Array, list[str]]:
     return np.searchsorted(edges[1:], values, side="right"), labels
 
 
-def run_off(rated: Rated, weights: Array, expiring: Array, most: int = MAX_RENEWALS) -> pd.DataFrame:
+def run_off(batch: Batch, renewal: Renewal, most: int = MAX_RENEWALS) -> pd.DataFrame:
     """At each renewal, the policies off their manual premium, and what the cap holds back or keeps on.
 
     A policy is followed for as long as any of its rows is capped, even in a year in which they offset each other.
     """
+    rated = batch.proposed
+    weights = batch.policy_weights * ~np.isnan(renewal.paid)
     renewals = (rated.plan.cap and rated.plan.cap.renewals) or MAX_RENEWALS
     subject = str(rated.plan.calculation.capped)
     is_by_row = rated.plan.calculation[subject].scope == "risk"
     sheet = rated.sheet.for_what_ifs([CAPPED_PREMIUM, CAPPED_AMOUNT, PREMIUM, subject], [EXPIRING])
     kept = list(sheet.known)
-    values = expiring_values(expiring)
+    values = expiring_values(renewal.expiring)
     years: list[list[float]] = []
     while sheet.policies.count and len(years) < min(renewals, most):
         renewed = sheet.giving({EXPIRING: values})

@@ -149,7 +149,7 @@ def moving_policies(book: Book, plan: Plan) -> Iterator[pd.DataFrame]:
         frame["change"] = amount / np.where(current > 0, current, np.nan)
         if batch.renewal:
             frame["capped"] = batch.capped.premiums
-        if batch.renewal and book.expiring_column:
+        if batch.renewal and book.paid_columns:
             frame["expiring"] = batch.renewal.paid
             amount = np.abs(amount) + np.abs(movement(batch.renewal.paid, frame["capped"].to_numpy()))
         yield frame[amount != 0]

@@ -35,7 +35,7 @@ class Effect:
             for name, shift in premium_shifts(batch).items():
                 shifts[name] = shifts[name] + shift if name in shifts else shift
             if batch.renewal and plan.cap:
-                first_renewal = run_off(batch.proposed, weights, batch.renewal.expiring, most=1).iloc[0]
+                first_renewal = run_off(batch, batch.renewal, most=1).iloc[0]
                 capped.append(float(first_renewal["policies_capped"]))
         return cls(
             base_rates=plan.base_rates,

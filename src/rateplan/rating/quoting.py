@@ -66,11 +66,6 @@ def quote(plan: Plan, rows: Rows, options: RateOptions, faults: Faults) -> pd.Da
     return added
 
 
-def read_premiums(rows: Rows, column: str, policies: Policies, faults: Faults) -> Array:
-    """A column of what each row is charged. It is NaN throughout a policy that lacks it in any row."""
-    return known_throughout(charged(rows, column, faults), policies)
-
-
 def charged(rows: Rows, column: str, faults: Faults) -> Array:
     premiums = rows.numbers(column, faults)
     faults.add(rows, premiums < 0, column, "is negative. Give a full term's premium, or leave it empty.")
@@ -78,12 +73,13 @@ def charged(rows: Rows, column: str, faults: Faults) -> Array:
 
 
 def known_throughout(premiums: Array, policies: Policies) -> Array:
+    """NaN throughout a policy that lacks it in any row."""
     return np.where(np.isnan(policies.of_rows(policies.total(premiums))), np.nan, premiums)
 
 
 def read_expiring(rows: Rows, column: str, policies: Policies, faults: Faults, by_row: bool) -> Array:
     """What each row paid. A blank is new business: a new row where the cap goes `by_row`, and else a new policy."""
-    paid = read_premiums(rows, column, Policies(len(rows)) if by_row else policies, faults)
+    paid = charged(rows, column, faults)
     if policies.codes is not None and not by_row:
         is_blank = rows.blank(column)
         remedy = (

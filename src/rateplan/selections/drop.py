@@ -24,6 +24,8 @@ def drop(plan: Plan, name: str, reason: str) -> Plan:
         tables = [table for table in coverage.tables if name in table.keys]
         rate = coverage.selected_rate * math.prod(_at_base(plan, coverage, table, name) for table in tables)
         summary = f"Dropped {listing(table.name for table in tables)}: the rate no longer depends on {name}."
+        if any(table.referred for table in tables):
+            summary += " Risks that were not offered there are now rated."
         plan = plan.with_coverage(replace(coverage, selected_rate=rate)).noting(
             Entry("drop", summary, reason, coverage.name, name)
         )

@@ -23,7 +23,8 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 def with_bands(variable: Banded, bands: Sequence[str], named: Sequence[str]) -> Banded:
     """A band goes by its lower edge, or by a label such as `16-24`. An entry with no digit is a named level."""
-    named = [*(each for each in bands if not re.search(r"\d|inf$", each, re.IGNORECASE)), *named]
+    worded = (each for each in bands if not re.search(r"\d|inf$", each, re.IGNORECASE))
+    named = [*(each for each in worded if each not in named), *named]
     bands = [each for each in bands if each not in named]
     of_dates = any(_ISO_DATE.search(each) for each in bands)
     edges = _lower_edges(bands, variable.closed, of_dates)

@@ -194,7 +194,8 @@ def _check_revision(draft: Draft) -> None:
         )
     if goals and not _has(draft, "book"):
         add(("target",), "a target is met by rating a book. Add `book: {file: ...}`.")
-    is_compared = _has(draft, "current") or bool(spec.book and spec.book.expiring not in (None, AS_RATED))
+    has_payments = spec.book is not None and bool(spec.book.paid or spec.book.expiring not in (None, AS_RATED))
+    is_compared = _has(draft, "current") or has_payments
     if any(goal.kind == "change" for goal in goals.values()) and not is_compared:
         add(("target",), "a change is measured from `current`. Add a plan there, or `{premium: COLUMN}`.")
     if spec.target and spec.target.after_cap and not (_has(draft, "cap") and is_compared):

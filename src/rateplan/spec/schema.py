@@ -72,6 +72,7 @@ class BookSpec(FileSection):
     weight: Text | None = None
     where: Where | None = None
     expiring: Text | None = None  # the column of what each row really paid, or `none`
+    paid: Text | None = None  # the column of its whole premium, where `expiring` is that of a capped line
     by: Several[Text] = []  # further columns to show the change by
     competitors: Several[Text] = []  # columns of competitors' premiums
 

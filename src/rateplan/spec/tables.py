@@ -154,7 +154,9 @@ def nested_factors(value: object, names: list[str]) -> list[Typed]:
     factors = nested_numbers(value, names)
     refuse_two_readings(factors)
     for each in (each for each in factors if each.is_referred):
-        raise InputError(f"{each.place}: only a hand-set table has cells that are not offered. Add a `refer` rule.")
+        raise InputError(
+            f"{each.place}: a selection cannot withdraw a cell. Type `refer` in a hand-set table, or use a rule."
+        )
     return factors
 
 
