@@ -32,12 +32,13 @@ from rateplan.selection_order import PartlySelected, apply_selections, at_stated
 from rateplan.selections.apply import selected_points
 from rateplan.selections.subject import Evidence
 from rateplan.selections.verify_limits import Applied, hold_limits
-from rateplan.spec.confidential_names import refuse_names_that_hide_nothing
+from rateplan.spec.confidential_names import refuse_names_that_hide_nothing, with_current_names
 from rateplan.spec.derived_columns import derivations_of
 from rateplan.spec.document_names import check_document_names
 from rateplan.spec.fitted import FittedSpec
 from rateplan.spec.layout import Layout, lay_out
 from rateplan.spec.lost_percent_signs import refuse_lost_percent_signs
+from rateplan.spec.private_levels import refuse_private_levels
 from rateplan.spec.problems import Problems
 from rateplan.spec.questions import question_models
 from rateplan.spec.reading import SpecLike, read_spec
@@ -93,6 +94,7 @@ def tabulate_spec(spec: Spec, chain: tuple[Path, ...] = (), verify: bool = False
         plan = validate(at_stated_rates(spec, tabulate(plan, points, layout.known)))
         refuse_lost_percent_signs(plan)
     require_every_variable(plan, spec)
+    refuse_private_levels(plan, layout.draft)
     plan = lock_tables(plan, layout.draft.locks)
     evidence = Evidence(layout.experience, book, current, spec.target, tuple(spec.modelled_levels))
     return Tabulated(
@@ -129,7 +131,7 @@ def file_plan(tabulated: Tabulated, selected: PartlySelected, with_training_plan
         plan, balances = balance(plan, book, spec.target, spec.place("target"))
     return Build(
         RatingPlan.of(plan),
-        spec=spec,
+        spec=with_current_names(spec, tabulated.current_spec, [plan, current] if current else [plan]),
         fits=tabulated.fits,
         agreements=tabulated.agreements,
         experience=evidence.experience,

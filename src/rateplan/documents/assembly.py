@@ -84,7 +84,9 @@ def _as_filed(build: Build, parts: Iterable[Part], word: str) -> list[Section | 
         elif not is_omitted(build, made.title):
             sections.append(trimmed(made))
             numbers.append(own.get(section_named(part.__name__) or section_named(made.title)))
-    labels = labels_in_order(word, numbers)
+    within = (subsection.label for section in sections for subsection in section.sections)
+    labelled_alike = [label for label in (*stated.values(), *within) if label.startswith(f"{word} ")]
+    labels = labels_in_order(word, numbers, labelled_alike)
     return [*(replace(each, label=label) for each, label in zip(sections, labels, strict=True)), *sentences]
 
 

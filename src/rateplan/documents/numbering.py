@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 HAS_WORD = re.compile(r"[^\W\d]{3,}\.? ")  # as in `Exhibit 48`, and not in `HO 48` or `A-1`
 
@@ -17,8 +17,8 @@ def place_of(label: str) -> list[str]:
     return [part.zfill(12) for part in re.findall(r"\d+|\D+", label.split()[-1])]
 
 
-def labels_in_order(word: str, numbers: Sequence[str | None]) -> list[str]:
-    """Where there is no number, the next of 1, 2, 3 that the company has not taken."""
-    taken = {number.split()[-1] for number in numbers if number}
+def labels_in_order(word: str, numbers: Sequence[str | None], elsewhere: Iterable[str] = ()) -> list[str]:
+    """Where there is no number, the next of 1, 2, 3 that the company has not taken here or `elsewhere`."""
+    taken = {number.split()[-1] for number in (*numbers, *elsewhere) if number}
     free = (str(count) for count in itertools.count(1) if str(count) not in taken)
     return [own_label(word, number or next(free)) for number in numbers]

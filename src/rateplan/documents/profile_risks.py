@@ -12,14 +12,14 @@ from rateplan.documents.names import phrase
 from rateplan.documents.profile_axes import Axis, Fields, Setting, spread, strongest
 from rateplan.errors import InputError
 from rateplan.files.cells import parse_number
-from rateplan.impact.counterparts import counterparts
+from rateplan.impact.counterparts import counterparts, with_staying_values_first
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.choices import Risk
 from rateplan.rating.made_up.nearest import RiskMaker, risk_maker
-from rateplan.rating.made_up.plausible import plausible, with_round_amounts
+from rateplan.rating.made_up.plausible import plausible, serving
 from rateplan.rating.made_up.targets import TargetFinder
 from rateplan.rating.made_up.trial import Trial
-from rateplan.rating.made_up.wishes import conditions_of_use, served_wish, without_wish
+from rateplan.rating.made_up.wishes import conditions_of_use, without_wish
 from rateplan.spec.documents import ProfileSpec
 from rateplan.tables.variables import Continuous, Variable
 
@@ -39,6 +39,7 @@ class Profile:
 
 def make_profile(plan: Plan, current: Plan | None, stated: ProfileSpec | None = None) -> Profile:
     """With nothing `stated`, the usual risk by the variables that matter most."""
+    plan = with_staying_values_first(plan, current) if current else plan
     maker = risk_maker(plan)
     usual = _without_extras(maker, plausible(plan, maker.usual))
     if current:
@@ -53,7 +54,7 @@ def make_profile(plan: Plan, current: Plan | None, stated: ProfileSpec | None = 
         axes = _default_axes(maker, usual | held, [column for axis in common for column in axis.sources])
     _check_axes(axes, held)
     given = {*held, *(column for axis in axes for column in axis.columns)}
-    risk = _serving(maker, usual | held, [column for axis in axes for column in axis.sources], held)
+    risk = serving(maker, usual | held, [column for axis in (*common, *axes) for column in axis.sources], held)
     free_inputs = {each.column for each in maker.choices.inputs} - given
     free_inputs -= {column for each in maker.choices.variables for column in each.columns}
     risks = [risk | _columns_set(cell) for cell in _cells(axes)]
@@ -95,17 +96,8 @@ def _can_count(maker: RiskMaker, risk: Risk, variable: Variable, held: Collectio
     tests = conditions_of_use(maker.plan, variable.columns[0])
     if not tests:
         return True
-    trial = Trial(maker.plan, [_serving(maker, risk, variable.columns, held)])
+    trial = Trial(maker.plan, [serving(maker, risk, variable.columns, held)])
     return any(trial.values(test)[0] for test in tests)
-
-
-def _serving(maker: RiskMaker, risk: Risk, columns: Iterable[str], held: Collection[str]) -> Risk:
-    """The risk with the optional coverages and charges that these columns serve."""
-    wish = served_wish(maker.plan, columns)
-    if not wish(Trial(maker.plan, [risk]))[0]:
-        return risk
-    found = maker.nearest(risk, fixed=held, wish=wish)
-    return with_round_amounts(maker.choices, found, [column for column in risk if found[column] != risk[column]])
 
 
 def _at_targets(

@@ -8,6 +8,7 @@ from rateplan.documents.formats import CHANGE, COUNT
 from rateplan.documents.table_changes import TableChange
 from rateplan.documents.view import Column, PrintedTable
 from rateplan.errors import counted
+from rateplan.impact.counterparts import mapping_beside
 from rateplan.tables.variables import Categorical, Continuous
 
 NONE = "not listed"
@@ -19,11 +20,13 @@ def reassignments(build: Build, name: str, change: TableChange | None = None) ->
     new = build.plan.variables[name]
     if old is None or is_confidential(build, name):
         return []
-    values = [value for value in new.mapping | old.mapping if old.mapping.get(value) != new.mapping.get(value)]
+    was = mapping_beside(old, new)
+    now = mapping_beside(new, old)
+    values = [value for value in now | was if was.get(value) != now.get(value)]
     if not values:
         return []
-    before = [old.mapping.get(value, NONE) for value in values]
-    after = [new.mapping.get(value, NONE) for value in values]
+    before = [was.get(value, NONE) for value in values]
+    after = [now.get(value, NONE) for value in values]
     shown = [
         Column(new.column, values),
         Column("Current", before, marks={"deleted": [each != NONE for each in before]}, group=new.title),

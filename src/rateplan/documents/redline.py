@@ -17,7 +17,7 @@ from rateplan.documents.measures import NOT_OFFERED
 from rateplan.documents.names import cell_format, coverage_title, either_coverage_title, element_title, phrase
 from rateplan.documents.panels import MAX_ABREAST
 from rateplan.documents.reassignments import reassignments
-from rateplan.documents.redline_words import changed_order, changed_own_rules
+from rateplan.documents.redline_words import changed_definitions, changed_order, changed_own_rules
 from rateplan.documents.restated_base_rates import restated_base_rates
 from rateplan.documents.table_changes import table_changes
 from rateplan.documents.table_summaries import coverages_in_words
@@ -57,6 +57,7 @@ def redline(build: Build, *, in_full: bool = False) -> Section | str:
     parts: dict[str, Sequence[Block]] = {
         "Changed order of calculation": order,
         "Changed rules": [*changed_rules(build, but_for_steps=bool(order)), *changed_own_rules(build)],
+        "Changed definitions": changed_definitions(build),
         "Changed mappings": _mappings(build, has_exhibit=has_exhibit),
         "Changed rates and factors": [*_renamed_coverages(build), *sentences, *factors, *restated_base_rates(build)],
         "Changed lookup tables": changed_lookups(build),

@@ -1,4 +1,4 @@
-"""The redline of a manual's words: its order of calculation, and the company's own rules."""
+"""The redline of a manual's words: its order of calculation, its definitions, and the company's own rules."""
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -13,7 +13,9 @@ from rateplan.documents.names import coverages_title, lookup_labels, page_headin
 from rateplan.documents.table_summaries import coverage_change_in_words
 from rateplan.documents.view import Block, Column, Marks, PrintedTable
 from rateplan.impact.counterparts import proposed_names
+from rateplan.plan.plan import Plan
 from rateplan.spec.documents import RuleSpec
+from rateplan.tables.variables import Continuous
 
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 NOT_COMPARED = "The current plan is not given as a spec, so the company's own rules are not compared."
@@ -97,6 +99,38 @@ def _aligned(old: list[_Step], new: list[_Step], likenesses: Sequence[Callable[[
         before = old[old_start:old_end]
         after = new[new_start:new_end]
         yield from zip(before, after, strict=True) if kind == "equal" else _aligned(before, after, looser)
+
+
+def changed_definitions(build: Build) -> list[PrintedTable]:
+    """One table, or none, of the titles, definitions and labels that are reworded. A workbook lacks some."""
+    if build.current is None or build.current.filed_only:
+        return []
+    old = _wordings(build.current)
+    new = _wordings(build.plan)
+    places = [place for place in new if place in old and old[place] != new[place]]
+    if not places:
+        return []
+    before = [old[place] for place in places]
+    after = [new[place] for place in places]
+    shown = [
+        Column("Wording", [f"{new[name, 'title']}, {what}" for name, what in places]),
+        Column("Current", before, marks={"deleted": list(map(bool, before))}),
+        Column("Proposed", after, marks={"inserted": list(map(bool, after))}),
+    ]
+    return [PrintedTable(shown)]
+
+
+def _wordings(plan: Plan) -> dict[tuple[str, str], str]:
+    """By the name of each input and variable that the definitions print, and what of it is worded."""
+    wordings = {}
+    inputs = [plan.inputs[line.subject] for line in plan.calculation.of_kind("input")]
+    variables = [plan.variables[name] for name in plan.used() if name not in plan.coverage_tests]
+    for each in (*inputs, *variables):
+        wordings[each.name, "title"] = each.title
+        wordings[each.name, "definition"] = each.description
+    for variable in (each for each in variables if not isinstance(each, Continuous)):
+        wordings |= {(variable.name, f"label of {level}"): variable.labels.get(level, "") for level in variable.levels}
+    return wordings
 
 
 def changed_own_rules(build: Build) -> list[Block]:

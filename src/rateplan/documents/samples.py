@@ -13,7 +13,7 @@ from rateplan.plan.lines import columns_read, line_name
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.choices import Risk, split_value, usual_value
 from rateplan.rating.made_up.nearest import RiskMaker, risk_maker
-from rateplan.rating.made_up.plausible import may_be_a_count, plausible, with_round_amounts
+from rateplan.rating.made_up.plausible import may_be_a_count, plausible, serving, with_round_amounts
 from rateplan.rating.made_up.trial import Trial
 from rateplan.rating.made_up.wishes import all_of, derived_keys_wish, every_charge_wish, served_wish
 from rateplan.rating.rated import Rated
@@ -30,6 +30,13 @@ def risk_values(plan: Plan, keys: dict[str, Key]) -> Values:
     maker = risk_maker(plan)
     risk = _risk_at(maker, keys)
     return _as_values(with_round_amounts(maker.choices, risk, risk))
+
+
+def stated_values(plan: Plan, stated: Risk) -> Values:
+    """The usual risk with these columns as stated, and with the coverages that they serve."""
+    maker = risk_maker(plan)
+    risk = with_round_amounts(maker.choices, maker.usual, maker.usual) | stated
+    return _as_values(serving(maker, risk, stated, held=stated) if Trial(plan, [risk]).is_ratable[0] else risk)
 
 
 def _risk_at(maker: RiskMaker, keys: dict[str, Key]) -> Risk:

@@ -30,6 +30,7 @@ RESTATED = (
 )
 AVERAGE = "Where a row takes in several current factors, Current is their average, and some risks move further."
 WHOLE = "The adjustment times the factors of its own variables, as filed and against the base risk."
+WHOLE_AVERAGE = "A current whole factor is averaged as a whole, so it may differ from the product of the averages."
 NEAREST = "Each risk counts at the nearest printed amount."
 
 
@@ -56,6 +57,8 @@ def whole_grid(change: TableChange, coverage: str | None = None, *, in_brief: bo
     lines = table.lines(across.name)
     levels = list(range(lines.shape[1]))
     notes = [WHOLE] if change.adjusts else []
+    if change.adjusts and averages_current_factors(change):
+        notes.append(WHOLE_AVERAGE)
     is_shown = panel["printed"]
     if in_brief and len(is_shown) > LARGE and panel["moved"].any():
         is_shown = panel["moved"]

@@ -12,7 +12,7 @@ from rateplan.formulas.tree import Name, names_in, substituted
 from rateplan.plan.coverage import Coverage
 from rateplan.plan.plan import Plan
 from rateplan.plan.steps import Calculated, Factor, Fee, Minimum, Step
-from rateplan.tables.variables import Variable
+from rateplan.tables.variables import Categorical, Variable
 
 
 def counterparts(current: Plan, proposed: Plan) -> dict[str, Coverage]:
@@ -83,3 +83,22 @@ def twins(current: Plan, variable: Variable) -> list[Variable]:
         zones = [each.name for each in current.zonings if each.variable == variable.name]
         return [current.variables[name] for name in (variable.name, *zones)]
     return [each for each in current.variables.values() if loosely(each.column) == loosely(variable.column)]
+
+
+def mapping_beside(variable: Variable, other: Variable | None) -> dict[str, str]:
+    """Its mapping or, where only the other plan groups the same column, each of its levels as itself."""
+    is_grouped_there = isinstance(other, Categorical) and other.mapping and other.column == variable.column
+    if isinstance(variable, Categorical) and is_grouped_there and not variable.mapping:
+        return {level: level for level in variable.levels}
+    return variable.mapping
+
+
+def with_staying_values_first(plan: Plan, current: Plan) -> Plan:
+    """The same plan, with each mapping led by the values that the current plan rates at the same level."""
+    reordered = {}
+    for name, variable in plan.variables.items():
+        if name in current.variables and variable.mapping != current.variables[name].mapping:
+            earlier = current.variables[name].mapping
+            staying = {value: level for value, level in variable.mapping.items() if earlier.get(value) == level}
+            reordered[name] = replace(variable, mapping=staying | variable.mapping)
+    return replace(plan, variables=plan.variables | reordered) if reordered else plan

@@ -2,7 +2,7 @@
 
 A proposed level may span several current ones, as a new territory spans ZIP codes. Its current factor is then their
 average over the book. Without risks to weigh them by, it has one only where they all agree. But where a
-hand-set table's levels only trade a few ZIP codes, each level is set against its own current factor.
+hand-set table's levels only trade a few ZIP codes, each level that stays is set against its own current factor.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -127,6 +127,19 @@ def _keeps_its_levels(current: Plan, plan: Plan, variable: Variable) -> bool:
     return 2 * len(variable.mapping.items() & old.mapping.items()) > len(variable.mapping)
 
 
+def _of_new_levels(current: Plan, variable: Variable, book: Overlaps) -> Overlaps:
+    """The book's risks in the levels that the current plan lacks, which have no factor of their own to go by."""
+    if variable.name not in book:
+        return {}
+    sums = book[variable.name]
+    kept = [level for level in _levels(variable) if level in _levels(current.variables[variable.name])]
+    return {variable.name: sums[~sums.index.get_level_values(KEY).isin(variable.codes(kept))]}
+
+
+def _levels(variable: Variable) -> Mapping[str, int]:
+    return variable.positions if isinstance(variable, Categorical) else {}
+
+
 def _has_same_bases(current: Plan, plan: Plan, table: Table) -> bool:
     own = [plan.variables[name] for name in table.keys]
     return all(twin.base == variable.base for variable in own for twin in twins(current, variable))
@@ -145,7 +158,7 @@ def _members(
             if is_unchanged(variable, found):
                 members[variable.name] = _Members.one_each(found[0].name, variable.codes(keys))
             else:
-                seen = {} if _keeps_its_levels(current, plan, variable) else book
+                seen = _of_new_levels(current, variable, book) if _keeps_its_levels(current, plan, variable) else book
                 members[variable.name] = _Members.of(overlap_of(current, variable, keys, found, seen), len(keys))
     return members
 

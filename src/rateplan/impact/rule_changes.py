@@ -1,6 +1,6 @@
 """Two plans side by side: every rule that can move a premium, or decide whether a risk has one."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -12,7 +12,7 @@ from rateplan.formulas.parser import parse
 from rateplan.formulas.spelling import formula_text
 from rateplan.formulas.tree import Name
 from rateplan.impact.changes import PLACE, Where, status_of
-from rateplan.impact.counterparts import proposed_names
+from rateplan.impact.counterparts import mapping_beside, proposed_names
 from rateplan.plan.inputs import Input
 from rateplan.plan.plan import Plan
 from rateplan.plan.steps import Cap, describe_step
@@ -41,9 +41,8 @@ Element: TypeAlias = tuple[str, str, Facts]  # a coverage ("" for the whole plan
 
 def rule_changes(current: Plan, proposed: Plan) -> pd.DataFrame:
     """Steps, formulas, referrals, caps and definitions, as text."""
-    tabled = _tabled(current) & _tabled(proposed)
-    old = _rules(current, proposed_names(current, proposed), tabled)
-    new = _rules(proposed, {}, tabled)
+    old = _rules(current, proposed_names(current, proposed), other=proposed)
+    new = _rules(proposed, {}, other=current)
     rows = []
     for where in new | old:
         pair = (old.get(where), new.get(where))
@@ -62,8 +61,8 @@ def _tabled(plan: Plan) -> set[str]:
     return {name for table in (*(page.first for page in plan.pages), *plan.lookups) for name in table.keys}
 
 
-def _rules(plan: Plan, renamed: dict[str, str], tabled: Collection[str]) -> dict[Where, Fact]:
-    elements = [*_of_coverages(plan), *(("", name, facts) for name, facts in _of_the_plan(plan, tabled))]
+def _rules(plan: Plan, renamed: dict[str, str], other: Plan) -> dict[Where, Fact]:
+    elements = [*_of_coverages(plan), *(("", name, facts) for name, facts in _of_the_plan(plan, other))]
     return {
         (renamed.get(coverage, coverage), element, key): fact
         for coverage, element, facts in elements
@@ -85,7 +84,8 @@ def _of_coverages(plan: Plan) -> Iterator[Element]:
             yield owner or "", table.name, _interpolation(table)
 
 
-def _of_the_plan(plan: Plan, tabled: Collection[str]) -> Iterator[tuple[str, Facts]]:
+def _of_the_plan(plan: Plan, other: Plan) -> Iterator[tuple[str, Facts]]:
+    tabled = _tabled(plan) & _tabled(other)
     for line in plan.named_lines:
         yield line.name, {"formula": _formula(line.formula), "applies when": _formula(line.when)}
     yield "Policy steps", {str(at): describe_step(step) for at, step in enumerate(plan.steps, 1)}
@@ -100,7 +100,7 @@ def _of_the_plan(plan: Plan, tabled: Collection[str]) -> Iterator[tuple[str, Fac
         yield each.name, _input(each)
     for name in plan.used():
         if name not in plan.coverage_tests:
-            yield name, _variable(plan.variables[name], lists_levels=name not in tabled)
+            yield name, _variable(plan.variables[name], other.variables.get(name), lists_levels=name not in tabled)
     for table in plan.lookups:
         yield table.name, {"looked up by": " and ".join(table.keys), **_interpolation(table)}
 
@@ -128,7 +128,7 @@ def _input(input: Input) -> Facts:
     return {"input": f"{input.type}, from {input.column}", "if empty": input.missing, "order of a date": input.order}
 
 
-def _variable(variable: Variable, *, lists_levels: bool) -> Facts:
+def _variable(variable: Variable, other: Variable | None, *, lists_levels: bool) -> Facts:
     facts: dict[str, Fact | None] = {
         "worked out as": _formula(variable.formula),
         "read from": " and ".join(variable.columns),
@@ -144,4 +144,5 @@ def _variable(variable: Variable, *, lists_levels: bool) -> Facts:
         facts["levels"] = "; ".join(map(variable.label, variable.levels))
     if isinstance(variable, Banded):
         facts["order of dates"] = variable.order
-    return facts | {f"{variable.column} {value}": _Mapped(result) for value, result in variable.mapping.items()}
+    mapping = mapping_beside(variable, other)
+    return facts | {f"{variable.column} {value}": _Mapped(result) for value, result in mapping.items()}

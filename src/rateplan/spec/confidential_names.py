@@ -15,11 +15,24 @@ def covers(text: str, name: str, plans: Sequence[Plan]) -> bool:
 
     A table goes by its variables, whatever it is called, and covers every table and lookup that has them all. So an
     interaction that adjusts a confidential table is confidential too, as it must be, since its whole factor would
-    reveal that table. A lookup covers only itself.
+    reveal that table. A variable covers the lookups that give its value, as it does its mapping. A lookup covers only
+    itself.
     """
     secrets = [secret for each in confidential_named(text, plans) for secret in _variables_of(each, plans)]
     of_lookups = [set(table.keys) for plan in plans for table in plan.lookups if table.name == name]
-    return any(secret <= variables for secret in secrets for variables in (*_variables_of(name, plans), *of_lookups))
+    given = [{variable} for plan in plans for variable in _variables_given_by(name, plan)]
+    owned = (*_variables_of(name, plans), *of_lookups, *given)
+    return any(secret <= variables for secret in secrets for variables in owned)
+
+
+def with_current_names(spec: Spec, current_spec: Spec | None, plans: Sequence[Plan]) -> Spec:
+    """What the current spec calls confidential stays so, since a revision prints the current numbers too."""
+    own = spec.documents.confidential
+    earlier = current_spec.documents.confidential if current_spec else []
+    added = [text for text in earlier if text not in own and _hides_something(text, plans)]
+    if not added:
+        return spec
+    return spec.model_copy(update={"documents": spec.documents.model_copy(update={"confidential": [*own, *added]})})
 
 
 def refuse_names_that_hide_nothing(spec: Spec, plan: Plan, current: Plan | None) -> None:
@@ -27,7 +40,7 @@ def refuse_names_that_hide_nothing(spec: Spec, plan: Plan, current: Plan | None)
     plans = [plan, current] if current else [plan]
     problems = Problems(spec.origin)
     for position, text in enumerate(spec.documents.confidential):
-        if any(covers(text, name, plans) for each in plans for name in _with_numbers(each)):
+        if _hides_something(text, plans):
             continue
         with problems.at("documents", "confidential", position):
             way_out = "Remove it, since formulas are always public."
@@ -35,6 +48,16 @@ def refuse_names_that_hide_nothing(spec: Spec, plan: Plan, current: Plan | None)
                 way_out = f"In its place, list those of the tables and lookups that depend on it: {listing(following)}."
             raise InputError(f'"{text}" hides nothing, since it has no table, lookup or mapping. {way_out}')
     problems.raise_any()
+
+
+def _hides_something(text: str, plans: Sequence[Plan]) -> bool:
+    return any(covers(text, name, plans) for each in plans for name in _with_numbers(each))
+
+
+def _variables_given_by(lookup: str, plan: Plan) -> list[str]:
+    """Those whose `from` names the lookup."""
+    derivations = plan.calculation.of_kind("derivation")
+    return [line.subject for line in derivations if line_name("lookup", lookup) in line.reads]
 
 
 def _variables_of(name: str, plans: Sequence[Plan]) -> list[set[str]]:

@@ -9,7 +9,7 @@ from rateplan.documents.manual.cap import cap_example
 from rateplan.documents.manual.order import NumberedInstruction, order_rows
 from rateplan.documents.manual.workings import ExampleWorkings
 from rateplan.documents.names import coverage_title, line_titles, phrase
-from rateplan.documents.samples import Values, columns_at, example_risks, risk_frame, risk_values, unread_columns
+from rateplan.documents.samples import Values, columns_at, example_risks, risk_frame, stated_values, unread_columns
 from rateplan.documents.view import Block, Bullets, Column, PrintedTable, Section
 from rateplan.documents.wording import number_words
 from rateplan.errors import InputError, located, suggest
@@ -48,7 +48,7 @@ def stated_examples(build: Build) -> Iterator[Example]:
     plan = build.plan
     for position, stated in enumerate(build.spec.documents.examples):
         with located(build.spec.place("documents", "examples", position)):
-            risk = risk_values(plan, {}) | {_column(plan, key): value for key, value in stated.items()}
+            risk = stated_values(plan, {_column(plan, key): value for key, value in stated.items()})
             faults = Faults()
             rated = _rated(plan, risk, faults)
             faults.raise_any()

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import date
 
 import numpy as np
@@ -13,7 +13,9 @@ from rateplan.formulas.tree import Name
 from rateplan.plan.plan import Plan
 from rateplan.rating.made_up.choices import Choices, Risk, choices_of
 from rateplan.rating.made_up.meanings import NumberInput
+from rateplan.rating.made_up.nearest import RiskMaker
 from rateplan.rating.made_up.trial import Trial
+from rateplan.rating.made_up.wishes import served_wish
 from rateplan.tables.commas import CALENDAR_YEARS, words_in
 from rateplan.tables.variables import Categorical, Continuous, Variable
 
@@ -152,3 +154,12 @@ def _best(choices: Choices, risk: Risk, column: str, texts: list[str]) -> Risk:
     shows = fits & (np.abs(premiums - premiums[1]) >= LEAST_EFFECT * premiums[1])
     is_a_charge = absent != risk[column] and trial.is_ratable[1] and premiums[0] != premiums[1]
     return trial.risks[int((shows if is_a_charge and shows.any() else fits).argmax())]
+
+
+def serving(maker: RiskMaker, risk: Risk, columns: Iterable[str], held: Collection[str]) -> Risk:
+    """The risk with the optional coverages and charges that these columns serve, unless those `held` rule it out."""
+    wish = served_wish(maker.plan, columns)
+    if not wish(Trial(maker.plan, [risk]))[0]:
+        return risk
+    found = maker.nearest(risk, fixed=held, wish=wish)
+    return with_round_amounts(maker.choices, found, [column for column in risk if found[column] != risk[column]])
