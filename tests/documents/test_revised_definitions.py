@@ -44,7 +44,9 @@ def test_a_new_territory_is_set_against_the_books_average_of_its_zip_codes(markd
     build = built(revised({"territory": {"groups": groups}}, {"territory": {"A": 0.8, "B": 1, "C": 0.935}}))
     rows = build.changes[(build.changes["element"] == "territory") & (build.changes["coverage"] == "hull")]
     assert rows["restated"].tolist() == pytest.approx([0.8, 1, (3 * 0.8 + 1) / 4])
-    assert "| 0.850 | 0.935 | +10.0% |" in markdown(exhibits(build))
+    text = markdown(exhibits(build))
+    assert "| 0.850 | 0.935 | +10.0% |" in text
+    assert "A level that stays is not averaged" in text
 
 
 def test_a_profile_stands_a_territory_on_a_zip_code_that_stays(markdown):

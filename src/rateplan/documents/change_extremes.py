@@ -7,7 +7,7 @@ import numpy as np
 from rateplan.decimals import Array
 from rateplan.documents.table_changes import TableChange
 from rateplan.impact.counterparts import twins
-from rateplan.impact.current_factors import current_whole_factors
+from rateplan.impact.current_factors import current_whole_factors, keeps_its_levels
 from rateplan.impact.overlaps import redefined
 from rateplan.memory import remembered
 from rateplan.tables.variables import Continuous
@@ -30,6 +30,15 @@ def averages_current_factors(change: TableChange) -> bool:
     """Whether any row's current factor is the book's average of several, as a wider band's is."""
     has_book = change.build.tally is not None
     return has_book and any(np.less(*_current_extremes(change, owner)).any() for owner in change.page.tables)
+
+
+def trades_few_values(change: TableChange) -> bool:
+    """Whether a variable's levels stay while a few of its values, such as ZIP codes, are reassigned."""
+    current = change.build.current
+    variables = (change.plan.variables[name] for name in change.page.first.keys)
+    return current is not None and any(
+        redefined(current, each) and keeps_its_levels(current, change.plan, each) for each in variables
+    )
 
 
 def other_amounts(change: TableChange, name: str) -> tuple[float, ...]:

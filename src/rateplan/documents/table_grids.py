@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rateplan.decimals import Array
-from rateplan.documents.change_extremes import averages_current_factors
+from rateplan.documents.change_extremes import averages_current_factors, trades_few_values
 from rateplan.documents.formats import CHANGE, COUNT, WHOLE_MONEY, Format, fixed
 from rateplan.documents.manual.layout import related, shortest_variable
 from rateplan.documents.measures import NOT_OFFERED
@@ -29,6 +29,7 @@ RESTATED = (
     "The change is from it."
 )
 AVERAGE = "Where a row takes in several current factors, Current is their average, and some risks move further."
+NOT_AVERAGED = "A level that stays is not averaged over the values that are reassigned to it."
 WHOLE = "The adjustment times the factors of its own variables, as filed and against the base risk."
 WHOLE_AVERAGE = "A current whole factor is averaged as a whole, so it may differ from the product of the averages."
 NEAREST = "Each risk counts at the nearest printed amount."
@@ -258,6 +259,8 @@ def _notes(change: TableChange, layout: Panels, owners: Collection[str | None], 
         notes.append(RESTATED)
     if has_values(panel["current"]) and averages_current_factors(change):
         notes.append(AVERAGE)
+        if trades_few_values(change):
+            notes.append(NOT_AVERAGED)
     keys = change.page.first.keys.keys()
     pages = [] if change.is_dropped else related(change.build, change.page)
     pages = [(page, label) for page, label in pages if page.tables.keys() & owners]

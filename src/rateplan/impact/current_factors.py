@@ -118,7 +118,7 @@ def _concerned(current: Plan, plan: Plan, tables: Iterable[Table], names: Iterab
     return [each for each in tables if earlier & each.keys.keys()]
 
 
-def _keeps_its_levels(current: Plan, plan: Plan, variable: Variable) -> bool:
+def keeps_its_levels(current: Plan, plan: Plan, variable: Variable) -> bool:
     """Whether it has a hand-set table, and most values of its mapping stay where they were."""
     old = current.variables.get(variable.name)
     is_typed = any(table.typed and variable.name in table.keys for page in plan.pages for table in page.tables.values())
@@ -158,7 +158,7 @@ def _members(
             if is_unchanged(variable, found):
                 members[variable.name] = _Members.one_each(found[0].name, variable.codes(keys))
             else:
-                seen = _of_new_levels(current, variable, book) if _keeps_its_levels(current, plan, variable) else book
+                seen = _of_new_levels(current, variable, book) if keeps_its_levels(current, plan, variable) else book
                 members[variable.name] = _Members.of(overlap_of(current, variable, keys, found, seen), len(keys))
     return members
 
