@@ -32,7 +32,7 @@ def report_lines(build: Build, written: Written) -> Iterator[str]:
     if any(coverage.models for coverage in build.plan.coverages):
         yield from _reconciliation(build)
     if build.dislocation:
-        yield from _dislocation(build.dislocation)
+        yield from _dislocation(build.dislocation, has_cap=build.plan.cap is not None)
     yield from (f"  {note}" for note in build.notes)
     yield from _loss_ratios(build)
     for source, unknown_rows in build.unknown_rows.items():
@@ -109,12 +109,12 @@ def _reconciliation(build: Build) -> Iterator[str]:
             yield f"  {stage!s:<16} {low:+z.3%} to {high:+z.3%}"
 
 
-def _dislocation(dislocation: Dislocation) -> Iterator[str]:
+def _dislocation(dislocation: Dislocation, *, has_cap: bool) -> Iterator[str]:
     yield f"\nDislocation of {spell_whole(dislocation.policies)} policies"
-    yield _shift("Uncapped" if dislocation.capped else "Change", dislocation)
+    yield _shift("Uncapped" if dislocation.capped and has_cap else "Change", dislocation)
     yield from (_shift(f"  {name}", shift) for name, shift in dislocation.coverages.items())
     if dislocation.capped:
-        yield _shift("Capped", dislocation.capped)
+        yield _shift("Capped" if has_cap else "At renewal", dislocation.capped)
     unusual = dislocation.groups["policies"].filter(like="current premium")
     yield from (f"  {spell_whole(count)} with {group}" for group, count in unusual.items() if count)
 

@@ -215,6 +215,19 @@ def test_a_withdrawn_caps_line_is_not_taken_for_the_whole_premium():
     assert rateplan.compare(*plans, CARS, policy="policy", paid="all_paid").dislocation.capped.current_premium == 550
 
 
+@pytest.mark.parametrize(
+    ("columns", "problem"),
+    [
+        ({"expiring": "injury_paid", "paid": "all_paid"}, "nearer to injury.*now on damage"),
+        ({"expiring": "damage_paid", "paid": "damage_paid"}, "`paid` holds the amounts of damage"),
+        ({"expiring": "damage_paid", "paid": "injury_paid"}, "`paid` holds the amounts of injury"),
+    ],
+)
+def test_the_column_of_another_line_is_refused(columns, problem):
+    with pytest.raises(InputError, match=problem):
+        renewed(auto(150, 60, 25, "damage", **columns), "injury")
+
+
 def test_a_blank_is_zero_in_a_row_without_the_capped_coverage():
     assert renewed(auto(150, 60, 25, "damage", expiring="damage_paid")) == (580, 790)
 

@@ -73,3 +73,25 @@ def test_two_tables_may_spell_the_same_bands_differently():
     lookups = {"fee": {"by": "age", "values": {"16 to 24": 10, "25 and over": 5}}}
     spec = {"variables": {"age": {"bands": "table"}}, "base_rate": 100, "tables": tables, "lookups": lookups}
     assert factors(rateplan.load(spec | {"calculation": {"premium": "all + fee"}}), [20, 30]) == [210, 105]
+
+
+def by_labels(*labels):
+    table = {label: number for number, label in enumerate(labels, 1)}
+    return rateplan.load({"variables": {"age": {"bands": "table"}}, "base_rate": 1, "tables": {"age": table}})
+
+
+@pytest.mark.parametrize("newest", ["2026", "2026 and newer", "2026 & Subsequent"])
+@pytest.mark.parametrize("oldest", ["2019 & Prior", "2019 and older", "Prior to 2020", "Pre-2020"])
+def test_model_years_as_filings_print_them(newest, oldest):
+    plan = by_labels(newest, "2025", "2020 thru 2024", oldest)
+    assert factors(plan, [2027, 2026, 2025, 2024, 2020, 2019, 1990]) == [1, 1, 2, 3, 3, 4, 4]
+
+
+def test_an_older_age_is_a_higher_one():
+    assert factors(by_labels("5 and newer", "6 through 10", "11 and older"), [0, 5, 6, 11, 40]) == [1, 1, 2, 3, 3]
+
+
+def test_more_than_a_listed_count_gets_a_way_out_that_works():
+    with pytest.raises(InputError, match='write "3 or more"'):
+        by_labels("0", "1", "2", "More than 2")
+    assert factors(by_labels("0", "1", "2", "3 or more"), [2, 3, 9]) == [3, 4, 4]

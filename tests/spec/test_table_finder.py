@@ -107,6 +107,11 @@ def test_the_range_settles_it(load):
     assert factors(load(content, "{file: t.xlsx, range: 'A8:B10'}")) == {"A": 1, "B": 1.5}
 
 
+@pytest.mark.parametrize("footer", ["Edition 01/27", "Page 3", "Page 3 of 12", "Effective January 1 2027", "Rev. 2027"])
+def test_a_pages_footer_is_no_level(load, footer):
+    assert list(factors(load(f"{ZONE}\n{footer}"))) == ["A", "B", "C"]
+
+
 def test_rows_that_are_not_offered_are_no_notes(load):
     plan = load("zone,factor\nA,1\n\nB,refer\nC,not offered\n\ntier,factor\nplain,1\ngold,0.8")
     assert list(factors(plan)) == ["A", "B", "C"]

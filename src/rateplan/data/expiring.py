@@ -33,11 +33,14 @@ class Payments:
 
     def renewal(self, proposed: Rated) -> Renewal:
         name = _capped_line(proposed)
+        if self.whole is not None and (earlier := _capped_line(self.current)):
+            self._refuse_a_line_as_paid(earlier, self._current_amounts(earlier))
         if name is None:
             paid = self._whole_premiums(proposed)
             return Renewal(paid, paid)
         amounts = self._amounts_of_line(name, proposed)
         if self.whole is not None:
+            self._refuse_a_line_as_paid(name, amounts)
             return Renewal(proposed.policies.total(self.whole), amounts)
         if self.expiring is None:
             return Renewal(self._as_rated(proposed), amounts)
@@ -52,13 +55,30 @@ class Payments:
         line = self.current.plan.amount_line(name) if self.current else None
         return self.current.amounts(line) if self.current and line else self.by_coverage.get(name)
 
+    def _refuse_a_line_as_paid(self, name: str, amounts: Array | None) -> None:
+        """Rows in which the line is all of the premium show nothing."""
+        as_rated = self._current_amounts(name)
+        if self.whole is None or amounts is None or as_rated is None:
+            return
+        if _holds(self.whole, np.where(_agree(as_rated, self.by_row), np.nan, amounts), rather_than=self.by_row):
+            raise InputError(f"The column under `paid` holds the amounts of {name}. {NAME_THE_WHOLE}")
+
+    def _refuse_earlier_line(self, wanted: Array, remedy: str) -> None:
+        """Last year's column of a capped line may be left in a spec whose cap is no longer on that line."""
+        name = _capped_line(self.current)
+        line = self._current_amounts(name) if name else None
+        if self.expiring is None or line is None:
+            return
+        is_nearer = np.abs(self.expiring - line) < np.abs(self.expiring - wanted)
+        if np.count_nonzero(is_nearer) > np.count_nonzero(self.expiring > 0) / 2:
+            raise InputError(f"The column under `expiring` is nearer to {name}, which the current plan caps. {remedy}")
+
     def _whole_premiums(self, proposed: Rated) -> Array:
         if self.whole is not None:
             return proposed.policies.total(self.whole)
         if self.expiring is None:
             return self._as_rated(proposed)
-        if (name := _capped_line(self.current)) and (line := self._current_amounts(name)) is not None:
-            _refuse_amounts_of_a_line(name, self.expiring, line, self.by_row)
+        self._refuse_earlier_line(self.by_row, f"The proposed plan caps no line. {NAME_THE_WHOLE}")
         return proposed.policies.total(self.expiring)
 
     def _amounts_of_line(self, name: str, proposed: Rated) -> Array:
@@ -74,6 +94,7 @@ class Payments:
             return as_rated
         if as_rated is not None:
             _refuse_whole_premiums(name, self.expiring, as_rated, self.by_row)
+            self._refuse_earlier_line(as_rated, f"The cap is now on {name}: name its column, or give only `paid`.")
         charged = proposed.amounts(str(proposed.plan.calculation.capped)) if as_rated is None else as_rated
         return np.where(np.isnan(self.expiring) & (charged == 0), 0.0, self.expiring)
 
@@ -83,7 +104,8 @@ class Payments:
         if current and current.plan.cap and _capped_line(current) != name:
             raise InputError(
                 f"The cap is on {name}, and the current plan's is on {_capped_line(current) or 'the whole premium'}, "
-                f"so `expiring` does not show all that was paid. {NAME_THE_WHOLE}"
+                f"so `expiring` must be what each row paid for {name}, and does not show all that was paid. "
+                f"{NAME_THE_WHOLE}"
             )
         if current and (line := current.plan.amount_line(name)):
             return _premiums_at(current, line, amounts)
@@ -105,20 +127,20 @@ def _premiums_at(rated: Rated, line: str, amounts: Array) -> Array:
 
 
 def _refuse_whole_premiums(name: str, column: Array, line: Array, premiums: Array) -> None:
-    """Most policies paid as they were rated, which shows whether a column is of one line or of the whole premium."""
-    is_line = np.isclose(column, line, rtol=0, atol=0.005)
-    is_whole = np.isclose(column, premiums, rtol=0, atol=0.005)
-    if (is_whole & ~is_line).sum() > 2 * (is_line & ~is_whole).sum() + 0.1 * len(column):
+    if _holds(column, premiums, rather_than=line):
         raise InputError(
             f"The cap is on {name}, so `expiring` is what each row paid for {name}. This column holds whole premiums. "
             f"Name the column of {name}, or cap the whole premium by leaving out `line`."
         )
 
 
-def _refuse_amounts_of_a_line(name: str, column: Array, line: Array, premiums: Array) -> None:
-    """Last year's column of a capped line may be left in a spec whose cap is no longer on that line."""
-    if np.count_nonzero(np.abs(column - line) < np.abs(column - premiums)) > np.count_nonzero(column > 0) / 2:
-        raise InputError(
-            f"`expiring` is each row's whole premium, since the proposed plan caps no line. This column is nearer to "
-            f"{name}, which the current plan caps. {NAME_THE_WHOLE}"
-        )
+def _holds(column: Array, amounts: Array, *, rather_than: Array) -> bool:
+    """Many policies paid as they were rated, which shows whether a column is of one line or of the whole premium."""
+    is_this = _agree(column, amounts)
+    is_other = _agree(column, rather_than)
+    return bool((is_this & ~is_other).sum() > 2 * (is_other & ~is_this).sum() + 0.1 * len(column))
+
+
+def _agree(first: Array, second: Array) -> Array:
+    """To the cent."""
+    return np.isclose(first, second, rtol=0, atol=0.005)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rateplan.data.book import Book
+from rateplan.decimals import without_noise
 from rateplan.errors import InputError, suggest
 from rateplan.files.cells import natural_order
 from rateplan.impact.book_totals import MOVERS, RANKINGS, BookTotals, tally
@@ -138,7 +139,7 @@ class Dislocation(PremiumChange):
 def moving_policies(book: Book, plan: Plan) -> Iterator[pd.DataFrame]:
     """Each policy whose premium changes or is not known, with its identifier. This is not for a filing."""
     for batch in book.batches(plan):
-        current = batch.current_by_policy
+        current = without_noise(batch.current_by_policy)
         proposed = batch.proposed.premiums
         rows = batch.policies.shared(np.arange(len(batch.rows)))
         frame = pd.DataFrame({"policy": batch.rows.column(book.policy).iloc[rows].array} if book.policy else {})
@@ -150,6 +151,6 @@ def moving_policies(book: Book, plan: Plan) -> Iterator[pd.DataFrame]:
         if batch.renewal:
             frame["capped"] = batch.capped.premiums
         if batch.renewal and book.paid_columns:
-            frame["expiring"] = batch.renewal.paid
+            frame["expiring"] = without_noise(batch.renewal.paid)
             amount = np.abs(amount) + np.abs(movement(batch.renewal.paid, frame["capped"].to_numpy()))
         yield frame[amount != 0]

@@ -49,7 +49,7 @@ def with_bands(variable: Banded, bands: Sequence[str], named: Sequence[str]) -> 
 def bands_among(keys: Sequence[str], levels: Sequence[str]) -> list[str]:
     """The bands that some tables' keys name, each once. `levels` are the named ones that the spec lists.
 
-    Labels are put in order, since their ends must meet. Bare edges are not: one out of order may be mistyped.
+    Labels are put in order, since their ends must meet. Bare edges alone are not: one out of order may be mistyped.
     """
     named = []
     by_start: dict[float, str] = {}
@@ -57,10 +57,17 @@ def bands_among(keys: Sequence[str], levels: Sequence[str]) -> list[str]:
         if key in levels or band_order(key) == math.inf:
             named.append(key)
         else:
-            by_start.setdefault(band_order(key), key)
+            _refuse_value_beside_over(by_start.setdefault(band_order(key), key), key)
     bands = list(by_start.values())
-    has_bare_edges = sum(not _is_label(band) for band in bands) > 1
-    return [*(bands if has_bare_edges else sorted(bands, key=band_order)), *named]
+    return [*(sorted(bands, key=band_order) if any(map(_is_label, bands)) else bands), *named]
+
+
+def _refuse_value_beside_over(first: str, second: str) -> None:
+    """As in `0, 1, 2, More than 2`, where no band can hold the 2 alone and leave the next all above it."""
+    value = parse_number(first)
+    label = read_band_label(second)
+    if value is not None and label and label.includes_low is False:
+        raise InputError(f'"{first}" and "{second}" share an edge. For a count, write "{spell(value + 1)} or more".')
 
 
 def _require_even_joins(bands: Sequence[str], of_dates: bool) -> None:

@@ -17,6 +17,7 @@ NOTE = re.compile(r"[*†‡#]+\s*[a-z].*|\(\w\) .*|((foot)?notes?|sources?|n\.?
 NUMBER_LABEL = re.compile(r"(page|rule|exhibit|edition|version|date|effective( date| from)?):?")
 NOTE_LABEL = re.compile(rf"{NUMBER_LABEL.pattern}|.*:|table|title|author|\w+ by|(foot)?notes?|sources?")
 _SENTENCE = re.compile(r"(\S+ ){4,}\S+|(\S+ )+\S+[.:]")
+_FOOTER = re.compile(r"(page|edition|ed\.|effective|revised|rev\.) .*\d.*")
 Run = list[int]  # the columns of some filled cells of one row
 
 
@@ -86,7 +87,7 @@ class SheetCells:
 
 
 def is_note(cell: str) -> bool:
-    return bool(NOTE.fullmatch(loosely(cell)) or _SENTENCE.fullmatch(loosely(cell)))
+    return any(pattern.fullmatch(loosely(cell)) for pattern in (NOTE, _SENTENCE, _FOOTER))
 
 
 def is_value(cell: str) -> bool:

@@ -10,15 +10,15 @@ from rateplan.files.cells import dates_of, loosely, parse_number
 _NUMBER = r"\d{4}-\d\d-\d\d|-?\$?[\d.,]*\d"  # or a date
 _UPPER_ONLY = {
     rf"(?:<=|≤|up to) ?({_NUMBER})": True,
-    rf"({_NUMBER}) (?:or|and|&) (?:less|fewer|under|below|lower|younger|earlier)": True,
-    rf"(?:<|under|below|less than|before) ?({_NUMBER})": False,
+    rf"({_NUMBER}) (?:or|and|&) (?:less|fewer|under|below|lower|younger|earlier|prior|before)": True,
+    rf"(?:<|under|below|less than|before|prior to|pre-) ?({_NUMBER})": False,
 }
 _LOWER_ONLY = {
     rf"(?:>=|≥) ?({_NUMBER})": True,
-    rf"({_NUMBER}) ?(?:\+|plus|(?:or|and|&) (?:more|over|above|up|greater|higher|older|later))": True,
+    rf"({_NUMBER}) ?(?:\+|plus|(?:or|and|&) (?:more|over|above|up|greater|higher|older|later|subsequent|after))": True,
     rf"(?:>|over|above|more than|after) ?({_NUMBER})": False,
 }
-_BOTH_ENDS = re.compile(rf"(over |after )?({_NUMBER}|-inf) ?(?:-|–|to) ?(under |before |< ?)?({_NUMBER})")
+_BOTH_ENDS = re.compile(rf"(over |after )?({_NUMBER}|-inf) ?(?:-|–|to|thru|through) ?(under |before |< ?)?({_NUMBER})")
 _INTERVAL = re.compile(rf"([\[(])({_NUMBER}), ?({_NUMBER})([\])])")
 
 
@@ -55,7 +55,7 @@ class BandLabel:
 
 def read_band_label(text: str) -> BandLabel | None:
     """None if the text is no label."""
-    text = " ".join(text.lower().split())
+    text = _with_ages_as_amounts(" ".join(text.lower().split()))
     label = None
     for pattern, included in _UPPER_ONLY.items():
         if found := re.fullmatch(pattern, text):
@@ -73,6 +73,13 @@ def read_band_label(text: str) -> BandLabel | None:
     if found := _INTERVAL.fullmatch(text):
         label = BandLabel(_amount(found[2]), _amount(found[3]), found[1] == "[", found[4] == "]")
     return label
+
+
+def _with_ages_as_amounts(text: str) -> str:
+    """An older thing has a higher age, but an earlier year or date. So `2019 and older` is `2019 and earlier`."""
+    if re.match(r"(19|20)\d\d(-\d\d-\d\d)? ", text):
+        return text.replace("older", "earlier").replace("newer", "later")
+    return text.replace("newer", "younger")
 
 
 def band_order(label: str) -> float:
