@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rateplan.decimals import spell, spell_whole
+from rateplan.decimals import spell
 from rateplan.diagnosed import Build
-from rateplan.documents.formats import CHANGE, FILED_CHANGE, WHOLE_MONEY
+from rateplan.documents.formats import CHANGE, COUNT, FILED_CHANGE, WHOLE_MONEY
 from rateplan.errors import counted, listing
 from rateplan.evidence.data_notes import data_notes
 from rateplan.impact.dislocation import Dislocation
@@ -110,13 +110,13 @@ def _reconciliation(build: Build) -> Iterator[str]:
 
 
 def _dislocation(dislocation: Dislocation, *, has_cap: bool) -> Iterator[str]:
-    yield f"\nDislocation of {spell_whole(dislocation.policies)} policies"
+    yield f"\nDislocation of {COUNT.show(dislocation.policies)} policies"
     yield _shift("Uncapped" if dislocation.capped and has_cap else "Change", dislocation)
     yield from (_shift(f"  {name}", shift) for name, shift in dislocation.coverages.items())
     if dislocation.capped:
         yield _shift("Capped" if has_cap else "At renewal", dislocation.capped)
     unusual = dislocation.groups["policies"].filter(like="current premium")
-    yield from (f"  {spell_whole(count)} with {group}" for group, count in unusual.items() if count)
+    yield from (f"  {COUNT.show(count)} with {group}" for group, count in unusual.items() if count)
 
 
 def _shift(name: str, shift: PremiumChange) -> str:

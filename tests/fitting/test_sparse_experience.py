@@ -167,7 +167,7 @@ def test_the_default_profile_varies_a_shared_column_once(tmp_path):
     variables = {"kind": {}, "pair": {"column": ["kind", "decade"]}}
     rateplan.write(rateplan.build(spec_of(data, "credible(pair, within=kind)", variables)), tmp_path, ["exhibits.md"])
     text = (tmp_path / "exhibits.md").read_text()
-    assert "profile" in text
+    assert "Modelled rate profiles" in text
     assert "A level with no experience is kept among" in text
 
 

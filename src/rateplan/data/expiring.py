@@ -6,9 +6,7 @@ import numpy as np
 
 from rateplan.decimals import Array
 from rateplan.errors import InputError
-from rateplan.plan.lines import PREMIUM
-from rateplan.rating.exact_rounding import exactly
-from rateplan.rating.rated import Rated, expiring_values, tidy
+from rateplan.rating.rated import Rated, expiring_values
 
 NAME_THE_WHOLE = "Name the book's column of the whole premium that each row paid: `paid: COLUMN`, or `--paid`."
 
@@ -122,8 +120,7 @@ def _capped_line(rated: Rated | None) -> str | None:
 
 def _premiums_at(rated: Rated, line: str, amounts: Array) -> Array:
     """Each policy's premium, had one line been these amounts."""
-    values = exactly(rated.sheet.giving({line: expiring_values(amounts)}), [PREMIUM])[PREMIUM]
-    return tidy(np.broadcast_to(values.array, rated.policies.count), values)
+    return Rated(rated.plan, rated.sheet.giving({line: expiring_values(amounts)})).premiums
 
 
 def _refuse_whole_premiums(name: str, column: Array, line: Array, premiums: Array) -> None:

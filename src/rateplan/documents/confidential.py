@@ -67,9 +67,8 @@ def has_confidential_rates(build: Build) -> bool:
 
 def disclosed(build: Build) -> Build:
     """The same build with nothing confidential. A copy keeps all that the build has already worked out."""
-    documents = build.spec.documents.model_copy(update={"confidential": []})
     opened = copy(build)
-    vars(opened)["spec"] = build.spec.model_copy(update={"documents": documents})
+    vars(opened)["spec"] = build.spec.with_documents(confidential=[])
     return opened
 
 

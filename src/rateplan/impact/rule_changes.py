@@ -56,11 +56,6 @@ def rule_changes(current: Plan, proposed: Plan) -> pd.DataFrame:
     )
 
 
-def _tabled(plan: Plan) -> set[str]:
-    """The variables whose levels show in the cells of a table."""
-    return {name for table in (*(page.first for page in plan.pages), *plan.lookups) for name in table.keys}
-
-
 def _rules(plan: Plan, renamed: dict[str, str], other: Plan) -> dict[Where, Fact]:
     elements = [*_of_coverages(plan), *(("", name, facts) for name, facts in _of_the_plan(plan, other))]
     return {
@@ -85,7 +80,7 @@ def _of_coverages(plan: Plan) -> Iterator[Element]:
 
 
 def _of_the_plan(plan: Plan, other: Plan) -> Iterator[tuple[str, Facts]]:
-    tabled = _tabled(plan) & _tabled(other)
+    tabled = plan.tabled & other.tabled
     for line in plan.named_lines:
         yield line.name, {"formula": _formula(line.formula), "applies when": _formula(line.when)}
     yield "Policy steps", {str(at): describe_step(step) for at, step in enumerate(plan.steps, 1)}

@@ -98,6 +98,11 @@ class Plan:
         )
 
     @cached_property
+    def tabled(self) -> set[str]:
+        """The variables whose levels show in the cells of a table or a lookup."""
+        return {name for table in (*(page.first for page in self.pages), *self.lookups) for name in table.keys}
+
+    @cached_property
     def coverage_tests(self) -> dict[str, Expr]:
         """The conditions that were written as a coverage's `when`, each by the variable that the plan holds it in."""
         tests = {}

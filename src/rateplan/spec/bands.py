@@ -54,10 +54,11 @@ def bands_among(keys: Sequence[str], levels: Sequence[str]) -> list[str]:
     named = []
     by_start: dict[float, str] = {}
     for key in dict.fromkeys(keys):
-        if key in levels or band_order(key) == math.inf:
+        start = band_order(key)
+        if key in levels or start == math.inf:
             named.append(key)
         else:
-            _refuse_value_beside_over(by_start.setdefault(band_order(key), key), key)
+            _refuse_value_beside_over(by_start.setdefault(start, key), key)
     bands = list(by_start.values())
     return [*(sorted(bands, key=band_order) if any(map(_is_label, bands)) else bands), *named]
 

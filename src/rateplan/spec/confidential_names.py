@@ -30,9 +30,7 @@ def with_current_names(spec: Spec, current_spec: Spec | None, plans: Sequence[Pl
     own = spec.documents.confidential
     earlier = current_spec.documents.confidential if current_spec else []
     added = [text for text in earlier if text not in own and _hides_something(text, plans)]
-    if not added:
-        return spec
-    return spec.model_copy(update={"documents": spec.documents.model_copy(update={"confidential": [*own, *added]})})
+    return spec.with_documents(confidential=[*own, *added]) if added else spec
 
 
 def refuse_names_that_hide_nothing(spec: Spec, plan: Plan, current: Plan | None) -> None:

@@ -1,6 +1,7 @@
 """A formula such as `min(discount, 25)`, whose 25 has probably lost its percent sign."""
 
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from rateplan.formulas.tree import COMPARISONS, Apply, Expr, Name, Number, nodes
 from rateplan.plan.compiler import FormulaError, Place
@@ -42,18 +43,17 @@ def _is_share(expr: Expr, shares: set[str]) -> bool:
     if not isinstance(expr, Apply):
         return isinstance(expr, Number) and expr.text.endswith("%")
     if expr.operator == "*":
-        multiplied = [part for part in expr.arguments if not (isinstance(part, Number) and _is_small(part))]
+        multiplied = [part for part in expr.arguments if not (_is_bare(part) and part.value < LEAST_SUSPECT)]
         return bool(multiplied) and all(_is_share(part, shares) for part in multiplied)
     return any(_is_share(part, shares) for part in parts_alike(expr))
 
 
-def _is_small(number: Number) -> bool:
-    return number.value < LEAST_SUSPECT and not number.text.endswith("%")
+def _is_bare(expr: Expr) -> TypeGuard[Number]:
+    return isinstance(expr, Number) and not expr.text.endswith("%")
 
 
 def _suspects(formula: Expr, shares: set[str]) -> Iterator[Number]:
     for node in (node for node in nodes(formula) if isinstance(node, Apply)):
         in_one_unit = node.arguments if node.operator in COMPARISONS else parts_alike(node)
         if any(_is_share(part, shares) for part in in_one_unit):
-            numbers = (part for part in in_one_unit if isinstance(part, Number))
-            yield from (each for each in numbers if each.value >= LEAST_SUSPECT and not each.text.endswith("%"))
+            yield from (part for part in in_one_unit if _is_bare(part) and part.value >= LEAST_SUSPECT)

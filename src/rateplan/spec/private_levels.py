@@ -10,13 +10,12 @@ MAX_FOUND_LEVELS = 12  # that the data or the book may give a variable which onl
 
 
 def refuse_private_levels(plan: Plan, draft: Draft) -> None:
-    tabled = {name for table in (*(page.first for page in plan.pages), *plan.lookups) for name in table.keys}
     for name in plan.used():
         variable = plan.variables[name]
         is_found = name in draft.spec.variables and name not in draft.variables
-        is_in_formulas_alone = name not in tabled and line_name("variable", name) in plan.calculation.read_by_formulas
+        is_in_formulas = line_name("variable", name) in plan.calculation.read_by_formulas
         is_long = isinstance(variable, Categorical) and len(variable.levels) > MAX_FOUND_LEVELS
-        if is_found and is_in_formulas_alone and is_long:
+        if is_found and is_in_formulas and name not in plan.tabled and is_long:
             raise InputError(
                 f"{draft.spec.place('variables', name)}: only formulas read it, yet the rate pages would list every "
                 f"value that your files hold. Make it an input, `inputs: {{{name}: text}}`, or list its `levels`."

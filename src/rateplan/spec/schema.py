@@ -199,10 +199,14 @@ class Spec(SpecSection):
     def place(self, *place: str | int) -> str:
         return self._origin.describe(place)
 
+    def with_documents(self, **documents: object) -> Self:
+        """With these keys of `documents` replaced."""
+        return self.model_copy(update={"documents": self.documents.model_copy(update=documents)})
+
     def for_printing(self, **documents: object) -> Self:
         """Only what says how a finished plan is printed, with these keys of `documents` replaced."""
-        kept = {"variables": self.variables, "documents": self.documents.model_copy(update=documents)}
-        return type(self)(variables={}).model_copy(update=kept)
+        kept = {"variables": self.variables, "documents": self.documents}
+        return type(self)(variables={}).model_copy(update=kept).with_documents(**documents)
 
     @property
     def zone_names(self) -> set[str]:

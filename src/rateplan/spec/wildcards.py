@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from rateplan.errors import InputError
 from rateplan.files.cells import loosely
@@ -14,6 +15,7 @@ Parts = tuple[str | None, ...]  # of a key such as `Ford | *`, where None is any
 Pattern = tuple[Key | Parts | None, ...]  # None is any key
 
 
+@lru_cache(maxsize=65_536)  # each key comes again for every coverage and every check
 def parts_of(key: str) -> Parts:
     return tuple(None if part in ("*", "all") else part for part in _loose_parts(key))
 
@@ -24,7 +26,7 @@ def _loose_parts(key: str) -> list[str]:
 
 def is_wildcard(key: str) -> bool:
     """Whether it is one throughout."""
-    return all(part is None for part in parts_of(key))
+    return set(parts_of(key)) == {None}
 
 
 def has_wildcard(key: str) -> bool:
@@ -61,13 +63,13 @@ def expanded(rows: Mapping[Pattern, Typed], keys: Keys) -> dict[tuple[Key, ...],
     patterns: dict[tuple[Key, ...], list[Pattern]] = {}
     covered = [_covered_keys(axis, [pattern[at] for pattern in rows]) for at, axis in enumerate(keys.values())]
     for pattern in sorted(rows, key=lambda pattern: sum(map(_breadth, pattern))):
-        axes = [own.get(key, []) for key, own in zip(pattern, covered, strict=True)]
-        for name, axis in zip(keys, axes, strict=True):
-            if not axis:
-                raise InputError(
-                    f'{rows[pattern].place}: "{rows[pattern].keys[name]}" stands for no level of {name}. Correct it, '
-                    "or add its levels."
-                )
+        axes = [[key] if isinstance(key, str | float) else own[key] for key, own in zip(pattern, covered, strict=True)]
+        if not all(axes):
+            name = list(keys)[axes.index([])]
+            raise InputError(
+                f'{rows[pattern].place}: "{rows[pattern].keys[name]}" stands for no level of {name}. Correct it, '
+                "or add its levels."
+            )
         for cell in itertools.product(*axes):
             narrower = patterns.setdefault(cell, [])
             if not any(_is_within(each, pattern) for each in narrower):
@@ -82,10 +84,11 @@ def expanded(rows: Mapping[Pattern, Typed], keys: Keys) -> dict[tuple[Key, ...],
 
 
 def _covered_keys(axis: Sequence[Key], typed: Sequence[Key | Parts | None]) -> dict[Key | Parts | None, list[Key]]:
-    """The keys of one variable that each of the typed ones stands for."""
-    covered: dict[Key | Parts | None, list[Key]] = {key: [key] for key in axis}
+    """The keys of one variable that each wildcard among the typed ones stands for."""
+    partly_open = [each for each in typed if isinstance(each, tuple)]
+    covered: dict[Key | Parts | None, list[Key]] = {each: [] for each in partly_open}
     covered[None] = list(axis)
-    for open_parts in {tuple(part is None for part in each) for each in typed if isinstance(each, tuple)}:
+    for open_parts in {tuple(part is None for part in each) for each in partly_open}:
         for key in axis:
             own = _loose_parts(str(key))
             if len(own) == len(open_parts):

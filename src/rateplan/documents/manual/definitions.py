@@ -41,11 +41,10 @@ def _variables(build: Build, variables: list[Variable]) -> list[Block]:
     if is_omitted(build, "order_of_calculation"):
         steps = dict.fromkeys(steps, "Worked out")
     bases = printed_bases(build)
-    tabled = {name for table in (*(page.first for page in plan.pages), *plan.lookups) for name in table.keys}
     shown = [
         Column("Variable", [each.title for each in variables]),
         Column("Field", [steps.get(each.name) or phrase(each.columns) for each in variables]),
-        Column("Values", [_values(each, has_table=each.name in tabled) for each in variables]),
+        Column("Values", [_values(each, has_table=each.name in plan.tabled) for each in variables]),
         Column("Base", [bases.get(each.name, "") for each in variables]),
     ]
     text = "A variable's base, where it has one, is its value in the base risk. A field is its name in a file of risks."
